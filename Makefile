@@ -1,0 +1,36 @@
+BIN := .venv/bin
+READY := .venv/.ready
+CORES ?= 2
+
+.PHONY: run test lint bench pins
+
+run: $(READY)
+	$(BIN)/bayesbench run --suite quick --cores $(CORES)
+
+test: lint
+	$(BIN)/pytest -n $(CORES) --dist loadfile
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks
+
+pins: $(READY)
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.13 \
+		--no-header --no-annotate --quiet -o requirements.txt
+
+# uv is run rather than looked for, because a pyenv shim can be on PATH and still fail.
+$(READY): requirements.txt pyproject.toml
+	set -e; uv=uv; \
+	if ! uv --version >/dev/null 2>&1; then \
+		uv=.uv/bin/uv; \
+		test -x $$uv || { (cd / && python3 -m venv "$(CURDIR)/.uv") && .uv/bin/pip install --quiet uv; }; \
+	fi; \
+	$$uv venv --quiet --allow-existing --python 3.13 .venv; \
+	$$uv pip install --quiet --python .venv --compile-bytecode -r requirements.txt; \
+	$$uv pip install --quiet --python .venv --no-deps -e .
+	touch $@

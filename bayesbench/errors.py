@@ -1,0 +1,28 @@
+"""The errors that users see, each with a message that names the cause."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BayesBenchError(Exception):
+    """Base of every error that bayesbench raises on purpose."""
+
+
+class ModelError(BayesBenchError):
+    """This model cannot be integrated."""
+
+
+class NotApplicable(BayesBenchError):
+    """This method declines this model."""
+
+
+class CaseUnavailable(BayesBenchError):
+    """A case needs a package or data that is not here. The message says how to get it."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> BayesBenchError:
+    """The error for a name that is not among `known`, with the nearest one that is."""
+    by_folded = {choice.casefold(): choice for choice in known}
+    nearest = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0)
+    hint = f"The nearest valid one is {by_folded[nearest[0]]!r}." if nearest else "There are none."
+    return BayesBenchError(f"Unknown {kind} {name!r}. {hint}")

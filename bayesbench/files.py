@@ -1,0 +1,61 @@
+"""File names and atomic writes for a results folder."""
+
+import hashlib
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path that becomes `path` when the block ends, so no reader sees half a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    try:
+        yield scratch
+        os.replace(scratch, path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def slug(name: str) -> str:
+    """A file name that is safe in a URL, a shell and a Snakemake pattern, and unique to `name`."""
+    plain = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-")[:60]
+    if plain == name and plain:
+        return plain
+    return f"{plain or 'x'}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+@dataclass(frozen=True)
+class CaseFolder:
+    """Where one case's records lie in the results folder `out`."""
+
+    out: Path
+    case: str
+
+    @property
+    def path(self) -> Path:
+        return self.out / "cases" / slug(self.case)
+
+    @property
+    def description(self) -> Path:
+        return self.path / "case.json"
+
+    @property
+    def reference(self) -> Path:
+        return self.path / "reference.json"
+
+    @property
+    def reference_draws(self) -> Path:
+        return self.path / "reference.nc"
+
+    def approximation(self, method: str, setting: str) -> Path:
+        return self.path / "approximations" / slug(method) / f"{slug(setting)}.json"
+
+    def approximation_draws(self, method: str, setting: str) -> Path:
+        """An .npz with `labels` (k) and equally weighted `draws` (n, k)."""
+        return self.approximation(method, setting).with_suffix(".npz")

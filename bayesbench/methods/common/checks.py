@@ -1,0 +1,91 @@
+"""Checks that need no reference. Each gives a list of doubts, which is empty if it passes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesbench.methods.common.modes import Mode
+from bayesbench.numerics import Array
+from bayesbench.numerics.elliptical import Frame
+from bayesbench.numerics.weighted import Moments
+from bayesbench.target import Target
+
+# `trusted` promises 0.1. An estimate of the error is itself uncertain, so it is held to less.
+TRUSTED_ERROR = 0.04
+TRUSTED_PARETO_K = 0.7
+TAIL_RADII = np.array([3.0, 4.5, 7, 10, 15, 25, 40, 70, 120])
+
+
+class Change(NamedTuple):
+    """The largest change in a mean, in sds, or in an sd, as a share; and whose it is."""
+
+    size: float
+    label: str
+
+
+def varying(moments: Moments) -> Array:
+    """Which scalars vary by more than rounding error. Those that are not finite count too."""
+    return ~(moments.sd <= 1e-13 * np.abs(moments.mean))
+
+
+def change(target: Target, rough: Moments, fine: Moments) -> Change:
+    with np.errstate(all="ignore"):
+        sizes = np.maximum(np.abs(rough.mean - fine.mean), np.abs(rough.sd - fine.sd)) / fine.sd
+    sizes = np.where(varying(fine) | varying(rough), np.nan_to_num(sizes, nan=np.inf), 0)
+    worst = int(np.argmax(sizes))
+    return Change(float(sizes[worst]), target.labels[worst])
+
+
+def unsettled(found: Change, between: str) -> list[str]:
+    if found.size <= TRUSTED_ERROR:
+        return []
+    if found.size > 1e6:
+        return [f"The moments of {found.label} do not settle {between}."]
+    return [f"{found.label} moves by {found.size:.2g} sd {between}."]
+
+
+def uneven_weights(pareto_k: float) -> list[str]:
+    if pareto_k <= TRUSTED_PARETO_K:
+        return []
+    return [f"A few points carry the weight (Pareto k is {pareto_k:.2f})."]
+
+
+def other_modes(modes: list[Mode]) -> list[str]:
+    """For a method that works around `modes[0]` alone: whether another would move its answer."""
+    main = modes[0]
+    for mode in modes[1:]:
+        if mode.flaw and mode.log_density > main.log_density:
+            return [f"The density is higher away from the mode. {mode.flaw}"]
+        # The share that it would add to a variance: a light mode matters if it is far away.
+        leverage = np.log1p(main.squared_distance(mode.frame.centre))
+        if mode.log_mass - main.log_mass + leverage > np.log(TRUSTED_ERROR / 4):
+            share = 1 / (1 + np.exp(min(main.log_mass - mode.log_mass, 700)))
+            return [f"There is another mode, with about {100 * share:.2g}% of the mass."]
+    return []
+
+
+def heavy_tails(target: Target, frame: Frame, moments: Moments, reach: float) -> list[str]:
+    """Whether variance lies more than `reach` sds out, where the method has no points.
+
+    Each ray follows one coordinate, with the others at their conditional means.
+    """
+    directions = frame.covariance / frame.sd[:, None]
+    if len(directions) > 64:
+        directions = directions[np.linspace(0, len(directions) - 1, 64).astype(int)]
+    directions = np.concatenate([directions, -directions])
+    radii = np.concatenate([[reach], TAIL_RADII[reach * 1.2 < TAIL_RADII], [max(200, 2 * reach)]])
+    points = (frame.centre + radii[:, None, None] * directions).reshape(-1, target.dim)
+    heights = target.log_density(np.concatenate([frame.centre[None], points]))
+    with np.errstate(all="ignore"):
+        log_offsets = np.log(np.abs(target.scalars(points) - moments.mean) / moments.sd)
+        log_offsets[:, ~varying(moments)] = -np.inf
+        logs = (heights[1:] - heights[0])[:, None] + 2 * log_offsets
+        # A scalar that overflows says nothing: the nearer radii show whether it is growing.
+        logs = np.where(np.isfinite(logs), logs, -1e3).reshape(len(radii), len(directions), -1)
+        # Each stretch is integrated as an exponential between its ends.
+        high, gap = np.maximum(logs[1:], logs[:-1]), np.abs(np.diff(logs, axis=0)) + 1e-9
+        stretches = np.exp(high) * -np.expm1(-gap) / gap * np.diff(radii)[:, None, None]
+    missed = stretches.sum(axis=0).max(axis=0) / np.sqrt(2 * np.pi)
+    if missed.max() <= 2 * TRUSTED_ERROR:
+        return []
+    return [f"{target.labels[int(np.argmax(missed))]} has a tail beyond the reach of the points."]

@@ -1,0 +1,58 @@
+"""The Gauss-Hermite rule for plain integrals, and the smooth density behind its weights."""
+
+from functools import lru_cache
+
+import numpy as np
+import scipy
+
+from bayesbench.numerics import Array, sobol
+from bayesbench.numerics.product import interpolate
+from bayesbench.numerics.weighted import Sample
+
+# Beyond this order the outermost weights underflow.
+MOST_NODES = 300
+
+
+@lru_cache
+def rule(nodes: int) -> tuple[Array, Array]:
+    """Nodes u and log weights log(W exp(u^2 / 2)), so that the integral of g is sum(w g(u))."""
+    roots, weights = scipy.special.roots_hermitenorm(nodes)
+    return roots, np.log(weights) + roots**2 / 2
+
+
+def _functions(points: Array, count: int) -> Array:
+    """The first `count` orthonormal Hermite functions, along a new last axis."""
+    table = np.zeros((count + 1, *points.shape))
+    table[0] = np.exp(-(points**2) / 4) / (2 * np.pi) ** 0.25
+    for degree in range(count - 1):
+        table[degree + 1] = points * table[degree] - np.sqrt(degree) * table[degree - 1]
+        table[degree + 1] /= np.sqrt(degree + 1)
+    return np.moveaxis(table[:count], 0, -1)
+
+
+def cardinal(points: Array, nodes: int) -> Array:
+    """Orthonormal functions, one for each node, that vanish at every other node.
+
+    With the square roots of a rule's masses as coefficients, the square of their sum is a
+    density that meets the integrand at the nodes and has the rule's total mass.
+    """
+    roots, log_weights = rule(nodes)
+    return _functions(points, nodes) @ _functions(roots, nodes).T * np.exp(log_weights / 2)
+
+
+@lru_cache(maxsize=16)
+def _probe(nodes: int, dim: int, size: int) -> tuple[Array, list[Array], Array]:
+    """Points that cover the nodes, the cardinal functions there, and their inverse density."""
+    # Heavier tails than the normal's, because the interpolant reaches as far as the nodes do.
+    dof = 2.0 + 2 * dim
+    cube = sobol.uniform(size, dim) if dim > 1 else (np.arange(size)[:, None] + 0.5) / size
+    points = scipy.special.stdtrit(dof, cube)
+    inverse_density = np.prod(1 + points**2 / dof, axis=1) ** ((dof + 1) / 2)
+    return points, [cardinal(column, nodes) for column in points.T], inverse_density
+
+
+def smooth_sample(masses: Array, nodes: int, dim: int, size: int) -> Sample:
+    """Standard points weighted by the interpolant of a product rule's normalised masses."""
+    points, bases, inverse_density = _probe(nodes, dim, size)
+    weights = interpolate(np.sqrt(masses), bases) ** 2 * inverse_density
+    return Sample(points, weights / weights.sum())

@@ -1,0 +1,55 @@
+"""Scrambled Sobol points with fixed seeds, as uniform, normal and Student-t variates."""
+
+from collections.abc import Callable
+from functools import lru_cache, wraps
+
+import numpy as np
+import scipy
+
+from bayesbench.numerics import Array
+
+LARGEST_CACHED = 2**20
+
+
+def _cached[**P](make: Callable[P, Array]) -> Callable[P, Array]:
+    """Keep small point sets: they depend on no model, and cost more than many a fit."""
+    remembered = lru_cache(maxsize=64)(make)
+
+    @wraps(make)
+    def get(*args: P.args, **kwargs: P.kwargs) -> Array:
+        size, dim = args[:2]
+        small = size * dim <= LARGEST_CACHED  # type: ignore[operator]
+        points = (remembered if small else make)(*args, **kwargs)
+        points.flags.writeable = False
+        return points
+
+    return get
+
+
+@_cached
+def uniform(size: int, dim: int, /, seed: int = 0) -> Array:
+    engine = scipy.stats.qmc.Sobol(dim, rng=seed)
+    # The half step keeps the points off zero, where quantile functions are infinite.
+    return engine.random_base2(int(size - 1).bit_length())[:size] + 2.0**-31
+
+
+@_cached
+def normal(size: int, dim: int, /, seed: int = 0) -> Array:
+    return scipy.special.ndtri(uniform(size, dim, seed))
+
+
+@_cached
+def balanced_normal(size: int, dim: int, /) -> Array:
+    """Normal points whose mean is exactly zero and whose covariance is exactly the identity."""
+    points = normal(size, dim)
+    points = points - points.mean(axis=0)
+    factor = np.linalg.cholesky(points.T @ points / size)
+    return scipy.linalg.solve_triangular(factor, points.T, lower=True).T
+
+
+@_cached
+def student(size: int, dim: int, /, dof: float, seed: int = 0) -> Array:
+    """Points of the standard multivariate Student-t."""
+    cube = uniform(size, dim + 1, seed)
+    chi_squared = 2 * scipy.special.gammaincinv(dof / 2, cube[:, :1])
+    return scipy.special.ndtri(cube[:, 1:]) * np.sqrt(dof / chi_squared)

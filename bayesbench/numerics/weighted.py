@@ -1,0 +1,100 @@
+"""Moments, quantiles and draws of weighted values."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesbench.numerics import Array
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows of `values`, with weights that sum to one over the whole rule or sample."""
+
+    values: Array
+    weights: Array
+
+
+class Moments(NamedTuple):
+    mean: Array
+    sd: Array
+
+
+def normalise(log_weights: Array) -> tuple[Array, float]:
+    """Weights that sum to one, and the log of what they summed to."""
+    peak = log_weights.max()
+    if not np.isfinite(peak):
+        return np.full(log_weights.shape, np.nan), float(peak)
+    weights = np.exp(log_weights - peak)
+    total = weights.sum()
+    return weights / total, float(peak + np.log(total))
+
+
+def effective_size(weights: Array) -> float:
+    return float(1 / (weights @ weights))
+
+
+def moments(batches: Iterable[Sample]) -> Moments:
+    """Means and sds of the columns. A negative variance, from signed weights, gives NaN."""
+    origin = mean = square = np.zeros(0)
+    heaviest = -1.0
+    mass = 0.0
+    with np.errstate(invalid="ignore", over="ignore"):
+        for batch in batches:
+            if not len(batch.weights):
+                continue
+            top = int(np.argmax(np.abs(batch.weights)))
+            if heaviest < 0:
+                origin = batch.values[top]
+                mean, square = np.zeros_like(origin), np.zeros_like(origin)
+            # Sums are taken about the heaviest row so far, so that a large mean costs no digits.
+            if abs(batch.weights[top]) > heaviest:
+                heaviest = abs(batch.weights[top])
+                shift = origin - batch.values[top]
+                square = square + 2 * shift * mean + mass * shift**2
+                mean = mean + mass * shift
+                origin = batch.values[top]
+            centred = batch.values - origin
+            mean = mean + batch.weights @ centred
+            square = square + batch.weights @ np.square(centred, out=centred)
+            mass += batch.weights.sum()
+        return Moments(origin + mean, np.sqrt(square - mean**2))
+
+
+def covariance(sample: Sample) -> tuple[Array, Array]:
+    """The mean and the covariance matrix of the columns."""
+    mean = sample.weights @ sample.values
+    centred = sample.values - mean
+    return mean, (centred.T * sample.weights) @ centred
+
+
+def quantiles(sample: Sample, probabilities: Array) -> Array:
+    """One row for each probability. Each value sits at the middle of its step of the CDF."""
+    columns = np.ascontiguousarray(sample.values.T)
+    order = np.argsort(columns, axis=1)
+    weights = sample.weights[order]
+    cdf = np.cumsum(weights, axis=1) - weights / 2
+    rows = np.arange(len(columns))
+    result = np.empty((len(probabilities), len(columns)))
+    for place, probability in enumerate(probabilities):
+        after = np.count_nonzero(cdf < probability, axis=1)
+        low, high = np.maximum(after - 1, 0), np.minimum(after, cdf.shape[1] - 1)
+        gap = cdf[rows, high] - cdf[rows, low]
+        share = (probability - cdf[rows, low]) / np.where(gap > 0, gap, np.inf)
+        below, above = columns[rows, order[rows, low]], columns[rows, order[rows, high]]
+        with np.errstate(invalid="ignore"):
+            result[place] = below + share * (above - below)
+    result[:, np.isnan(columns[rows, order[:, -1]])] = np.nan
+    return result
+
+
+def resample(weights: Array, size: int, seed: int = 0) -> Array:
+    """Row numbers by systematic resampling, shuffled so that any run of them is a fair sample."""
+    rng = np.random.default_rng(seed)
+    positions = (np.arange(size) + rng.random()) / size
+    # Rows are shuffled first: a regular stride through a Sobol sequence would alias with it.
+    order = rng.permutation(len(weights))
+    picks = np.searchsorted(np.cumsum(weights[order]), positions * weights.sum())
+    return rng.permutation(order[np.minimum(picks, len(weights) - 1)])
