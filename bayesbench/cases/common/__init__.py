@@ -1,0 +1,1 @@
+"""What several cases share. Exact answers use SciPy alone, and none of the methods."""

@@ -1,0 +1,1 @@
+"""Models for the posteriors of posteriordb, which read their data from a clone of it."""
