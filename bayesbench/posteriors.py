@@ -52,10 +52,7 @@ class Posterior:
 
 
 def scalars_at(target: Target, points: Array, weights: Array) -> Sample:
-    """Points without weight are left out, because scalars there may not be finite."""
-    if not (kept := weights != 0).all():
-        points, weights = points[kept], weights[kept]
-    return Sample(target.scalars(points), weights)
+    return target.sample_at(points, weights)
 
 
 class Quadrature(Posterior):
@@ -149,7 +146,7 @@ class Gaussian(WeightedPoints):
 
 
 class Draws(Posterior):
-    """Equally weighted draws: for each variable, on its own scale, one draw along the first axis."""
+    """Equally weighted draws of each variable, on its own scale, along the first axis."""
 
     def __init__(self, variables: Mapping[str, Any]) -> None:
         self.variables = {name: np.asarray(draws, float) for name, draws in variables.items()}

@@ -9,10 +9,9 @@ from typing import Annotated
 from pydantic import Field, PositiveInt
 
 from bayesbench.answer import Answer
-from bayesbench.methods.common import checks
-from bayesbench.methods.common.hermite_rule import integrate
+from bayesbench.methods.common.effort import by_product_rule
 from bayesbench.methods.common.limits import MAX_EVALUATIONS, require_affordable
-from bayesbench.methods.common.modes import find_modes, require_smooth
+from bayesbench.methods.common.modes import find_modes
 from bayesbench.numerics import hermite
 from bayesbench.target import Target
 
@@ -24,27 +23,4 @@ def approximate(
     max_evaluations: PositiveInt = MAX_EVALUATIONS,
 ) -> Answer:
     require_affordable(nodes**target.dim, max_evaluations)
-    modes = find_modes(target)
-    frame = require_smooth(modes).frame
-    posterior, log_evidence = integrate(target.log_density, frame, nodes)
-    diagnostics: dict[str, float] = {"modes": len(modes)}
-
-    doubts = checks.other_modes(modes)
-    if nodes < 5:
-        doubts.append("Fewer than 5 nodes leave no lower order to check against.")
-    else:
-        moments = posterior.moments(target)
-        # Two lower orders, one odd and one even, since one alone can agree by chance.
-        lower = min(nodes - 2, round(0.7 * nodes))
-        changes = [
-            checks.change(
-                target, integrate(target.log_density, frame, n)[0].moments(target), moments
-            )
-            for n in (lower, lower + 1)
-        ]
-        diagnostics["change_between_orders"] = max(changes).size
-        doubts += checks.unsettled(max(changes), f"between {lower} and {nodes} nodes")
-        doubts = doubts or checks.heavy_tails(
-            target, frame, moments, hermite.rule(nodes)[0][-1] + 0.5
-        )
-    return Answer(posterior, log_evidence=log_evidence, doubts=doubts, diagnostics=diagnostics)
+    return by_product_rule(target, find_modes(target), nodes)

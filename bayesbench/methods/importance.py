@@ -1,7 +1,7 @@
 """Importance sampling from an adapted Student-t proposal, on scrambled Sobol points.
 
-Z ~ mean of w_i = g(x_i) / q(x_i), and E[h] ~ sum w_i h(x_i) / sum w_i. The proposal q starts at
-the modes, and is moved to the weighted mean and covariance of its own points.
+Z ~ mean of w_i = g(x_i) / q(x_i), and E[h] ~ sum w_i h(x_i) / sum w_i. The proposal q starts with
+a component at each mode, and is refitted to its own weighted points until the weights are even.
 """
 
 from typing import Annotated
@@ -9,10 +9,9 @@ from typing import Annotated
 from pydantic import Field, PositiveInt
 
 from bayesbench.answer import Answer
+from bayesbench.methods.common.effort import by_importance
 from bayesbench.methods.common.limits import MAX_EVALUATIONS, require_affordable
 from bayesbench.methods.common.modes import find_modes
-from bayesbench.methods.common.proposal import adapt, proposal_at
-from bayesbench.methods.common.weighing import judge
 from bayesbench.target import Target
 
 
@@ -23,7 +22,4 @@ def approximate(
     max_evaluations: PositiveInt = MAX_EVALUATIONS,
 ) -> Answer:
     require_affordable(points, max_evaluations)
-    modes = find_modes(target)
-    proposal = adapt(target.log_density, proposal_at(modes), max(256, points // 4))
-    drawn, log_proposal = proposal.draw(points)
-    return judge(target, drawn, target.log_density(drawn) - log_proposal, {"modes": len(modes)})
+    return by_importance(target, find_modes(target), points)

@@ -51,8 +51,9 @@ def log_normal(standard: Array) -> Array:
     return -0.5 * (squared_norm(standard) + standard.shape[-1] * math.log(2 * math.pi))
 
 
-def log_student(standard: Array, dof: float) -> Array:
-    dim = standard.shape[-1]
+def log_student(standard: Array, dof: float, dim: int | None = None) -> Array:
+    """With `dim` given, the points may be just their radii, along a last axis of length one."""
+    dim = dim or standard.shape[-1]
     constant = math.lgamma((dof + dim) / 2) - math.lgamma(dof / 2)
     constant -= dim / 2 * math.log(dof * math.pi)
     return constant - (dof + dim) / 2 * np.log1p(squared_norm(standard) / dof)

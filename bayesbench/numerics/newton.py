@@ -67,8 +67,12 @@ def ascend(
     starts: Array,
     iterations: int = 200,
     abandon: Callable[[Array, Array], Array] | None = None,
+    arrived: float = ARRIVED,
 ) -> Ascent:
-    """Climb from each start. `abandon(points, values)` marks climbs that need not go on."""
+    """Climb from each start, to within a squared distance `arrived` of the top, in sds.
+
+    `abandon(points, values)` marks climbs that need not go on.
+    """
     points = np.array(starts, dtype=float)
     count, dim = points.shape
     values, hessians = np.full(count, -np.inf), np.zeros((count, dim, dim))
@@ -88,7 +92,7 @@ def ascend(
 
             near = decrement < NEAR
             polished[active] = np.where(near, polished[active] + 1, 0)
-            done = (decrement < ARRIVED) | (polished[active] > MOST_POLISHING_STEPS)
+            done = (decrement < arrived) | (polished[active] > MOST_POLISHING_STEPS)
             stationary[active[done]] = True
             active, value, step, near = active[~done], value[~done], step[~done], near[~done]
             if not len(active):

@@ -11,10 +11,19 @@ from bayesbench.numerics import Array
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows of `values`, with weights that sum to one over the whole rule or sample."""
+    """Rows of `values`, with weights that sum to one over the whole rule or sample.
+
+    Where each row stands for a conditional distribution, it holds the means, and `variances`
+    holds the rest.
+    """
 
     values: Array
     weights: Array
+    variances: Array | None = None
+
+    def squared_offsets(self, mean: Array) -> Array:
+        squares = np.square(self.values - mean)
+        return squares if self.variances is None else squares + self.variances
 
 
 class Moments(NamedTuple):
@@ -59,6 +68,8 @@ def moments(batches: Iterable[Sample]) -> Moments:
             centred = batch.values - origin
             mean = mean + batch.weights @ centred
             square = square + batch.weights @ np.square(centred, out=centred)
+            if batch.variances is not None:
+                square = square + batch.weights @ batch.variances
             mass += batch.weights.sum()
         return Moments(origin + mean, np.sqrt(square - mean**2))
 
@@ -72,7 +83,16 @@ def covariance(sample: Sample) -> tuple[Array, Array]:
 
 def quantiles(sample: Sample, probabilities: Array) -> Array:
     """One row for each probability. Each value sits at the middle of its step of the CDF."""
-    columns = np.ascontiguousarray(sample.values.T)
+    columns = np.array(sample.values.T, order="C")
+    if (sample.weights == sample.weights[0]).all():
+        columns.sort(axis=1)  # many times faster than np.quantile's selection
+        last = columns.shape[1] - 1
+        places = np.clip(probabilities * (last + 1) - 0.5, 0, last)
+        below, above = columns[:, places.astype(int)], columns[:, np.ceil(places).astype(int)]
+        with np.errstate(invalid="ignore"):
+            return np.where(
+                np.isnan(columns[:, -1:]), np.nan, below + places % 1 * (above - below)
+            ).T
     order = np.argsort(columns, axis=1)
     weights = sample.weights[order]
     cdf = np.cumsum(weights, axis=1) - weights / 2

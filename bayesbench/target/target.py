@@ -8,6 +8,8 @@ import numpy as np
 
 from bayesbench.errors import NotApplicable
 from bayesbench.numerics import Array
+from bayesbench.numerics.newton import ARRIVED
+from bayesbench.numerics.weighted import Sample
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -24,12 +26,17 @@ class Target:
     point, and `layout` lays the free variables and Deterministics out along a row of scalars.
     """
 
+    # How close to a mode, in squared sds, the derivatives allow a search to come.
+    precision = ARRIVED
+
     def __init__(self, model: "pm.Model", compiled: "CompiledModel") -> None:
         self.model = model
         self.coordinates = compiled.graph.coordinates
         self.layout = compiled.layout
         self.dim = self.coordinates.size
         self.evaluations = 0
+        # The size of the largest array behind one evaluation: a guide to its cost.
+        self.cost = compiled.engine.width
         self.compiled = compiled
         self._data = compiled.data
         self._used: set[Hashable] = {"model"}
@@ -65,6 +72,21 @@ class Target:
     def scalars(self, points: Array) -> Array:
         """For each point, the value of every label on its own scale."""
         return self.run("scalars", self.compiled.engine.compile_scalars, points)[0]
+
+    def sample_at(self, points: Array, weights: Array) -> Sample:
+        """Points without weight are left out, because scalars there may not be finite."""
+        if not (kept := weights != 0).all():
+            points, weights = points[kept], weights[kept]
+        return Sample(self.scalars(points), weights)
+
+    @cached_property
+    def transformed(self) -> Array:
+        """Which coordinates belong to a variable that PyMC transforms."""
+        transforms = self.model.rvs_to_transforms
+        flags = [transforms[self.model[name]] is not None for name in self.coordinates.slices]
+        return np.repeat(
+            flags, [part.stop - part.start for part in self.coordinates.slices.values()]
+        )
 
     @cached_property
     def elementwise(self) -> Array:

@@ -13,7 +13,9 @@ from bayesbench.target import Target
 # `trusted` promises 0.1. An estimate of the error is itself uncertain, so it is held to less.
 TRUSTED_ERROR = 0.04
 TRUSTED_PARETO_K = 0.7
-TAIL_RADII = np.array([3.0, 4.5, 7, 10, 15, 25, 40, 70, 120])
+TAIL_RADII = np.array([3.0, 4.5, 7, 10, 15, 25, 40, 70, 120, 200])
+# At this radius a Gaussian's variance density is exp(-20.6). Rays below FADED there are dropped.
+FIRST_LOOK, FADED = 7.0, -16.0
 
 
 class Change(NamedTuple):
@@ -64,28 +66,49 @@ def other_modes(modes: list[Mode]) -> list[str]:
     return []
 
 
+def unfinished_search(modes: list[Mode]) -> list[str]:
+    """For a method that uses every mode: if one was nearly missed, another may have been."""
+    heaviest = max(mode.log_mass for mode in modes)
+    major = [mode for mode in modes if not mode.flaw and mode.log_mass > heaviest - 5]
+    if len(major) > 1 and min(mode.hits for mode in major) < 2:
+        return [f"There are at least {len(major)} modes, and the search may have missed more."]
+    return []
+
+
+def _log_variance_density(target: Target, points: Array, level: float, moments: Moments) -> Array:
+    """log of g(x) (s(x) - mean)^2 / sd^2, over exp(level), for each point and scalar s."""
+    heights = target.log_density(points) - level
+    with np.errstate(all="ignore"):
+        squares = target.sample_at(points, np.ones(len(points))).squared_offsets(moments.mean)
+        logs = heights[:, None] + np.log(squares / moments.sd**2)
+    # A scalar that overflows says nothing: the nearer radii show whether it is growing.
+    return np.where(np.isfinite(logs) & varying(moments), logs, -1e3)
+
+
 def heavy_tails(target: Target, frame: Frame, moments: Moments, reach: float) -> list[str]:
     """Whether variance lies more than `reach` sds out, where the method has no points.
 
-    Each ray follows one coordinate, with the others at their conditional means.
+    Two rays follow each coordinate each way: one takes the others along at their conditional
+    means, and one leaves them where they are.
     """
-    directions = frame.covariance / frame.sd[:, None]
-    if len(directions) > 64:
-        directions = directions[np.linspace(0, len(directions) - 1, 64).astype(int)]
-    directions = np.concatenate([directions, -directions])
-    radii = np.concatenate([[reach], TAIL_RADII[reach * 1.2 < TAIL_RADII], [max(200, 2 * reach)]])
-    points = (frame.centre + radii[:, None, None] * directions).reshape(-1, target.dim)
-    heights = target.log_density(np.concatenate([frame.centre[None], points]))
-    with np.errstate(all="ignore"):
-        log_offsets = np.log(np.abs(target.scalars(points) - moments.mean) / moments.sd)
-        log_offsets[:, ~varying(moments)] = -np.inf
-        logs = (heights[1:] - heights[0])[:, None] + 2 * log_offsets
-        # A scalar that overflows says nothing: the nearer radii show whether it is growing.
-        logs = np.where(np.isfinite(logs), logs, -1e3).reshape(len(radii), len(directions), -1)
-        # Each stretch is integrated as an exponential between its ends.
-        high, gap = np.maximum(logs[1:], logs[:-1]), np.abs(np.diff(logs, axis=0)) + 1e-9
+    chosen = np.linspace(0, target.dim - 1, min(target.dim, 48)).astype(int)
+    sd = frame.sd[chosen, None]
+    rays = np.concatenate([frame.covariance[chosen] / sd, np.eye(target.dim)[chosen] * sd])
+    rays = np.concatenate([rays, -rays])
+    level = target.log_density(frame.centre[None])[0]
+
+    first = frame.centre + max(reach, FIRST_LOOK) * rays
+    rays = rays[_log_variance_density(target, first, level, moments).max(axis=1) > FADED]
+    if not len(rays):
+        return []
+    radii = np.concatenate([[reach], TAIL_RADII[reach * 1.2 < TAIL_RADII], [max(300, 2 * reach)]])
+    points = (frame.centre + radii[:, None, None] * rays).reshape(-1, target.dim)
+    logs = _log_variance_density(target, points, level, moments).reshape(len(radii), len(rays), -1)
+    # Each stretch is integrated as an exponential between its ends.
+    high, gap = np.maximum(logs[1:], logs[:-1]), np.abs(np.diff(logs, axis=0)) + 1e-9
+    with np.errstate(over="ignore"):
         stretches = np.exp(high) * -np.expm1(-gap) / gap * np.diff(radii)[:, None, None]
     missed = stretches.sum(axis=0).max(axis=0) / np.sqrt(2 * np.pi)
-    if missed.max() <= 2 * TRUSTED_ERROR:
+    if missed.max() <= TRUSTED_ERROR:
         return []
     return [f"{target.labels[int(np.argmax(missed))]} has a tail beyond the reach of the points."]

@@ -34,3 +34,11 @@ def integrate(
         return Sample(frame.place(standard.values), standard.weights)
 
     return Quadrature(grid, masses, smooth), log_total + frame.log_volume
+
+
+def refitted(rule: Quadrature, frame: Frame) -> Frame:
+    """The frame of a small rule's own mean and covariance, which suits a skewed posterior."""
+    mean, covariance = weighted.covariance(Sample(frame.standardise(rule.points[:]), rule.weights))
+    # The blend keeps a rule whose weight sits on a few nodes from collapsing onto them.
+    blended = 0.9 * covariance + 0.1 * np.eye(len(mean))
+    return Frame(frame.place(mean), frame.scale @ np.linalg.cholesky(blended))

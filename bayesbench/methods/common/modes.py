@@ -1,7 +1,7 @@
 """Finds a target's modes from a fixed spread of starts."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from bayesbench.numerics import Array, newton
 from bayesbench.numerics.elliptical import Frame, squared_norm
 from bayesbench.target import Target
 
-DEFAULT_STARTS = 8
+# Starts of the first search, by the cost of an evaluation. A second summit calls for more.
+CHEAP, COSTLY = 2_000, 100_000
 # Climbs that end within this many sds of each other have found the same mode.
 SAME_MODE = 0.5
 
@@ -23,6 +24,7 @@ class Mode:
     frame: Frame
     log_density: float
     flaw: str = ""
+    hits: int = 1
 
     @property
     def log_mass(self) -> float:
@@ -34,28 +36,23 @@ class Mode:
         return squared_norm(self.frame.standardise(points))
 
 
-def find_modes(target: Target, starts: int = DEFAULT_STARTS) -> list[Mode]:
+def find_modes(target: Target, starts: int | None = None) -> list[Mode]:
     """Distinct summits, flawless ones first and then the heaviest.
 
     Raises ModelError if the posterior is improper or unidentified.
     """
-    candidates = _finite_starts(target, starts)
-    modes = _summits(target, newton.ascend(target, candidates[:1]), [])
-    if len(candidates) > 1:
-        known = [mode for mode in modes if not mode.flaw]
-
-        def nearly_there(points: Array, values: Array) -> Array:
-            """Whether a climb is on the Gaussian slope of the mode that is already known."""
-            distance = known[0].squared_distance(points)
-            drop = known[0].log_density - values
-            return (distance < 4 + target.dim) & (np.abs(drop - distance / 2) < 0.1 + distance / 8)
-
-        others = newton.ascend(target, candidates[1:], 100, nearly_there if known else None)
-        modes = _summits(target, others, modes)
+    cheap, costly = target.cost * target.dim <= CHEAP, target.cost >= COSTLY
+    first = starts or (16 if cheap else 3 if costly else 8)
+    candidates = _finite_starts(target, first)
+    modes = _climb(target, candidates[:1], [])
+    modes = _climb(target, candidates[1:], modes)
+    if starts is None and sum(not mode.flaw for mode in modes) > 1:
+        more = _finite_starts(target, 16 if costly else len(target.starts))
+        modes = _climb(target, more[len(candidates) :], modes)
     if not modes:
         raise NotApplicable("The density has no finite derivatives at any start.")
     modes.sort(key=lambda mode: (bool(mode.flaw), -mode.log_mass))
-    require_proper(target, modes[0].frame, modes[0].log_density, singular=bool(modes[0].flaw))
+    require_proper(target, modes, candidates)
     return modes
 
 
@@ -82,13 +79,29 @@ def _finite_starts(target: Target, count: int) -> Array:
     )
 
 
-def _summits(target: Target, ascent: newton.Ascent, known: list[Mode]) -> list[Mode]:
+def _climb(target: Target, starts: Array, known: list[Mode]) -> list[Mode]:
+    """`known`, with the summits that these starts add to it."""
     modes = list(known)
+    smooth = [mode for mode in known if not mode.flaw]
+
+    def nearly_there(points: Array, values: Array) -> Array:
+        """Whether a climb is on the Gaussian slope of a mode that is already known."""
+        distance = np.array([mode.squared_distance(points) for mode in smooth])
+        drop = np.array([[mode.log_density] for mode in smooth]) - values
+        gaussian = np.abs(drop - distance / 2) < 0.1 + distance / 8
+        return (gaussian & (distance < 4 + target.dim)).any(axis=0)
+
+    abandon = nearly_there if smooth else None
+    ascent = newton.ascend(target, starts, 100 if known else 200, abandon, target.precision)
     for row in np.lexsort((-ascent.values, ~ascent.stationary)):
-        point = ascent.points[row]
-        if ascent.abandoned[row] or not np.isfinite(ascent.values[row]):
+        if not np.isfinite(ascent.values[row]):
             continue
-        if not any(mode.squared_distance(point) < SAME_MODE**2 for mode in modes if not mode.flaw):
+        point = ascent.points[row]
+        distances = [np.inf if mode.flaw else mode.squared_distance(point) for mode in modes]
+        if ascent.abandoned[row] or min(distances, default=np.inf) < SAME_MODE**2:
+            nearest = int(np.argmin(distances))
+            modes[nearest] = replace(modes[nearest], hits=modes[nearest].hits + 1)
+        else:
             modes.append(_mode(target, ascent, row))
     return modes
 
