@@ -1,13 +1,20 @@
 """What a run stores for each case. docs/formats.md describes the folder."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from bayesbench.files import replacing
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 FORMAT_VERSION = 1
+QUANTILES = {"q05": 0.05, "q50": 0.5, "q95": 0.95}
+STATISTICS = ("mean", "sd", *QUANTILES)
+MCSE = tuple(f"mcse_{name}" for name in STATISTICS)
+DIAGNOSTICS = ("rhat", "ess_bulk", "ess_tail")
 
 type Status = Literal["ok", "skipped", "failed", "timeout"]
 
@@ -28,6 +35,22 @@ class Estimates(Record):
     correlation_labels: list[str] = []
     correlation: list[list[float]] = []
 
+    @classmethod
+    def of(cls, table: "pd.DataFrame", correlation: "pd.DataFrame") -> "Estimates":
+        return cls(
+            labels=list(table.index),
+            **{name: table[name].tolist() for name in STATISTICS},
+            correlation_labels=list(correlation.index),
+            correlation=correlation.to_numpy().tolist(),
+        )
+
+    def table(self) -> "pd.DataFrame":
+        """A row for each label, and a column for each statistic."""
+        import pandas as pd
+
+        columns = {name: getattr(self, name) or float("nan") for name in STATISTICS}
+        return pd.DataFrame(columns, pd.Index(self.labels, dtype=str), dtype=float)
+
 
 class CaseRecord(Record):
     """case.json: what the model file says, with no sampling."""
@@ -45,6 +68,8 @@ class CaseRecord(Record):
     dimension: int | None = None
     # Changes when the posterior does, and not when its file is merely reformatted.
     model_digest: str = ""
+    # The numbers behind the digest, which can be compared with a tolerance.
+    model_probe: list[float] = []
     scored: list[str] = []
     no_moments: list[str] = []
     exact: Estimates | None = None
@@ -59,9 +84,14 @@ class ReferenceRecord(Record):
     status: Status = "ok"
     certified: bool = False
     reason: str = ""
+    note: str = ""
     sampler: str = ""
     chains: int | None = None
     draws: int | None = None
+    thin: int | None = None
+    tune: int | None = None
+    target_accept: float | None = None
+    attempts: int | None = None
     ess_target: float | None = None
     rhat: float | None = None
     ess_bulk: float | None = None
@@ -70,10 +100,24 @@ class ReferenceRecord(Record):
     bfmi: float | None = None
     log_evidence: float | None = None
     log_evidence_se: float | None = None
+    bridge_log_evidence: float | None = None
+    bridge_log_evidence_se: float | None = None
+    exact_z: float | None = None
+    evidence_z: float | None = None
+    stan_z: float | None = None
+    agrees_with_stan: bool | None = None
     seconds: float | None = None
     compile_seconds: float | None = None
     estimates: Estimates = Estimates()
-    mcse_mean: list[float] = []
+    # Monte Carlo errors and diagnostics, by column, along the labels of `estimates`.
+    precision: dict[str, list[float]] = {}
+    # Our own gold standard, where it was taken as well as Stan's draws.
+    own: "ReferenceRecord | None" = None
+
+    def summary(self) -> "pd.DataFrame":
+        """The estimates with their precision, a row for each label."""
+        table = self.estimates.table().assign(**self.precision)
+        return table.reindex(columns=[*STATISTICS, *MCSE, *DIAGNOSTICS])
 
 
 class ApproximationRecord(Record):

@@ -1,0 +1,1 @@
+"""Gold standards: the draws, their certificate and the reference evidence."""

@@ -1,0 +1,193 @@
+"""Builds a case's gold standard: samples, certifies, escalates on a miss, and stores."""
+
+import dataclasses
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from bayesbench.case import Case
+from bayesbench.files import CaseFolder
+from bayesbench.numerics import Array
+from bayesbench.records import DIAGNOSTICS, MCSE, Estimates, ReferenceRecord, save
+from bayesbench.reference import escalation
+from bayesbench.reference.bridge import Evidence, bridge_evidence
+from bayesbench.reference.certificate import Certificate, Gap, evidence_gap, largest_gap
+from bayesbench.reference.chains import Chains, Plan, Sampler, values_at
+from bayesbench.reference.published import published_draws
+from bayesbench.reference.scored import Scored, exact_answer
+from bayesbench.reference.settings import ReferenceSettings
+from bayesbench.reference.storage import write_draws
+from bayesbench.reference.summary import summarise
+from bayesbench.target import Target
+from bayesbench.target.compiled import target_of
+
+MOST_ATTEMPTS = 8
+# posteriordb publishes 10,000 draws, whose worst estimated ESS falls a little short of that.
+PUBLISHED_ESS = 8000
+
+
+@dataclass(frozen=True)
+class Question:
+    """What the gold standard must answer, and the part of the answer that is known."""
+
+    case: Case
+    target: Target
+    scored: Scored
+    exact: Estimates | None
+    exact_log_evidence: float | None
+
+
+@dataclass(frozen=True)
+class Gold:
+    """A gold standard, with its (chain, draw, label) values."""
+
+    record: ReferenceRecord
+    values: Array
+    stats: dict[str, Array]
+
+
+def build_reference(case: Case, settings: ReferenceSettings, folder: CaseFolder) -> ReferenceRecord:
+    """Write reference.nc, unless the case has no sampler, and then reference.json."""
+    settings = settings.overridden(case.value("REFERENCE") or {})
+    target = target_of(case.model)
+    scored = Scored.of(case, target.layout)
+    question = Question(case, target, scored, *exact_answer(case, target.layout, scored))
+    if settings.sampler == "none":
+        reason = settings.reason or "No gold standard was asked for."
+        record = ReferenceRecord(case=case.name, status="skipped", sampler="none", reason=reason)
+        folder.reference_draws.unlink(missing_ok=True)
+    else:
+        with threadpool_limits(1):
+            gold = (_published if settings.sampler == "stan" else _sampled)(question, settings)
+        write_draws(folder.reference_draws, target.layout, scored.labels, gold.values, gold.stats)
+        record = gold.record
+    if question.exact_log_evidence is not None:
+        record.log_evidence, record.log_evidence_se = question.exact_log_evidence, 0.0
+    save(record, folder.reference)
+    return record
+
+
+def _sampler(target: Target, settings: ReferenceSettings) -> Sampler:
+    # Imported here: nutpie takes seconds to load, and published draws do not need it.
+    if settings.sampler == "smc":
+        from bayesbench.reference.smc import Smc
+
+        return Smc(target, settings.seed)
+    from bayesbench.reference.nuts import Nuts
+
+    return Nuts(target, settings.seed)
+
+
+def _sampled(question: Question, settings: ReferenceSettings) -> Gold:
+    model = question.case.call("reference_model")
+    target = question.target if model is None else target_of(model)
+    labels = question.scored.labels
+    values_at(target, target.starts[None, :1], labels)  # a missing label, before any sampling
+    sampler = _sampler(target, settings)
+    particles = sampler.name == "smc"
+    limits = escalation.Limits.of(settings.chains, target.dim, len(labels))
+    deadline = time.process_time() + settings.budget_seconds
+
+    tune = 0 if particles else settings.tune
+    plan = Plan(settings.chains, settings.draws, tune, settings.target_accept, 100 * settings.seed)
+    pilot_seconds = sampler.run(escalation.pilot_of(plan)).seconds or 0.0
+    plan = escalation.first_plan(plan, pilot_seconds, deadline - time.process_time(), limits)
+    second_opinion = False
+    for attempt in range(1, MOST_ATTEMPTS + 1):
+        chains = sampler.run(plan)
+        values = values_at(target, chains.points, labels)
+        summary = summarise(values, question.scored, particles)
+        certificate = Certificate.of(summary, settings.ess, chains.divergences, chains.bfmi)
+        remaining = deadline - time.process_time() if attempt < MOST_ATTEMPTS else 0.0
+        following = escalation.next_plan(
+            plan, certificate, chains.seconds or 0.0, remaining, limits, first=attempt == 1
+        )
+        if not (certificate.misses and following):
+            record = _record(question, target, chains, values, summary, certificate)
+            if record.certified or second_opinion or not following:
+                break
+            # Only the exact answer disagrees. With more draws, chance goes away and a bias grows.
+            second_opinion = True
+        plan = following
+        del chains, values  # two attempts of a large model do not fit in memory
+
+    record.sampler, record.compile_seconds = sampler.name, sampler.compile_seconds
+    record.attempts, record.thin = attempt, plan.thin
+    if not particles:
+        record.tune, record.target_accept = plan.tune, plan.target_accept
+    return Gold(record, values, chains.stats)
+
+
+def _published(question: Question, settings: ReferenceSettings) -> Gold:
+    values, points = published_draws(question.case, question.target, question.scored.labels)
+    summary = summarise(values, question.scored)
+    certificate = Certificate.of(summary, min(settings.ess, PUBLISHED_ESS))
+    chains = Chains(np.empty(0) if points is None else points)
+    record = _record(question, question.target, chains, values, summary, certificate)
+    record.sampler = "stan"
+    if settings.posteriordb == "both":
+        own = record.own = _sampled(
+            question, settings.model_copy(update={"sampler": "nuts"})
+        ).record
+        if gap := largest_gap(own.summary(), summary):
+            record.stan_z, record.agrees_with_stan = gap.z, gap.z <= gap.limit
+            record.note = gap.complaint("Stan's in our own gold standard")
+    return Gold(record, values, {})
+
+
+def _record(
+    question: Question,
+    target: Target,
+    chains: Chains,
+    values: Array,
+    summary: pd.DataFrame,
+    certificate: Certificate,
+) -> ReferenceRecord:
+    evidence = bridge_evidence(target.log_density, chains.points) if chains.points.size else None
+    gap, gap_in_evidence = _gaps(question, summary, evidence)
+    complaints = [found.complaint("the exact answer") for found in (gap, gap_in_evidence) if found]
+    reason = " ".join(filter(None, [*certificate.misses.values(), *complaints]))
+    log_evidence, standard_error = evidence or (None, None)
+    notes = [chains.note]
+    if evidence is None and chains.points.size:
+        notes.append("The posterior is too far from a Gaussian for bridge sampling.")
+    if len(undefined := summary.index[summary["q50"].isna()]):
+        notes.append(f"Scalars with draws that are not finite, as {undefined[0]}, are left out.")
+
+    correlated = question.scored.correlated
+    columns = summary.index.get_indexer(correlated)
+    with np.errstate(all="ignore"):
+        correlation = np.corrcoef(values[..., columns].reshape(values[..., 0].size, -1).T)
+    constant = ~(summary["sd"].to_numpy()[columns] > 0)
+    correlation = np.where(constant[:, None] | constant, np.nan, correlation)
+    return ReferenceRecord(
+        case=question.case.name,
+        certified=not reason,
+        reason=reason,
+        note=" ".join(filter(None, notes)),
+        chains=values.shape[0],
+        draws=values.shape[1],
+        **dataclasses.asdict(certificate),
+        exact_z=gap.z if gap else None,
+        evidence_z=gap_in_evidence.z if gap_in_evidence else None,
+        log_evidence=log_evidence,
+        log_evidence_se=standard_error,
+        bridge_log_evidence=log_evidence,
+        bridge_log_evidence_se=standard_error,
+        seconds=chains.seconds,
+        estimates=Estimates.of(summary, pd.DataFrame(correlation, correlated, correlated)),
+        precision={name: summary[name].tolist() for name in (*MCSE, *DIAGNOSTICS)},
+    )
+
+
+def _gaps(
+    question: Question, summary: pd.DataFrame, evidence: Evidence | None
+) -> tuple[Gap | None, Gap | None]:
+    """How far the estimates, and the evidence, lie from the exact answer."""
+    in_estimates = largest_gap(summary, question.exact.table()) if question.exact else None
+    if evidence is None or question.exact_log_evidence is None:
+        return in_estimates, None
+    return in_estimates, evidence_gap(*evidence, question.exact_log_evidence)

@@ -1,0 +1,1 @@
+"""Scores approximations against references, and one run against another."""
