@@ -1,0 +1,1 @@
+"""The report: HTML pages, figures and a Markdown summary, made from a results folder."""

@@ -1,0 +1,33 @@
+"""NUTS as the line that methods are measured against. Its error falls as one over root time."""
+
+import numpy as np
+import pandas as pd
+
+from bayesbench.report.judging import TOLERANCE
+
+
+def seconds_to_tolerance(references: pd.DataFrame) -> pd.Series:
+    """By case, the time in which NUTS comes within tolerance."""
+    timed = references.set_index("case")[["yardstick_seconds", "yardstick_error"]].astype(float)
+    return timed["yardstick_seconds"] * (timed["yardstick_error"] / TOLERANCE) ** 2
+
+
+def sampler_name(reference: pd.Series) -> str:
+    """What was timed, from a row of the references table."""
+    return "SMC" if reference["sampler"] == "smc" else "NUTS"
+
+
+def error_curve(reference: pd.Series) -> pd.DataFrame:
+    """The sampler's error and cost at an ESS of 100 and of 10,000; empty if it was not timed."""
+    reference = reference.reindex(
+        ["seconds", "evaluations", "yardstick_seconds", "yardstick_error"]
+    )
+    reference = reference.astype("Float64").astype(float)
+    share = np.array([0.01, 1.0])
+    evaluations = reference["evaluations"] * reference["yardstick_seconds"] / reference["seconds"]
+    curve = {
+        "seconds": share * reference["yardstick_seconds"],
+        "evaluations": share * evaluations,
+        "error": reference["yardstick_error"] / np.sqrt(share),
+    }
+    return pd.DataFrame(curve, dtype=float).dropna(subset="error")

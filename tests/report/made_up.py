@@ -1,0 +1,126 @@
+"""Made-up results folders: records with chosen errors, scored by the real tables."""
+
+import json
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from bayesbench.files import CaseFolder
+from bayesbench.records import ApproximationRecord, CaseRecord, Estimates, ReferenceRecord, save
+from bayesbench.reference.storage import write_draws
+from bayesbench.scoring.tables import write_tables
+from bayesbench.target import Layout
+
+Z95 = stats.norm.ppf(0.95)
+ESS = 10_000
+NUTS_SECONDS, NUTS_COMPILE_SECONDS = 2.0, 10.0
+METHODS = [
+    *("auto", "laplace", "gauss_hermite", "importance", "nested", "grid", "orthogonal"),
+    *("sparse_grid", "gaussian_mixture", "tierney_kadane", "monte_carlo", "bayesian_quadrature"),
+    *("conditional", "tweedie", "pymc_nuts", "pymc_advi", "extras_laplace", "extras_pathfinder"),
+    "extras_dadvi",
+]
+
+
+def normal_estimates(labels, mean=0.0, quantiles=True):
+    mean = np.broadcast_to(mean, len(labels))
+    ends = {"q05": mean - Z95, "q50": mean, "q95": mean + Z95} if quantiles else {}
+    lists = {name: list(values) for name, values in ends.items()}
+    return Estimates(labels=labels, mean=list(mean), sd=[1.0] * len(labels), **lists)
+
+
+class Run:
+    """Every parameter of every case is a standard normal, unless a test edits the records."""
+
+    def __init__(self, out):
+        self.out, self.rows, self.labels = out, [], {}
+        self.rng = np.random.default_rng(0)
+
+    def case(self, name, shapes=None, exact=False, sampler="nuts", certified=True, **fields):
+        layout = Layout(shapes or {"a": (), "b": ()})
+        labels = self.labels[name] = layout.labels
+        folder = CaseFolder(self.out, name)
+        answer = normal_estimates(labels) if exact else None
+        record = CaseRecord(case=name, dimension=len(labels), scored=labels, exact=answer, **fields)
+        save(record, folder.description)
+        if sampler == "none":
+            reference = ReferenceRecord(case=name, status="skipped", reason="It has no sampler.")
+            save(reference, folder.reference)
+            return
+        draws = self.rng.normal(size=(4, 100, len(labels)))
+        energy = {"energy": self.rng.normal(size=(4, 100))} if sampler == "nuts" else {}
+        write_draws(folder.reference_draws, layout, labels, draws, energy)
+        precision = {"mcse_mean": 0.01, "mcse_sd": 0.007, "rhat": 1.001}
+        precision |= {"ess_bulk": ESS, "ess_tail": ESS, "mcse_q05": 0.02, "mcse_q95": 0.02}
+        timed = sampler != "stan"
+        reference = ReferenceRecord(
+            case=name,
+            certified=certified,
+            reason="" if certified else "12 of the transitions diverged.",
+            sampler=sampler,
+            chains=4,
+            draws=100,
+            ess_target=ESS,
+            rhat=1.001,
+            ess_bulk=ESS,
+            ess_tail=ESS,
+            divergences=(0 if certified else 12) if energy else None,
+            seconds=NUTS_SECONDS if timed else None,
+            compile_seconds=NUTS_COMPILE_SECONDS if timed else None,
+            evaluations=200_000 if energy else None,
+            estimates=normal_estimates(labels),
+            precision={column: [value] * len(labels) for column, value in precision.items()},
+        )
+        save(reference, folder.reference)
+
+    def answer(self, case, method, error=0.0, setting="default", draws=True, **fields):
+        """`error` shifts the mean of the case's last parameter."""
+        labels, folder = self.labels[case], CaseFolder(self.out, case)
+        mean = np.zeros(len(labels))
+        mean[-1] = error
+        record = ApproximationRecord(case=case, method=method, setting=setting)
+        if fields.get("status", "ok") == "ok":
+            usual = {"seconds": 0.01, "compile_seconds": 0.99, "evaluations": 100}
+            fields = usual | {"estimates": normal_estimates(labels, mean, draws)} | fields
+        save(record.model_copy(update=fields), folder.approximation(method, setting))
+        if draws and fields.get("status", "ok") == "ok":
+            values = mean + self.rng.normal(size=(200, len(labels)))
+            np.savez(folder.approximation_draws(method, setting), labels=labels, draws=values)
+        self.rows.append((case, method, setting))
+
+    def finish(self):
+        manifest = {"format_version": 1, "versions": {"pymc": "6.3.2"}, "config": {"cases": ["a"]}}
+        (self.out / "manifest.json").write_text(json.dumps(manifest))
+        return write_tables(self.out, self.rows)
+
+
+def largest_run(out, cases=38):
+    """As many cases, methods and settings as the largest suite has, and names as long."""
+    run = Run(out)
+    names = [f"mesquite-logmesquite_logvolume_{k}"[: 6 + k] + str(k) for k in range(cases - 4)]
+    for k, name in enumerate(names):
+        run.case(name, {"beta": (3,), "sigma": ()}, exact=k % 3 == 0, certified=k != 4)
+    for rows in (10, 100, 1000, 10000):
+        names.append(f"logistic-rows{rows}")
+        run.case(names[-1], family="logistic", parameters={"rows": rows, "dimension": 2})
+    for k, case in enumerate(names):
+        for m, method in enumerate(METHODS):
+            skipped = m and run.rng.random() < 0.2
+            for step in range(1 + m % 3):
+                setting = f"nodes={3 + 4 * step}" if step else "default"
+                error = 10 ** run.rng.normal(-2.2 + m / 9 - step / 2, 0.5) + 0.3 * (k % 17 == 7)
+                if skipped or run.rng.random() < 0.01:
+                    status = "skipped" if skipped else "failed"
+                    run.answer(case, method, setting=setting, status=status, reason="Too large.")
+                    continue
+                seconds = 10 ** run.rng.normal(-2.5 + m / 8 + step / 2, 0.4)
+                trusted = bool(m < 13 and error < 10 ** run.rng.normal(-1.5, 0.3))
+                costs = {"seconds": seconds, "evaluations": int(1e5 * seconds) + 1}
+                costs["log_evidence"] = -12 + error
+                run.answer(case, method, error, setting, m != 9, trusted=trusted, **costs)
+    return run.finish()
+
+
+def row_of(board: pd.DataFrame, method):
+    return board.set_index("method").loc[method]
