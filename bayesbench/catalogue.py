@@ -30,8 +30,37 @@ _QUICK = [
 ]
 _FULL = [
     *_QUICK,
+    *_files("poisson_rate", "skewed_rates"),
+    *_variants("pima", "1", "2"),
+    *_files("wells", "rare_events", "stack_loss", "bod", "puromycin", "leukaemia"),
+    *_files("cbpp", "epilepsy", "sleep_study", "baseball"),
+    *_files("motorcycle", "lake_huron", "nile", "old_faithful"),
+    *_files("banana", "funnel", "student_t", "phase_retrieval", "chaotic_chain"),
 ]
-_POSTERIORDB: list[CaseSpec] = []
+_POSTERIORDB = [
+    *_posteriors(
+        "regression",
+        *(f"kidiq-kidscore_{name}" for name in ("momhs", "momiq", "momhsiq", "interaction")),
+        *(f"kidiq_with_mom_work-kidscore_interaction_{name}" for name in ("c", "c2", "z")),
+        "kidiq_with_mom_work-kidscore_mom_work",
+        "earnings-log10earn_height",
+        *(f"earnings-logearn_{name}" for name in ("height", "height_male", "logheight_male")),
+        *(f"earnings-logearn_{name}" for name in ("interaction", "interaction_z")),
+        "mesquite-logmesquite",
+        *(f"mesquite-logmesquite_log{name}" for name in ("volume", "va", "vash", "vas")),
+        *(f"nes{year}-nes" for year in range(1972, 2001, 4)),
+    ),
+    *_posteriors("blr", "sblrc-blr", "sblri-blr"),
+    *_posteriors("diamonds", "diamonds-diamonds"),
+    *_posteriors("eight_schools_noncentered", "eight_schools-eight_schools_noncentered"),
+    *_posteriors("garch11", "garch-garch11"),
+    *_posteriors("gp_regr", "gp_pois_regr-gp_regr"),
+    *_posteriors("gp_pois_regr", "gp_pois_regr-gp_pois_regr"),
+    *_posteriors("low_dim_gauss_mix", "low_dim_gauss_mix-low_dim_gauss_mix"),
+    *_posteriors("hmm_drive_0", "bball_drive_event_0-hmm_drive_0"),
+    *_posteriors("lotka_volterra", "hudson_lynx_hare-lotka_volterra"),
+    *_posteriors("one_comp_mm_elim_abs", "one_comp_mm_elim_abs-one_comp_mm_elim_abs"),
+]
 _SUITES = {"quick": _QUICK, "full": _FULL, "posteriordb": _POSTERIORDB}
 
 

@@ -40,7 +40,7 @@ def model() -> pm.Model:
         a = pm.math.exp(log_size) * pm.math.sigmoid(log_odds)
         b = pm.math.exp(log_size) * pm.math.sigmoid(-log_odds)
         pm.Potential("prior", pm.math.log(a) + pm.math.log(b) - 2.5 * log_size)
-        pm.BetaBinomial("tumours", n=RATS, alpha=a, beta=b, observed=TUMOURS)
+        pm.Potential("tumours", beta_binomial.log_likelihood(TUMOURS, RATS, a, b, pm.math.log))
         pm.Deterministic("last_rate", (a + TUMOURS[-1]) / (a + b + RATS[-1]))
     return rats
 
@@ -53,7 +53,7 @@ def exact() -> Exact:
         a, b = shapes(log_odds, log_size)
         return beta_binomial.log_likelihood(TUMOURS, RATS, a, b) + np.log(a * b) - 2.5 * log_size
 
-    box = Box(log_density, [(-2.8, -0.8), (0, 40)], nodes=600)
+    box = Box(log_density, [(-2.8, -0.8), (0, 40)], nodes=400)
     a, b = shapes(*box.points)
     return exact_answer(
         box.log_integral,
