@@ -106,6 +106,7 @@ class ReferenceRecord(Record):
     evidence_z: float | None = None
     stan_z: float | None = None
     agrees_with_stan: bool | None = None
+    evaluations: int | None = None
     seconds: float | None = None
     compile_seconds: float | None = None
     estimates: Estimates = Estimates()

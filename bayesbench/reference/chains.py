@@ -33,6 +33,7 @@ class Chains:
     stats: dict[str, Array] = field(default_factory=dict)
     divergences: int | None = None
     bfmi: float | None = None
+    evaluations: int | None = None
     note: str = ""
 
 

@@ -112,7 +112,8 @@ def _sampled(question: Question, settings: ReferenceSettings) -> Gold:
             # Only the exact answer disagrees. With more draws, chance goes away and a bias grows.
             second_opinion = True
         plan = following
-        del chains, values  # two attempts of a large model do not fit in memory
+        # Two attempts of a large model do not fit in memory.
+        chains, values = Chains(np.empty(0)), np.empty(0)
 
     record.sampler, record.compile_seconds = sampler.name, sampler.compile_seconds
     record.attempts, record.thin = attempt, plan.thin
@@ -177,6 +178,7 @@ def _record(
         log_evidence_se=standard_error,
         bridge_log_evidence=log_evidence,
         bridge_log_evidence_se=standard_error,
+        evaluations=chains.evaluations,
         seconds=chains.seconds,
         estimates=Estimates.of(summary, pd.DataFrame(correlation, correlated, correlated)),
         precision={name: summary[name].tolist() for name in (*MCSE, *DIAGNOSTICS)},

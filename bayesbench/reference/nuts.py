@@ -77,6 +77,7 @@ class Nuts:
             },
             divergences=int(stats["diverging"].sum()),
             bfmi=float(array_stats.bfmi(stats["energy"]).min()),
+            evaluations=sum(int(run["n_steps"].sum()) for run in runs),
             note=note,
         )
 
@@ -90,7 +91,8 @@ class Nuts:
             column = pyarrow.array(draws.column(name))
             flat = column.flatten() if hasattr(column, "flatten") else column
             points[:, part] = np.asarray(flat).reshape(draws.num_rows, -1)[-count :: plan.thin]
-        return {name: np.array(pyarrow.array(stats.column(name)))[-count:] for name in STATS}
+        read = {name: np.array(pyarrow.array(stats.column(name))) for name in (*STATS, "n_steps")}
+        return read | {name: read[name][-count:] for name in STATS}  # steps count in warm-up too
 
     def _avoid_traps(self, points: Array, log_densities: Array) -> None:
         """If chains stuck where there is no mass, start later attempts where the others went."""

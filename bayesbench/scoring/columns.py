@@ -32,7 +32,7 @@ REFERENCES = {
     **typed("str", "reason", "note", "sampler"),
     **typed("Int64", "chains", "draws", "thin", "tune", "attempts"),
     **typed("float", "target_accept", "ess_target", *DIAGNOSTICS),
-    **typed("Int64", "divergences"),
+    **typed("Int64", "divergences", "evaluations"),
     **typed("float", "bfmi", "log_evidence", "log_evidence_se"),
     **typed("float", "bridge_log_evidence", "bridge_log_evidence_se"),
     **typed("float", "exact_z", "evidence_z", "stan_z"),

@@ -62,6 +62,7 @@ def _pattern(name: str, like: np.ndarray) -> np.ndarray:
 
 
 def digest(labels: Sequence[str], numbers: Sequence[float]) -> str:
-    """Seven digits of each number, so that rounding error almost never reaches it."""
+    """A hash of the labels, and one of the numbers to seven digits, which rounding seldom moves."""
     rounded = [f"{round(number, 9) + 0.0:.7g}" for number in numbers]
-    return hashlib.sha256(json.dumps([sorted(labels), rounded]).encode()).hexdigest()[:16]
+    parts = (json.dumps(part).encode() for part in (sorted(labels), rounded))
+    return "-".join(hashlib.sha256(part).hexdigest()[:8] for part in parts)

@@ -17,8 +17,8 @@ from bayesbench.scoring.yardstick import Yardstick
 type Row = dict[str, Any]
 
 UNFINISHED: Row = {"status": "failed", "reason": "Its job left no record."}
-# What our own run adds to Stan's draws, which come with neither times nor an evidence.
-FROM_OWN_RUN = {"seconds", "compile_seconds"}
+# What our own run adds to Stan's draws, which come with no costs.
+FROM_OWN_RUN = {"evaluations", "seconds", "compile_seconds"}
 
 
 @dataclass(frozen=True)

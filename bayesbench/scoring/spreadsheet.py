@@ -18,8 +18,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         if pd.api.types.is_string_dtype(table[name].dtype):
             guarded[name] = table[name].astype(object).str.replace(RISKY, "'", regex=True)
     with replacing(path) as scratch:
-        # With this line end, a bare carriage return inside a cell is quoted too.
-        guarded.to_csv(scratch, index=False, lineterminator="\r\n")
+        guarded.to_csv(scratch, index=False, lineterminator="\n")
 
 
 def read_csv(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:

@@ -75,7 +75,7 @@ class Truth:
 def truth_from(exact: pd.DataFrame, gold: pd.DataFrame, certified: bool) -> Truth:
     """From two tables indexed by label, either of which may be partial or empty."""
     exact = exact.reindex(columns=list(STATISTICS))
-    exact[list(MCSE)] = (exact * 0.0).to_numpy()
+    exact[list(MCSE)] = (exact.abs() * 0.0).to_numpy()
     table = exact.combine_first(gold.reindex(columns=COLUMNS))
     labels = gold.index.append(exact.index.difference(gold.index, sort=False))
     table = table.loc[labels, COLUMNS].astype(float)
