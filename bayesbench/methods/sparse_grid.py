@@ -1,0 +1,119 @@
+"""Smolyak's sparse combination of Gauss-Hermite rules, centred and scaled at the mode.
+
+Z ~ |L| sum_i w_i g(m + L u_i) / phi(u_i), with L L' the modal dispersion and phi the standard
+normal density. Some w_i are negative, so the mass or a variance can be too: it is then reported,
+and what depends on it is left empty.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from bayesbench.answer import Answer
+from bayesbench.errors import NotApplicable
+from bayesbench.methods.common import checks, product_rule
+from bayesbench.methods.common.hermite_rule import smooth_size
+from bayesbench.methods.common.limits import MAX_EVALUATIONS, require_affordable
+from bayesbench.methods.common.modes import find_modes, require_smooth
+from bayesbench.numerics import Array, hermite, product, smolyak, sobol, weighted
+from bayesbench.numerics.elliptical import Frame, log_normal, log_student
+from bayesbench.numerics.weighted import Moments, Sample
+from bayesbench.posteriors import Quadrature, WeightedPoints
+from bayesbench.target import Target
+
+MOST_DIMENSIONS = 100
+# The default nodes, by the most dimensions that they serve.
+DEFAULT_NODES = {3: 15, 4: 13, 6: 11, 13: 9, 25: 7}
+PROBE_POINTS = 4096
+
+
+@dataclass(frozen=True)
+class _Placed:
+    """Rows of a sparse matrix, made dense and placed only when they are sliced."""
+
+    standard: Any
+    frame: Frame
+
+    def __len__(self) -> int:
+        return self.standard.shape[0]
+
+    def __getitem__(self, rows: slice) -> Array:
+        return self.frame.place(self.standard[rows].toarray())
+
+
+def approximate(
+    target: Target,
+    *,
+    nodes: Annotated[int, Field(ge=1, le=41)] | None = None,
+    max_evaluations: PositiveInt = MAX_EVALUATIONS,
+) -> Answer:
+    nodes = nodes or next((n for most, n in DEFAULT_NODES.items() if target.dim <= most), 5)
+    require_affordable(smolyak.size(nodes, target.dim), max_evaluations)
+    if target.dim > MOST_DIMENSIONS:
+        raise NotApplicable(
+            f"The model has {target.dim:,} dimensions, and the limit for a sparse grid is "
+            f"{MOST_DIMENSIONS}. Try `importance` or `nested`."
+        )
+    modes = find_modes(target)
+    mode = require_smooth(modes)
+    rule = smolyak.SparseRule(nodes, target.dim)
+    standard = rule.points()
+    points: Any = _Placed(standard, mode.frame)
+    log_ratios = product.evaluate(target.log_density, points) + standard.power(2).sum(axis=1) / 2
+    ratios, log_scale = weighted.normalise(log_ratios)
+    masses = rule.weights(-1) * ratios
+    diagnostics: dict[str, Any] = {"modes": len(modes), "nodes": nodes}
+    diagnostics["negative_mass"] = bool(masses.sum() <= 0)
+    if diagnostics["negative_mass"]:
+        doubt = "The rule's total mass is negative, so it gives no answer."
+        return Answer(Quadrature(points, masses * np.nan), doubts=[doubt], diagnostics=diagnostics)
+
+    def smooth() -> Sample:
+        width = 1 + 0.5 / np.sqrt(target.dim)
+        unit = sobol.normal(max(2**13, smooth_size(nodes) // 2), target.dim)
+        weights = rule.interpolate(np.sqrt(ratios), width * unit) ** 2
+        weights *= np.exp(log_normal(width * unit) - log_normal(unit))
+        return Sample(mode.frame.place(width * unit), weights / weights.sum())
+
+    def lower_rule(order: int) -> Quadrature:
+        rough = rule.weights(order // 2) * ratios
+        return Quadrature(points, rough / rough.sum())
+
+    posterior = Quadrature(points, masses / masses.sum(), smooth)
+    moments = posterior.moments(target)
+    negative = np.flatnonzero(np.isnan(moments.sd) & np.isfinite(moments.mean))
+    diagnostics["negative_variances"] = labels = [target.labels[column] for column in negative]
+    # The lower rules use points of this one: the next, and one far enough down to show a drift.
+    below = 2 * ((nodes - 1) // 2) - 1
+    lower = sorted({below, min(below, max(5, round(0.55 * nodes) | 1))})
+    unsettled, change = product_rule.against_lower_orders(target, moments, nodes, lower, lower_rule)
+    doubts = checks.other_modes(modes) + (
+        [f"The rule gives {labels[0]} a negative variance."] if labels else unsettled
+    )
+    doubts = (
+        doubts
+        or checks.heavy_tails(target, mode.frame, moments, hermite.rule(nodes)[0][-1] + 0.5)
+        or _off_the_axes(target, mode.frame, moments)
+    )
+    log_volume = mode.log_mass - mode.log_density
+    return Answer(
+        posterior,
+        log_evidence=log_scale + np.log(masses.sum()) + log_volume,
+        doubts=doubts,
+        diagnostics=diagnostics | change,
+    )
+
+
+def _off_the_axes(target: Target, frame: Frame, moments: Moments) -> list[str]:
+    """The rule's points leave the mode along a few axes at a time. These leave it along all."""
+    dof = 4.0 + target.dim
+    standard = sobol.student(PROBE_POINTS, target.dim, dof)
+    points = frame.place(standard)
+    probe = WeightedPoints(points, target.log_density(points) - log_student(standard, dof))
+    change = checks.change(target, probe.moments(target), moments)
+    # The probe's own noise takes up some of the margin.
+    if change.size <= 1.5 * checks.TRUSTED_ERROR:
+        return []
+    return checks.unsettled(change, "between the rule and points off its axes")

@@ -1,0 +1,77 @@
+"""Product rules whose axes differ, and the smooth density behind their masses."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from bayesbench.numerics import Array, sobol
+from bayesbench.numerics.product import batches, interpolate
+from bayesbench.numerics.weighted import Sample
+
+TABLE_CELLS = 4096
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A rule for plain integrals between `ends`: that of g is sum(exp(log_weights) g(nodes)).
+
+    `cardinal` gives one function for each node, which vanishes at the others. With the square
+    roots of the masses as coefficients, the square of their sum meets the integrand at the nodes.
+    """
+
+    nodes: Array
+    log_weights: Array
+    cardinal: Callable[[Array], Array]
+    ends: tuple[float, float]
+
+
+def trapezoid(count: int, low: float, high: float) -> Axis:
+    return _evenly_spaced(np.r_[1, np.full(count - 2, 2), 1], low, high)
+
+
+def simpson(count: int, low: float, high: float) -> Axis:
+    """`count` is odd."""
+    return _evenly_spaced(np.r_[1, np.resize([4, 2], count - 2), 1], low, high)
+
+
+def _evenly_spaced(pattern: Array, low: float, high: float) -> Axis:
+    nodes, weights = np.linspace(low, high, len(pattern)), pattern * (high - low) / pattern.sum()
+
+    def cardinal(points: Array) -> Array:
+        degree = min(5, len(nodes) - 1)
+        return scipy.interpolate.make_interp_spline(nodes, np.diag(weights**-0.5), degree)(points)
+
+    return Axis(nodes, np.log(weights), cardinal, (low, high))
+
+
+def marginal(masses: Array, index: int) -> Array:
+    return masses.sum(axis=tuple(other for other in range(masses.ndim) if other != index))
+
+
+def smooth_sample(axes: Sequence[Axis], masses: Array, size: int) -> Sample:
+    """Points weighted by the interpolant of `masses`, which has one dimension for each axis."""
+    cube = sobol.uniform(size, len(axes)) if len(axes) > 1 else (np.c_[:size] + 0.5) / size
+    points, weights = np.empty(cube.shape), np.ones(size)
+    for index, axis in enumerate(axes):
+        points[:, index], density = _spread(axis, marginal(masses, index), cube[:, index])
+        weights /= density
+    roots = np.sqrt(masses)
+    for rows in batches(size, 2**12):
+        bases = [axis.cardinal(column) for axis, column in zip(axes, points[rows].T, strict=True)]
+        weights[rows] *= interpolate(roots, bases) ** 2
+    return Sample(points, weights / weights.sum())
+
+
+def _spread(axis: Axis, masses: Array, uniform: Array) -> tuple[Array, Array]:
+    """Points from a step density close to the axis's marginal, and that density at each."""
+    knots = np.unique(np.r_[axis.ends, axis.nodes])
+    places = np.linspace(0, len(knots) - 1, TABLE_CELLS + 1)
+    edges = np.interp(places, np.arange(len(knots)), knots)
+    basis = axis.cardinal((edges[1:] + edges[:-1]) / 2)
+    # The second term bounds the weights where the first passes through zero.
+    cells = ((basis @ np.sqrt(masses)) ** 2 + 0.1 * basis**2 @ masses) * np.diff(edges)
+    cdf = np.r_[0, np.cumsum(cells)] / cells.sum()
+    cell = np.minimum(np.searchsorted(cdf, uniform, side="right"), TABLE_CELLS) - 1
+    return np.interp(uniform, cdf, edges), (np.diff(cdf) / np.diff(edges))[cell]
