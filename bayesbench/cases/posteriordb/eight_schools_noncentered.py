@@ -7,14 +7,13 @@ half-Cauchy with scale 5. The joint mode lies far from the bulk of the posterior
 import pymc as pm
 
 from bayesbench.cases.common.clone import read_data, stan_draws
+from bayesbench.numerics import Array
 
 SOURCE = "posteriordb; data of Rubin (1981)"
-DIFFICULTY = "hard"
+DIFFICULTY = "moderate"
 REAL_DATA = True
 REFERENCE = {"sampler": "stan", "target_accept": 0.95}
 VARIABLES = ["mu", "tau", "theta"]
-
-reference_draws = stan_draws
 
 
 def model(posterior: str) -> pm.Model:
@@ -25,3 +24,8 @@ def model(posterior: str) -> pm.Model:
         theta = pm.Deterministic("theta", mu + tau * pm.Normal("z", shape=len(data["y"])))
         pm.Normal("y", theta, data["sigma"].astype(float), observed=data["y"].astype(float))
     return schools
+
+
+def reference_draws(posterior: str) -> dict[str, Array]:
+    draws = stan_draws(posterior)
+    return draws | {"z": (draws["theta"] - draws["mu"][..., None]) / draws["tau"][..., None]}

@@ -11,6 +11,7 @@ import pytensor.tensor as pt
 
 from bayesbench.cases.common.clone import read_data, stan_draws
 from bayesbench.cases.common.kernels import squared_exponential
+from bayesbench.numerics import Array
 
 SOURCE = "posteriordb"
 DIFFICULTY = "hard"
@@ -18,7 +19,7 @@ REAL_DATA = False
 REFERENCE = {"sampler": "stan", "target_accept": 0.99}
 VARIABLES = ["rho", "alpha", "f"]
 
-reference_draws = stan_draws
+JITTER = 1e-10
 
 
 def model(posterior: str) -> pm.Model:
@@ -27,7 +28,17 @@ def model(posterior: str) -> pm.Model:
     with pm.Model() as process:
         rho = pm.Gamma("rho", alpha=25.0, beta=4.0)
         alpha = pm.HalfNormal("alpha", 2.0)
-        root = pt.linalg.cholesky(squared_exponential(data["x"], alpha, rho) + 1e-10 * np.eye(size))
+        root = pt.linalg.cholesky(
+            squared_exponential(data["x"], alpha, rho) + JITTER * np.eye(size)
+        )
         f = pm.Deterministic("f", root @ pm.Normal("z", shape=size))
         pm.Poisson("k", pt.exp(f), observed=data["k"])
     return process
+
+
+def reference_draws(posterior: str) -> dict[str, Array]:
+    """With z recovered from f, so that the draws also give the evidence."""
+    draws, x = stan_draws(posterior), read_data(posterior)["x"]
+    alpha, rho = draws["alpha"][..., None, None], draws["rho"][..., None, None]
+    root = np.linalg.cholesky(squared_exponential(x, alpha, rho) + JITTER * np.eye(len(x)))
+    return draws | {"z": np.linalg.solve(root, draws["f"][..., None])[..., 0]}
