@@ -98,7 +98,7 @@ def _defeat(ours: pd.DataFrame) -> str:
         return "No deterministic method will do: none gave a complete answer"
     return (
         f"No deterministic method will do: the closest, {_name(closest)}, has an error of "
-        f"{wording.number(closest['error'], 3)} against a tolerance of {TOLERANCE}"
+        f"{wording.error(closest['error'], 0)} against a tolerance of {TOLERANCE}"
     )
 
 

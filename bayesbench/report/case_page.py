@@ -53,7 +53,7 @@ def _contents(tables: Tables, folder: CaseFolder) -> tuple[dict[str, Any], dict[
         else ReferenceRecord(case=folder.case, status="failed", reason="It was not made.")
     )
     sampled = reference.status == "ok"
-    figures = {"cost.svg": cost_figure(judged, references.iloc[0], styles)}
+    figures: dict[str, Figure] = {}
 
     hardest = pd.DataFrame()
     if judging.judged_cases(judged):
@@ -65,15 +65,15 @@ def _contents(tables: Tables, folder: CaseFolder) -> tuple[dict[str, Any], dict[
             truth = hardest.head(PLOTTED)
             shown = _shown(folder, judged, rows, estimates, list(truth.index))
             gold = _gold_draws(folder, list(truth.index)) if sampled else pd.DataFrame()
-            overlays = _overlays(truth, gold, shown, styles)
-            for figure in overlays.values():
-                canvas.mark_uncertified(figure, sampled and not reference.certified)
-            figures |= overlays
+            figures |= _overlays(truth, gold, shown, styles)
 
     # Constant entries have no diagnostics.
     summary = reference.summary().dropna(subset="ess_bulk").sort_values("ess_bulk")
     if sampled and len(summary):
         figures |= _diagnostics(folder, reference, list(summary.index[:PLOTTED]))
+    for figure in figures.values():
+        canvas.mark_uncertified(figure, sampled and not reference.certified)
+    figures["cost.svg"] = cost_figure(judged, references.iloc[0], styles)
     judged = judged.sort_values(["floored_error", "seconds"])
     details = {
         "description": description,

@@ -1,6 +1,7 @@
 """The map of cases against methods, as cells that the page and the figure both draw."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from bayesbench.report import palette, wording
-from bayesbench.report.judging import most_accurate
+from bayesbench.report.judging import TOLERANCE, most_accurate
 
+_BLANK = "#f6f7f9"
 _WORDS = {"skipped": "skip", "failed": "fail", "timeout": "time", "ok": "?"}
 
 
@@ -54,29 +56,36 @@ def _cell(row: Any, details: str) -> Cell:
         if row.status in ("failed", "timeout"):
             return Cell("failed", word, palette.GREY, "#ffffff", None, details)
         kind = "skipped" if row.status == "skipped" else "unscored"
-        return Cell(kind, word, "#f6f7f9", palette.GREY, None, details)
+        return Cell(kind, word, _BLANK, palette.GREY, None, details)
+    if row.partial:
+        return Cell("unscored", "part", _BLANK, palette.GREY, None, details)
     text = _short(row.error, row.noise)
     if row.wrongly_trusted:
-        return Cell("wrong", f"!{text}", palette.INK, palette.ALARM, row.floored_error, details)
+        return Cell("wrong", f"! {text}", palette.INK, palette.ALARM, row.floored_error, details)
     band = palette.band(row.error, row.noise)
     kind = "trusted" if row.trusted else "untrusted"
     return Cell(kind, text, band.fill, band.text, row.floored_error, details)
 
 
 def _short(error: float, noise: float) -> str:
-    if math.isinf(error):
-        return "part"
     if error >= 99.5:
         return ">99"
-    value = max(error, noise)
-    text = wording.number(value, 1 if value < 0.01 else 2) if value >= 1e-9 else "0"
-    return ("≤" if error <= noise and noise > 0 else "") + text.replace("0.", ".", value < 1)
+    if noise > 0 and error <= noise:
+        text = f"≤{math.ceil(100 * noise) / 100:g}"
+    elif error < 0.01:
+        text = wording.number(error, 1) if error >= 1e-9 else "<1e-9"
+    else:
+        text = wording.number(max(error, 0.11) if error > TOLERANCE else error)
+    return re.sub(r"\b0\.", ".", text)
 
 
 def _details(row: Any) -> str:
     name = wording.with_setting(row.method, row.setting)
     if not row.scored:
         return f"{name}: {'not scored' if row.status == 'ok' else row.status}. {row.reason}"
+    if row.partial:
+        rest = wording.error(row.answered_error, row.noise)
+        return f"{name}: leaves out {wording.plural(row.missing, 'parameter')}; error {rest}"
     verdict = "trusted" if row.trusted else "not trusted"
     error, time = wording.error(row.error, row.noise), wording.duration(row.seconds)
     return f"{name}: error {error} in {time}, {verdict}"

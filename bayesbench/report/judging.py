@@ -23,6 +23,7 @@ def judge(scores: pd.DataFrame) -> pd.DataFrame:
         trusted=trusted,
         scored=scored,
         solved=solved,
+        partial=scored & scores["missing"].fillna(0).gt(0).astype(bool),
         # Errors below the noise are tied, so rankings and plots use this and never `error`.
         floored_error=scores["error"].clip(lower=noise).where(scored),
         wrongly_trusted=wrongly_trusted,

@@ -31,7 +31,7 @@ def leaderboard(scores: pd.DataFrame) -> pd.DataFrame:
             "skipped": count(best[best["status"].eq("skipped")]),
             "failed": count(best[best["status"].isin(["failed", "timeout"])]),
             "uncertified": count(best[best["scored"] & best["uncertified"]]),
-            "median_error": best.groupby("method")["floored_error"].median(),
+            "median_error": best[~best["partial"]].groupby("method")["floored_error"].median(),
             "median_seconds": fastest.groupby("method")["seconds"].median(),
             "speedup": np.exp(np.log(fastest["speedup"]).groupby(fastest["method"]).mean()),
         },

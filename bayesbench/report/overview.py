@@ -34,7 +34,7 @@ def write(out: Path) -> None:
     uncertified = list(judged.loc[judged["uncertified"], "case"].unique())
     verdicts = judging.verdict_counts(judged)
     verdicts = verdicts.loc[[method for method in methods if method in verdicts.index]]
-    nuts_seconds = yardstick.seconds_to_tolerance(tables.references)
+    nuts_seconds = yardstick.time_range(tables.references)
     growths = list(find_growths(out, tables, judged))
 
     with canvas.look():

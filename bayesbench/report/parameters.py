@@ -52,4 +52,5 @@ def hardest_parameters(truth: Truth, estimates: pd.DataFrame, rows: pd.DataFrame
         worst_error=errors.max(axis=1),
         worst_method=answered.idxmax(axis=1) if len(answered) else None,
     )
-    return table.sort_values("median_error", ascending=False, kind="stable")
+    table["misjudged"] = table.index.isin(rows.loc[rows["wrongly_trusted"], "worst_parameter"])
+    return table.sort_values(["misjudged", "median_error"], ascending=False)

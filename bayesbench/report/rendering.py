@@ -23,6 +23,7 @@ def render(template: str, path: Path, **context: Any) -> None:
     environment.filters |= {
         "duration": wording.duration,
         "error": wording.error,
+        "estimate": wording.estimate,
         "fixed": wording.fixed,
         "markdown": wording.markdown,
         "number": wording.number,

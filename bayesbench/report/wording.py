@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from bayesbench.report.judging import TOLERANCE
+
 MISSING = "\N{EN DASH}"
 UNCERTIFIED = "\N{DAGGER}"
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -32,6 +34,16 @@ def fixed(value: Any, places: int = 0) -> str:
     return f"{value:,.{places}f}"
 
 
+def estimate(value: Any, scale: Any) -> str:
+    """To a hundredth of the posterior's `scale` or finer, however far from zero it lies."""
+    if pd.isna(value) or pd.isna(scale) or not 0 < scale < math.inf or math.isinf(value):
+        return number(value, 4)
+    places = 2 - math.floor(math.log10(scale))
+    if -6 < places <= 6:
+        return f"{round(value, places) + 0.0:,.{max(places, 0)}f}"
+    return number(value, min(15, 3 + int(math.log10(max(abs(value) / scale, 1)))))
+
+
 def duration(seconds: Any) -> str:
     if pd.isna(seconds):
         return MISSING
@@ -52,9 +64,12 @@ def pace(speedup: float) -> str:
 
 def error(value: Any, noise: Any) -> str:
     """An error that the truth cannot resolve is printed as the noise, so that ties look tied."""
-    if pd.notna(value) and pd.notna(noise) and noise > 0 and value <= noise:
+    if pd.isna(value):
+        return MISSING
+    if noise > 0 and value <= noise:
         return f"≤{number(noise)}"
-    return number(value)
+    # A miss must not be rounded down to the tolerance.
+    return number(value, 4 if TOLERANCE < value < 1.05 * TOLERANCE else 2)
 
 
 def plural(count: int, noun: str) -> str:

@@ -6,10 +6,12 @@ import pandas as pd
 from bayesbench.report.judging import TOLERANCE
 
 
-def seconds_to_tolerance(references: pd.DataFrame) -> pd.Series:
-    """By case, the time in which NUTS comes within tolerance."""
+def time_range(references: pd.DataFrame) -> pd.DataFrame:
+    """By timed case, the seconds that NUTS needs for the `tolerance`, and for the `full` ESS."""
     timed = references.set_index("case")[["yardstick_seconds", "yardstick_error"]].astype(float)
-    return timed["yardstick_seconds"] * (timed["yardstick_error"] / TOLERANCE) ** 2
+    full = timed["yardstick_seconds"]
+    share = ((timed["yardstick_error"] / TOLERANCE) ** 2).clip(upper=1)
+    return pd.DataFrame({"tolerance": share * full, "full": full}).dropna()
 
 
 def sampler_name(reference: pd.Series) -> str:

@@ -15,6 +15,7 @@ from bayesbench.target import Layout
 Z95 = stats.norm.ppf(0.95)
 ESS = 10_000
 NUTS_SECONDS, NUTS_COMPILE_SECONDS = 2.0, 10.0
+MARKUP = '<img src=x onerror=alert(1)> $\\frac{$ "é" | *a* & 日本'
 METHODS = [
     *("auto", "laplace", "gauss_hermite", "importance", "nested", "grid", "orthogonal"),
     *("sparse_grid", "gaussian_mixture", "tierney_kadane", "monte_carlo", "bayesian_quadrature"),
@@ -95,10 +96,10 @@ class Run:
         return write_tables(self.out, self.rows)
 
 
-def largest_run(out, cases=38):
-    """As many cases, methods and settings as the largest suite has, and names as long."""
+def crowded_run(out, cases=9):
+    """As many methods and settings as the largest suite has, and names as long."""
     run = Run(out)
-    names = [f"mesquite-logmesquite_logvolume_{k}"[: 6 + k] + str(k) for k in range(cases - 4)]
+    names = [f"mesquite-logmesquite_logvolume_{k}" for k in range(cases - 4)]
     for k, name in enumerate(names):
         run.case(name, {"beta": (3,), "sigma": ()}, exact=k % 3 == 0, certified=k != 4)
     for rows in (10, 100, 1000, 10000):
@@ -109,7 +110,7 @@ def largest_run(out, cases=38):
             skipped = m and run.rng.random() < 0.2
             for step in range(1 + m % 3):
                 setting = f"nodes={3 + 4 * step}" if step else "default"
-                error = 10 ** run.rng.normal(-2.2 + m / 9 - step / 2, 0.5) + 0.3 * (k % 17 == 7)
+                error = 10 ** run.rng.normal(-2.2 + m / 9 - step / 2, 0.5) + 0.3 * (k % 17 == 2)
                 if skipped or run.rng.random() < 0.01:
                     status = "skipped" if skipped else "failed"
                     run.answer(case, method, setting=setting, status=status, reason="Too large.")

@@ -1,5 +1,7 @@
 """How cost and error grow with a family's size knob."""
 
+from typing import Any
+
 from matplotlib.figure import Figure
 
 from bayesbench.report import palette, wording
@@ -8,6 +10,9 @@ from bayesbench.report.growth import Growth
 from bayesbench.report.judging import TOLERANCE
 from bayesbench.report.palette import Styles
 
+_WINNER: dict[str, Any] = {"linewidth": 2.4, "zorder": 2}
+_OTHER: dict[str, Any] = {"linewidth": 0.9, "alpha": 0.45, "zorder": 1}
+
 
 def growth_figure(growth: Growth, styles: Styles) -> Figure:
     rows, nuts_seconds = growth.rows, growth.nuts_seconds
@@ -15,6 +20,7 @@ def growth_figure(growth: Growth, styles: Styles) -> Figure:
     cost, error = figure.subplots(1, 2)
     rows = rows.assign(shown_error=rows["floored_error"].clip(*canvas.ERROR_RANGE))
     sizes = [size for size, _ in growth.winners]
+    winners = {method for _, method in growth.winners}
     doubtful = set(rows.loc[rows["uncertified"], "size"])
     cost.plot(nuts_seconds.sort_index(), **canvas.NUTS_LINE)
     error.axhline(TOLERANCE, color=palette.GREY, linestyle=":")
@@ -23,10 +29,10 @@ def growth_figure(growth: Growth, styles: Styles) -> Figure:
         axes.plot(wrong["size"], wrong[column], **canvas.ALARM_RING)
         for method, own in rows.sort_values("size").groupby("method"):
             x, y, solved = (own[name].to_numpy() for name in ("size", column, "solved"))
-            axes.plot(x, y, linewidth=1, **canvas.marks(styles[method], False, 6))
-            axes.plot(
-                x[solved], y[solved], linestyle="none", **canvas.marks(styles[method], size=6)
-            )
+            style = styles[method]
+            axes.plot(x, y, color=style.colour, **(_WINNER if method in winners else _OTHER))
+            axes.plot(x, y, linestyle="none", **canvas.marks(style, False, 6))
+            axes.plot(x[solved], y[solved], linestyle="none", **canvas.marks(style, size=6))
         if sizes[0] > 0:
             canvas.logarithmic(axes, "x")
         axes.set_xticks(

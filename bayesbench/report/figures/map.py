@@ -64,7 +64,7 @@ def _keys(uncertified: bool) -> list[Artist]:
     keys += [
         Patch(color=palette.INK, label="! wrongly trusted"),
         Patch(color=palette.GREY, label="failed or timed out"),
-        Patch(facecolor="#f6f7f9", edgecolor=palette.PALE, label="skipped, or not scored (?)"),
+        Patch(facecolor="#f6f7f9", edgecolor=palette.PALE, label="skipped, partial or unscored"),
         canvas.key(
             "cut corner: not trusted",
             linestyle="none",

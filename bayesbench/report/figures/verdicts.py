@@ -34,8 +34,9 @@ def verdicts_figure(counts: pd.DataFrame) -> Figure:
                     place = (start + count / 2, y)
                     axes.text(*place, count, ha="center", va="center", color=ink, fontsize=7.5)
                 start += count
-        share = f"  {right[method] / totals[method]:.0%} right"
-        axes.text(start, y, share + wording.UNCERTIFIED * bool(row["uncertified"]), va="center")
+        share = f"{right[method] / totals[method]:.0%} right"
+        share += wording.UNCERTIFIED * bool(row["uncertified"])
+        axes.text(start + totals.max() / 150, y, share, va="center")
     axes.set_yticks(range(len(counts)), [wording.clipped(name, 24) for name in counts.index])
     axes.set(xlim=(0, 1.13 * totals.max()), ylim=(len(counts) - 0.4, -0.6))
     axes.set_xlabel("Scored answers, over all cases and settings")
