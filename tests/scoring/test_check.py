@@ -1,0 +1,190 @@
+import json
+import shutil
+from functools import partialmethod
+from xml.etree import ElementTree
+
+import pymc as pm
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from bayesbench.errors import BayesBenchError
+from bayesbench.methods import gauss_hermite, laplace
+from bayesbench.numerics import hermite
+from bayesbench.scoring import commands
+from bayesbench.scoring.baseline import read_baseline, record_baseline
+from bayesbench.scoring.check import compare_runs, run_check
+from bayesbench.scoring.findings import Finding, Outcome
+from bayesbench.scoring.tables import read_tables
+from bayesbench.scoring.thresholds import Thresholds
+from bayesbench.target import Target, graph
+from tests.reference import conjugate
+from tests.scoring.runs import run
+
+
+def cases(seed=0):
+    return [
+        conjugate.published_case(seed, "known", exact=conjugate.exact),
+        conjugate.published_case(seed, "sampled"),
+    ]
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    return run(tmp_path_factory.mktemp("first"), cases())
+
+
+@pytest.fixture(scope="module")
+def baseline(first, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("baseline")
+    record_baseline(first, folder)
+    return folder
+
+
+def found(baseline, tables, **thresholds):
+    outcome = compare_runs(read_baseline(baseline), tables, Thresholds(**thresholds))
+    return {(finding.kind, finding.what) for finding in outcome.findings}
+
+
+def test_fresh_gold_standards_raise_no_alarm(first, baseline, tmp_path):
+    for seed in range(1, 3):
+        rerun = run(tmp_path / str(seed), cases(seed))
+        assert found(baseline, read_tables(rerun)) == set()
+    assert run_check(first, rerun) == 0
+
+
+def mis_scale_the_nodes(patch):
+    rule = hermite.rule
+    patch.setattr(hermite, "rule", lambda nodes: (1.02 * rule(nodes)[0], *rule(nodes)[1:]))
+
+
+def drop_the_jacobian(patch):
+    build = graph.ModelGraph.__init__
+
+    def without_jacobian(self, model):
+        with pytest.MonkeyPatch.context() as inner:
+            inner.setattr(pm.Model, "logp", partialmethod(pm.Model.logp, jacobian=False))
+            build(self, model)
+
+    patch.setattr(graph.ModelGraph, "__init__", without_jacobian)
+
+
+def evaluate_twice(patch):
+    once = Target.log_density
+    patch.setattr(Target, "log_density", lambda *both: (once(*both), once(*both))[0])
+
+
+def raise_an_exception(patch):
+    for method in (laplace, gauss_hermite):
+        patch.setattr(method, "find_modes", lambda *_: 1 / 0)
+
+
+@pytest.mark.parametrize(
+    ("plant", "named"),
+    [
+        (mis_scale_the_nodes, "gauss_hermite (default) on known: log_evidence_error"),
+        (drop_the_jacobian, "gauss_hermite (default) on sampled: mean_error"),
+        (evaluate_twice, "laplace (default) on known: evaluations"),
+        (raise_an_exception, "laplace (default) on known: status: ok -> failed (ZeroDivisionError"),
+    ],
+)
+def test_a_planted_fault_fails_and_is_named(baseline, tmp_path, monkeypatch, plant, named):
+    plant(monkeypatch)
+    results = run(tmp_path / "run", cases(seed=1))
+    app = typer.Typer()
+    app.command()(commands.check)
+    outputs = ["--junit", str(tmp_path / "check.xml"), "--markdown", str(tmp_path / "check.md")]
+    result = CliRunner().invoke(app, [str(baseline), str(results), *outputs])
+
+    assert result.exit_code == 1
+    assert named in result.output.partition("\n\n")[0]
+    failures = ElementTree.parse(tmp_path / "check.xml").findall("*/testcase/failure")
+    assert any(named in failure.get("message") for failure in failures)
+    assert "### Worse" in (tmp_path / "check.md").read_text()
+
+
+def test_an_improvement_is_reported_and_passes(first, tmp_path, monkeypatch, capsys):
+    mis_scale_the_nodes(monkeypatch)
+    assert run_check(run(tmp_path, cases()[:1]), first) == 0
+    assert "Better:\n  gauss_hermite (default) on known" in capsys.readouterr().out
+
+
+def test_a_changed_model_is_not_comparable(baseline, tmp_path):
+    other = conjugate.case(
+        "known", model=lambda: conjugate.model([3, 30]), REFERENCE={"sampler": "none"}
+    )
+    tables = read_tables(run(tmp_path, [other, cases()[1]]))
+    assert found(baseline, tables) == {("not comparable", "the model changed")}
+    assert found(baseline, tables, fail_on_changed_model=True) == {("worse", "the model changed")}
+
+
+def test_another_cpu_raises_no_alarm(first, baseline):
+    tables = read_tables(first)
+    tables.scores["evaluations"] += 9
+    tables.estimates["mean"] *= 1 + 1e-7
+    tables.cases["model_digest"] = tables.cases["model_digest"].str[:9] + "00000000"
+    tables.cases["model_probe"] = [
+        json.dumps([number * (1 + 1e-12) for number in json.loads(probe)])
+        for probe in tables.cases["model_probe"]
+    ]
+    assert found(baseline, tables) == set()
+
+
+def test_trust_that_is_lost_or_wrong_fails(first, baseline):
+    tables = read_tables(first)
+    assert tables.scores["trusted"].any() and not tables.scores["trusted"].all()
+    for trusted in (True, False):
+        tables.scores["trusted"] = trusted
+        assert found(baseline, tables) == {("worse", "trust")}
+
+
+def test_a_missing_row_fails(first, baseline):
+    tables = read_tables(first)
+    assert found(baseline, tables._replace(scores=tables.scores[1:])) == {("worse", "row")}
+
+
+def test_a_stochastic_method_has_room_and_a_limit(first, baseline):
+    tables = read_tables(first)
+    own = tables.estimates["method"] == "gauss_hermite"
+    tables.estimates.loc[own, "mean"] += 0.08
+    assert ("worse", "mean_error") in found(baseline, tables)
+    assert found(baseline, tables, stochastic=("gauss_hermite",)) == set()
+    assert found(baseline, tables, error_slack=0.1) == set()
+    tables.estimates.loc[own, "mean"] += 0.5
+    assert ("worse", "mean_error") in found(baseline, tables, stochastic=("gauss_hermite",))
+
+
+def test_time_is_relative_to_nuts_and_advisory_unless_asked(first, baseline):
+    def kinds(seconds, yardstick, **thresholds):
+        old, new = read_baseline(baseline), read_tables(first)
+        old.scores["seconds"], old.cases["yardstick_seconds"] = 1.0, 10.0
+        new.scores["seconds"], new.references["yardstick_seconds"] = seconds, yardstick
+        return {
+            finding.kind for finding in compare_runs(old, new, Thresholds(**thresholds)).findings
+        }
+
+    assert kinds(5.0, 10.0) == {"advisory"}
+    assert kinds(5.0, 10.0, time_ratio=2) == {"worse"}
+    assert kinds(5.0, 50.0, time_ratio=2) == set()
+    with pytest.raises(BayesBenchError, match="no case was sampled"):
+        found(baseline, read_tables(first), time_ratio=2)
+
+
+def test_wrong_folders_are_refused(first, baseline, tmp_path):
+    with pytest.raises(BayesBenchError, match="wrong way round"):
+        run_check(first, baseline)
+    with pytest.raises(BayesBenchError, match=r"no manifest\.json"):
+        run_check(tmp_path / "nowhere", first)
+    with pytest.raises(BayesBenchError, match="neither empty nor a baseline"):
+        record_baseline(first, first)
+    newer = shutil.copytree(baseline, tmp_path / "newer")
+    (newer / "manifest.json").write_text('{"format_version": 99}')
+    with pytest.raises(BayesBenchError, match="format version 99"):
+        run_check(newer, first)
+
+
+def test_users_text_stays_text_in_markdown_and_xml():
+    key = ("<img src=x>|`a`\n# b\x1b", "[m](url)", "default")
+    outcome = Outcome([key], [Finding("worse", key, "status", "ok", "failed (<&>)")])
+    assert r"| \<img src=x\>\|\`a\` \# b  | \[m\](url) |" in outcome.markdown()
+    assert ElementTree.fromstring(outcome.junit()).find("testsuite").get("failures") == "1"
