@@ -146,7 +146,10 @@ class Gaussian(WeightedPoints):
 
 
 class Draws(Posterior):
-    """Equally weighted draws of each variable, on its own scale, along the first axis."""
+    """Equally weighted draws of each variable, on its own scale, along the first axis.
+
+    Deterministics that are left out are computed from the free variables.
+    """
 
     def __init__(self, variables: Mapping[str, Any]) -> None:
         self.variables = {name: np.asarray(draws, float) for name, draws in variables.items()}
@@ -154,6 +157,8 @@ class Draws(Posterior):
             raise BayesBenchError("Draws takes a mapping with the draws of at least one variable.")
 
     def sample(self, target: Target) -> Sample:
+        from bayesbench.target.deterministics import missing_deterministics
+
         shapes = target.layout.shapes
         count = len(np.atleast_1d(next(iter(self.variables.values()))))
         for name, draws in self.variables.items():
@@ -163,4 +168,5 @@ class Draws(Posterior):
                 raise BayesBenchError(
                     f"The draws of {name!r} have shape {draws.shape}, not {(count, *shapes[name])}."
                 )
+        self.variables |= missing_deterministics(target, self.variables)
         return Sample(target.layout.join(self.variables, (count,)), np.full(count, 1 / count))

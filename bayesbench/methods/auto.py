@@ -1,16 +1,99 @@
-"""The cheapest method that meets a tolerance, or the best answer with the reason that it does not."""
+"""The cheapest method that meets a tolerance, or the best answer and why it falls short.
 
-from pydantic import PositiveFloat, PositiveInt
+Independent groups go to `nested`. Other models start with Gauss-Hermite rules in up to four
+dimensions, or with importance sampling, and turn to `nested` on a latent field if that fails.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Annotated
+
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from bayesbench.answer import Answer
-from bayesbench.methods.common.effort import first_within, rising
+from bayesbench.errors import NotApplicable
+from bayesbench.methods.common import effort
 from bayesbench.methods.common.modes import find_modes
+from bayesbench.methods.nesting.field import LatentField
+from bayesbench.methods.nesting.groups import Groups
+from bayesbench.methods.nesting.split import find_field, find_groups
 from bayesbench.target import Target
+
+# Up to here a product rule on all the variables is cheaper than looking for structure.
+FEW_DIMENSIONS = 4
+# From here on, sampling all the variables at once seldom copes with a hierarchy.
+MANY_DIMENSIONS = 40
 
 
 def approximate(
-    target: Target, *, tolerance: PositiveFloat = 0.02, max_evaluations: PositiveInt = 500_000
+    target: Target,
+    *,
+    tolerance: PositiveFloat = 0.02,
+    max_evaluations: PositiveInt = 500_000,
+    latent: Annotated[list[str], Field(min_length=1)] | None = None,
 ) -> Answer:
-    answer = first_within(rising(target, find_modes(target), tolerance, max_evaluations), tolerance)
-    assert answer is not None
-    return answer
+    search = _Search(target, tolerance, max_evaluations, latent)
+    answer = effort.first_within(search.answers(), tolerance)
+    if answer is None:
+        spent = f"No answer fits within max_evaluations, which is {max_evaluations:,}."
+        raise NotApplicable(" ".join(search.declined) or spent)
+    return effort.noted(answer, [], tried=list(search.tried))
+
+
+class _Search:
+    def __init__(
+        self, target: Target, tolerance: float, budget: int, latent: list[str] | None
+    ) -> None:
+        self.target, self.tolerance, self.budget, self.latent = target, tolerance, budget, latent
+        self.tried: dict[str, None] = {}
+        self.declined: list[str] = []
+
+    def answers(self) -> Iterator[Answer]:
+        structured = self.latent is not None or self.target.dim > FEW_DIMENSIONS
+        field_first = self.latent is not None or self.target.dim > MANY_DIMENSIONS
+        if structured:
+            yield from self._attempt(self._groups)
+        if field_first:
+            yield from self._attempt(self._field)
+        joint = self._attempt(self._joint)
+        for answer in joint:
+            yield answer
+            if self._struggles(answer):
+                break
+        if not structured:
+            yield from self._attempt(self._groups)
+        if not field_first:
+            yield from self._attempt(self._field)
+        yield from joint
+
+    def _struggles(self, answer: Answer) -> bool:
+        found = answer.diagnostics
+        uneven = "ess" in found and found["ess"] < 0.25 * found["points"]
+        return uneven or self.target.evaluations > self.budget / 8
+
+    def _attempt(self, stage: Callable[[], Iterable[Answer]]) -> Iterator[Answer]:
+        try:
+            for answer in stage():
+                self.tried[answer.diagnostics["chosen"]] = None
+                yield answer
+        except NotApplicable as refusal:
+            self.declined.append(str(refusal))
+
+    def _share(self) -> int:
+        """A stage may spend all but a quarter of what is left, which is kept for the others."""
+        return self.budget - (self.budget - self.target.evaluations) // 4
+
+    def _groups(self) -> Iterator[Answer]:
+        split = find_groups(self.target, self.latent)
+        if split and (
+            answer := Groups(self.target, split, self.tolerance, None).rising(self._share())
+        ):
+            yield answer
+
+    def _field(self) -> Iterator[Answer]:
+        split = find_field(self.target, self.latent)
+        # With nothing outside the field, this would be plain importance sampling with less care.
+        if len(split.outer) and "nested" not in self.tried:
+            yield from LatentField(self.target, split).rising(self._share())
+
+    def _joint(self) -> Iterator[Answer]:
+        return effort.rising(self.target, find_modes(self.target), self.tolerance, self.budget)

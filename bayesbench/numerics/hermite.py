@@ -41,11 +41,13 @@ def cardinal(points: Array, nodes: int) -> Array:
 
 
 @lru_cache(maxsize=16)
-def _probe(nodes: int, dim: int, size: int) -> tuple[Array, list[Array], Array]:
+def probe(nodes: int, dim: int, size: int) -> tuple[Array, list[Array], Array]:
     """Points that cover the nodes, the cardinal functions there, and their inverse density."""
     # Heavier tails than the normal's, because the interpolant reaches as far as the nodes do.
     dof = 2.0 + 2 * dim
-    cube = sobol.uniform(size, dim) if dim > 1 else (np.arange(size)[:, None] + 0.5) / size
+    cube = sobol.uniform(size, dim)
+    if dim == 1:  # the middles of the cells, in an order that keeps any leading run balanced
+        cube = (np.floor(cube * size) + 0.5) / size
     points = scipy.special.stdtrit(dof, cube)
     inverse_density = np.prod(1 + points**2 / dof, axis=1) ** ((dof + 1) / 2)
     return points, [cardinal(column, nodes) for column in points.T], inverse_density
@@ -53,6 +55,6 @@ def _probe(nodes: int, dim: int, size: int) -> tuple[Array, list[Array], Array]:
 
 def smooth_sample(masses: Array, nodes: int, dim: int, size: int) -> Sample:
     """Standard points weighted by the interpolant of a product rule's normalised masses."""
-    points, bases, inverse_density = _probe(nodes, dim, size)
+    points, bases, inverse_density = probe(nodes, dim, size)
     weights = interpolate(np.sqrt(masses), bases) ** 2 * inverse_density
     return Sample(points, weights / weights.sum())

@@ -79,6 +79,13 @@ class ModelGraph:
         """One point, from PyMC's dict of transformed values."""
         return self.coordinates.join({n: values[value] for n, value in self.value_names.items()})
 
+    def depends_on(self, names: Sequence[str]) -> list[bool]:
+        """For each reported variable, whether it is computed from one of these free variables."""
+        values = {
+            v for n, v in zip(self.value_names, self.value_variables, strict=True) if n in names
+        }
+        return [not values.isdisjoint(ancestors([graph])) for graph in self.variables]
+
     def of_point(self, outputs: Sequence[Any], replace: dict[Any, Any] | None = None) -> list[Any]:
         """Graphs of the value variables, rewritten as graphs of the flat point."""
         pieces = {

@@ -11,7 +11,7 @@ from pytensor.gradient import NullTypeGradError
 from pytensor.graph import vectorize_graph
 
 from bayesbench.numerics import Array
-from bayesbench.numerics.differences import differentiate
+from bayesbench.numerics.differences import Differences
 from bayesbench.numerics.product import batches
 from bayesbench.target.graph import ModelGraph
 
@@ -86,7 +86,7 @@ class PyTensorEngine:
         def run(inputs: Sequence[Array], data: Sequence[Any]) -> list[Array]:
             gradient = (lambda points: slope([points], data)[0]) if slope else None
             return list(
-                differentiate(lambda points: density([points], data)[0], inputs[0], gradient)
+                Differences()(lambda points: density([points], data)[0], inputs[0], gradient)
             )
 
         return run

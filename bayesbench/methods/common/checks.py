@@ -104,6 +104,9 @@ def heavy_tails(target: Target, frame: Frame, moments: Moments, reach: float) ->
     radii = np.concatenate([[reach], TAIL_RADII[reach * 1.2 < TAIL_RADII], [max(300, 2 * reach)]])
     points = (frame.centre + radii[:, None, None] * rays).reshape(-1, target.dim)
     logs = _log_variance_density(target, points, level, moments).reshape(len(radii), len(rays), -1)
+    # A ray ends where it has faded: what seems to rise beyond that is rounding error.
+    faded = np.logical_or.accumulate(logs.max(axis=2) < FADED - 4, axis=0)
+    logs[1:][faded[:-1]] = -1e3
     # Each stretch is integrated as an exponential between its ends.
     high, gap = np.maximum(logs[1:], logs[:-1]), np.abs(np.diff(logs, axis=0)) + 1e-9
     with np.errstate(over="ignore"):

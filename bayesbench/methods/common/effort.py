@@ -11,7 +11,7 @@ from bayesbench.methods.common import checks, hermite_rule
 from bayesbench.methods.common.modes import COSTLY, Mode, require_smooth
 from bayesbench.methods.common.proposal import Proposal, adapt, proposal_at
 from bayesbench.methods.common.weighing import judge
-from bayesbench.numerics import hermite
+from bayesbench.numerics import Array, hermite, weighted
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Moments
 from bayesbench.target import Target
@@ -20,6 +20,8 @@ ORDERS = (3, 4, 5, 7, 10, 14, 20, 28, 40, 56)
 # A product rule with more points than this does no better than Sobol points.
 LARGEST_PRODUCT = 3000
 FEWEST_POINTS = 1024
+# An exponential distribution has 9.
+SUSPECT_KURTOSIS = 16
 # Doubles in a set of points.
 LARGEST_POINT_SET = 2**24
 
@@ -71,9 +73,9 @@ def _checked(
 
 def by_importance(target: Target, modes: list[Mode], points: int) -> Answer:
     pilot = max(_pilot_size(target), min(points // 4, 2**13))
-    proposal = adapt(target, proposal_at(target, modes), pilot, rounds=12)
+    proposal = adapt(target.log_density, proposal_at(target, modes), pilot, rounds=12)
     drawn, log_proposal = proposal.draw(points)
-    answer = judge(target, drawn, target.log_density(drawn) - log_proposal, _main_frame(proposal))
+    answer = _judged(target, proposal, drawn, target.log_density(drawn) - log_proposal)
     return noted(
         answer, checks.unfinished_search(modes), modes=len(modes), components=len(proposal.frames)
     )
@@ -83,8 +85,38 @@ def _pilot_size(target: Target) -> int:
     return max(256, 1 << (48 * target.dim).bit_length())
 
 
-def _main_frame(proposal: Proposal) -> Frame:
-    return proposal.frames[int(np.argmax(proposal.shares))]
+def _judged(target: Target, proposal: Proposal, points: Array, log_ratios: Array) -> Answer:
+    answer = judge(target, points, log_ratios, proposal.main_frame)
+    if answer.doubts or answer.diagnostics["kurtosis"] < SUSPECT_KURTOSIS:
+        return answer
+    return noted(answer, _chase_tail(target, proposal, answer, min(len(points), 2**13)))
+
+
+def _chase_tail(target: Target, proposal: Proposal, answer: Answer, size: int) -> list[str]:
+    """Estimate the most doubtful variance again, with a proposal adapted to that very integral.
+
+    A proposal for the posterior may have no points where a variance diverges. This one is drawn
+    towards such a place.
+    """
+    label = answer.diagnostics["heaviest_tail"]
+    column, moments = target.labels.index(label), answer.posterior.moments(target)
+
+    def log_tilted(points: Array) -> Array:
+        heights = target.log_density(points)
+        with np.errstate(all="ignore"):
+            squares = target.sample_at(points, np.ones(len(points))).squared_offsets(moments.mean)
+            logs = heights + np.log1p(squares[:, column] / moments.sd[column] ** 2)
+        return np.where(np.isfinite(logs), logs, -np.inf)
+
+    for seed in (100, 200):
+        proposal = adapt(log_tilted, replace(proposal, dof=3.0), max(size // 4, 512), 2, seed)
+    points, log_proposal = replace(proposal, dof=3.0).draw(size, seed=300)
+    _, log_total = weighted.normalise(log_tilted(points) - log_proposal)
+    # The tilted integral is the evidence times one plus the ratio of the two variances.
+    ratio = np.exp(min(log_total - np.log(size) - answer.log_evidence, 700)) - 1
+    if ratio < (1 + 1.5 * checks.TRUSTED_ERROR) ** 2:
+        return []
+    return [f"The sd of {label} grows as its tail is explored, and may not exist."]
 
 
 def rising(target: Target, modes: list[Mode], tolerance: float, budget: int) -> Iterator[Answer]:
@@ -123,14 +155,14 @@ def _point_sets(
 ) -> Iterator[Answer]:
     pilot = _pilot_size(target)
     rounds = int(np.clip((budget - target.evaluations) // (4 * pilot), 0, 12))
-    proposal = adapt(target, proposal_at(target, modes), pilot, rounds)
+    proposal = adapt(target.log_density, proposal_at(target, modes), pilot, rounds)
     size = min(max(FEWEST_POINTS, 2 * pilot), _fitting(budget - target.evaluations))
     points, log_ratios = np.empty((0, target.dim)), np.empty(0)
     while size >= 64:
         drawn, log_proposal = proposal.draw(size, skip=len(points))
         points = np.concatenate([points, drawn])
         log_ratios = np.concatenate([log_ratios, target.log_density(drawn) - log_proposal])
-        answer = judge(target, points, log_ratios, _main_frame(proposal))
+        answer = _judged(target, proposal, points, log_ratios)
         yield noted(
             answer,
             checks.unfinished_search(modes),
@@ -144,7 +176,7 @@ def _point_sets(
         left = budget - target.evaluations
         uneven = answer.diagnostics["ess"] < 0.4 * size or error_of(answer) > 4 * tolerance
         if uneven and left > 8 * size and size < 2**15:
-            proposal = adapt(target, proposal, size, rounds=4, seed=size)
+            proposal = adapt(target.log_density, proposal, size, rounds=4, seed=size)
             points, log_ratios = points[:0], log_ratios[:0]
         growth = 2 if error_of(answer) < 1.6 * tolerance else 4
         most = min(budget - target.evaluations + len(points), LARGEST_POINT_SET // target.dim)

@@ -43,14 +43,16 @@ def find_modes(target: Target, starts: int | None = None) -> list[Mode]:
     """
     cheap, costly = target.cost * target.dim <= CHEAP, target.cost >= COSTLY
     first = starts or (16 if cheap else 3 if costly else 8)
-    candidates = _finite_starts(target, first)
+    candidates = finite_starts(target, first)
     modes = _climb(target, candidates[:1], [])
     modes = _climb(target, candidates[1:], modes)
     if starts is None and sum(not mode.flaw for mode in modes) > 1:
-        more = _finite_starts(target, 16 if costly else len(target.starts))
+        more = finite_starts(target, 16 if costly else len(target.starts))
         modes = _climb(target, more[len(candidates) :], modes)
     if not modes:
         raise NotApplicable("The density has no finite derivatives at any start.")
+    if not all(mode.flaw for mode in modes):
+        modes = [mode for mode in modes if not mode.flaw or not _is_noise(target, mode)]
     modes.sort(key=lambda mode: (bool(mode.flaw), -mode.log_mass))
     require_proper(target, modes, candidates)
     return modes
@@ -63,7 +65,7 @@ def require_smooth(modes: list[Mode]) -> Mode:
     return modes[0]
 
 
-def _finite_starts(target: Target, count: int) -> Array:
+def finite_starts(target: Target, count: int) -> Array:
     starts = target.starts
     finite = np.isfinite(target.log_density(starts[:count]))
     if finite.all():
@@ -104,6 +106,17 @@ def _climb(target: Target, starts: Array, known: list[Mode]) -> list[Mode]:
         else:
             modes.append(_mode(target, ascent, row))
     return modes
+
+
+def _is_noise(target: Target, mode: Mode) -> bool:
+    """Whether a summit is rounding error, as where log-gamma terms of 1e25 should cancel."""
+    centre = mode.frame.centre
+    steps = np.diag(1e-9 * np.abs(centre))[np.argsort(-np.abs(centre))[:8]]
+    points = centre + np.arange(-1, 3)[:, None, None] * steps
+    heights = target.log_density(points.reshape(-1, target.dim)).reshape(4, -1)
+    with np.errstate(invalid="ignore"):
+        second, third = np.diff(heights, 2, axis=0)[0], np.diff(heights, 3, axis=0)[0]
+        return bool((np.isfinite(third) & (np.abs(third) > 0.1 + 0.01 * np.abs(second))).any())
 
 
 def _mode(target: Target, ascent: newton.Ascent, row: int) -> Mode:

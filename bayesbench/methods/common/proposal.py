@@ -1,5 +1,6 @@
 """A mixture of Student-t densities, adapted to a posterior by weighting its own points."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +23,10 @@ class Proposal:
     frames: tuple[Frame, ...]
     shares: Array
     dof: float
+
+    @property
+    def main_frame(self) -> Frame:
+        return self.frames[int(np.argmax(self.shares))]
 
     def log_parts(self, points: Array) -> Array:
         """(components, points): the log of each component's share times its density."""
@@ -95,12 +100,14 @@ def _by_probing(target: Target, mode: Mode) -> Frame:
     return Frame(mode.frame.centre, np.diag(lengths[first, np.arange(target.dim)] / 2))
 
 
-def adapt(target: Target, proposal: Proposal, size: int, rounds: int, seed: int = 0) -> Proposal:
+def adapt(
+    log_density: Callable[[Array], Array], proposal: Proposal, size: int, rounds: int, seed: int = 0
+) -> Proposal:
     """Refit until the weights are even, splitting components where one shape does not fit."""
     best, best_efficiency, last = proposal, 0.0, 0.0
     for number in range(rounds):
         points, log_proposal = proposal.draw(size, seed + number + 1)
-        log_ratios = target.log_density(points) - log_proposal
+        log_ratios = log_density(points) - log_proposal
         weights, log_total = weighted.normalise(log_ratios)
         if not np.isfinite(log_total):
             raise NotApplicable("The density is zero at every point of the proposal.")

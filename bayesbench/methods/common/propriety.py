@@ -14,18 +14,21 @@ from bayesbench.target import Target
 if TYPE_CHECKING:
     from bayesbench.methods.common.modes import Mode
 
-# Two far distances along a coordinate. A transformed one overflows much sooner.
-FAR, FAR_IF_TRANSFORMED = np.array([1e20, 1e40]), np.array([100.0, 300.0])
+# A far distance along a coordinate. A transformed one overflows much sooner.
+FAR, FAR_IF_TRANSFORMED = 1e20, 100.0
 # A plateau this far below the peak is beyond the reach of any method, MCMC included.
 DEEPEST_PLATEAU = 50.0
 
 
 def require_proper(target: Target, modes: list["Mode"], starts: Array) -> None:
     main = modes[0]
-    # A run to infinity leaves no usable summit, and a funnel's neck is too thin to look from.
-    bases = [main.frame.centre, starts[-1]] if main.flaw else [main.frame.centre]
+    bases = [main.frame.centre]
+    if main.flaw:
+        # A run to infinity leaves no usable summit, and exact zeros keep a funnel's neck open.
+        nudge = 1e-3 * (starts[-1] - target.starts[0]) + 1e-6
+        bases = [main.frame.centre + nudge, starts[-1] + nudge]
     for base in bases:
-        _along_coordinates(target, base, starts[-1] if main.flaw else None)
+        require_falling(target, base, np.arange(target.dim))
     if target.cost < 100_000 or main.flaw:
         _along_ridges(target, main, starts[0])
     _along_curves(target, modes, starts)
@@ -41,21 +44,22 @@ def _refuse(target: Target, weights: Array) -> NoReturn:
 
 
 def _never_falls(heights: Array, base: float) -> Array:
-    """`heights` has a row for each distance, and a column for each direction."""
+    """`heights` has a row for each of three evenly spaced distances, and a column for each ray."""
     with np.errstate(invalid="ignore"):
-        rises = np.diff(heights, axis=0) >= -1e-9
-    return rises.all(axis=0) & (heights > base - DEEPEST_PLATEAU).all(axis=0)
+        first, second = np.diff(heights, axis=0)
+        # Rounding error can rise too, but not along a straight line.
+        straight = np.abs(second - first) <= 1e-6 * (1 + np.abs(first))
+    return straight & (first >= -1e-9) & (heights > base - DEEPEST_PLATEAU).all(axis=0)
 
 
-def _along_coordinates(target: Target, base: Array, generic: Array | None) -> None:
-    if generic is not None:
-        # Exact zeros would keep a funnel's neck open all the way.
-        base = base + 1e-3 * (generic - target.starts[0]) + 1e-6
-    axes = np.concatenate([np.eye(target.dim), -np.eye(target.dim)])
-    distances = np.where(target.transformed, FAR_IF_TRANSFORMED[:, None], FAR[:, None])
+def require_falling(target: Target, base: Array, coordinates: Array) -> None:
+    """From `base`, the density must fall in the end along each of these coordinates."""
+    axes = (coordinates[:, None] == np.arange(target.dim)) * 1.0
+    axes = np.concatenate([axes, -axes])
+    distances = np.outer([1, 2, 3], np.where(target.transformed, FAR_IF_TRANSFORMED, FAR))
     points = (base + distances[:, None] * axes).reshape(-1, target.dim)
     heights = target.log_density(np.concatenate([base[None], points]))
-    level = _never_falls(heights[1:].reshape(2, -1), heights[0])
+    level = _never_falls(heights[1:].reshape(3, -1), heights[0])
     if np.isfinite(heights[0]) and level.any():
         _refuse(target, np.abs(axes[level]).sum(axis=0))
 

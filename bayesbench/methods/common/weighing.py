@@ -1,5 +1,7 @@
 """The answer and the verdict that a set of importance weights supports."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bayesbench.answer import Answer
@@ -18,6 +20,13 @@ FEWEST_EFFECTIVE_POINTS = 100
 TELLING_SHARE = 0.004
 
 
+class Spread(NamedTuple):
+    error: checks.Change
+    doubts: list[str]
+    heaviest_tail: str
+    kurtosis: float
+
+
 def judge(target: Target, points: Array, log_ratios: Array, frame: Frame | None) -> Answer:
     """`frame` is where rays into the tails start."""
     weights, log_total = weighted.normalise(log_ratios)
@@ -25,25 +34,31 @@ def judge(target: Target, points: Array, log_ratios: Array, frame: Frame | None)
         raise NotApplicable("The density is zero at every point of the proposal.")
     posterior = WeightedPoints(points, log_ratios)
     moments = posterior.moments(target)
-    error, restless = sampling_error(target, posterior, moments, weights != 0)
+    spread = sampling_error(target, posterior, moments, weights != 0)
     shape, effective = pareto_k(log_ratios), weighted.effective_size(weights)
 
     doubts = checks.uneven_weights(shape) if weights.max() > TELLING_SHARE else []
     if not doubts and effective < FEWEST_EFFECTIVE_POINTS:
         doubts = [f"The weights leave only {effective:.0f} effective points."]
-    doubts = doubts or restless or checks.unsettled(error, "between parts of the point set")
+    doubts = (
+        doubts or spread.doubts or checks.unsettled(spread.error, "between parts of the point set")
+    )
     if not doubts and frame is not None:
         # A Student-t has stray points far out, but too few of them to integrate there.
         radii = np.abs(frame.standardise(points[:4096])).max(axis=1)
         doubts = checks.heavy_tails(target, frame, moments, max(3.0, np.sort(radii)[-8]))
-    diagnostics = {"pareto_k": shape, "ess": effective, "error_estimate": error.size}
+    diagnostics = {
+        "pareto_k": shape,
+        "ess": effective,
+        "error_estimate": spread.error.size,
+        "heaviest_tail": spread.heaviest_tail,
+        "kurtosis": spread.kurtosis,
+    }
     log_evidence = log_total - np.log(len(points))
     return Answer(posterior, log_evidence=log_evidence, doubts=doubts, diagnostics=diagnostics)
 
 
-def sampling_error(
-    target: Target, posterior: Posterior, moments: Moments, kept: Array
-) -> tuple[checks.Change, list[str]]:
+def sampling_error(target: Target, posterior: Posterior, moments: Moments, kept: Array) -> Spread:
     """Two standard errors of the worst moment, and a doubt if one seems not to exist.
 
     The errors come from the scatter between consecutive blocks of points. That overstates them
@@ -52,7 +67,8 @@ def sampling_error(
     blocks = (np.arange(len(kept)) * BLOCKS // len(kept))[kept]
     varying = checks.varying(moments)
     sums = np.zeros((2, BLOCKS, target.layout.size))
-    largest, start = np.zeros(target.layout.size), 0
+    largest, fourth = np.zeros((2, target.layout.size))
+    start = 0
     with np.errstate(all="ignore"):
         for batch in posterior.rule(target):
             member = blocks[start : start + len(batch.weights)] == np.arange(BLOCKS)[:, None]
@@ -61,6 +77,7 @@ def sampling_error(
             squares = batch.squared_offsets(moments.mean)
             sums[0] += member @ (batch.values - moments.mean) / moments.sd
             sums[1] += (member @ squares / moments.sd**2 - member.sum(axis=1)[:, None]) / 2
+            fourth += batch.weights @ np.square(squares / moments.sd**2)
             squares *= batch.weights[:, None]
             largest = np.maximum(largest, squares.max(axis=0, initial=0) / moments.sd**2)
         errors = 2 * np.sqrt((sums**2).sum(axis=1) * BLOCKS / (BLOCKS - 1)).max(axis=0)
@@ -68,6 +85,7 @@ def sampling_error(
     worst = int(np.argmax(errors))
     error = checks.Change(float(errors[worst]), target.labels[worst])
 
+    doubts = []
     suspect = int(np.argmax(np.where(varying, np.nan_to_num(largest), 0)))
     if varying[suspect] and largest[suspect] > 2 * TELLING_SHARE:
         terms = [
@@ -77,7 +95,8 @@ def sampling_error(
             shape = pareto_k(np.log(np.concatenate(terms)))
         if shape > checks.TRUSTED_PARETO_K:
             label = target.labels[suspect]
-            return error, [
+            doubts = [
                 f"The sd of {label} rests on a few far points (Pareto k is {shape:.2f}), and may not exist."
             ]
-    return error, []
+    fourth = np.where(varying, np.nan_to_num(fourth), 0)
+    return Spread(error, doubts, target.labels[int(np.argmax(fourth))], float(fourth.max()))
