@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bayesbench import estimators
 from bayesbench.errors import NotApplicable
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.weighted import Sample
@@ -49,6 +50,7 @@ class Approximation:
         layout = self._target.layout
         columns = np.arange(layout.size)
         if names is not None:
+            names = [names] if isinstance(names, str) else names
             columns = np.concatenate([layout.columns(name).ravel() for name in names])
         labels = [layout.labels[column] for column in columns]
         matrix = self._posterior.correlation(self._target, columns)
@@ -59,6 +61,22 @@ class Approximation:
         from bayesbench.expectation import expectation
 
         return expectation(self._posterior, self._target, function)
+
+    def estimate(
+        self,
+        name: str,
+        loss: estimators.Loss = "quadratic",
+        *,
+        probability: float | None = None,
+        asymmetry: float | None = None,
+    ) -> estimators.Estimate | estimators.Estimates:
+        """The Bayes estimator of a variable or a label: a number or array, with `.expected_cost`.
+
+        `loss` is "quadratic", "absolute", "zero_one", "quantile" (with `probability`), "linex"
+        (with `asymmetry`), or a function of (value, estimate). It applies to each entry alone.
+        """
+        options = {"probability": probability, "asymmetry": asymmetry}
+        return estimators.estimate(self._posterior, self._target, name, loss, options)
 
     def to_datatree(self, draws: int = 1000, chains: int = 4, seed: int = 0) -> "xr.DataTree":
         """Equally weighted draws, which ArviZ and `pm.sample_posterior_predictive` accept."""

@@ -1,0 +1,162 @@
+"""Tweedie's formula: moments of a natural parameter from the marginal density of the data.
+
+For p(x | eta) = h(x) exp(eta x - phi(eta)) and m(x) the marginal, E[eta | x] and Var[eta | x] are
+the first and second derivatives of log m(x) - log h(x) with respect to x. For counts, the moments
+of the rate exp(eta) follow from m(x + 1) and m(x + 2) (Robbins's formula).
+
+Normal (with known sd), Poisson and binomial observations are recognised in the model. Scalars that
+are a straight-line function of one natural parameter or Poisson rate get a mean and an sd. The
+others get nothing, and then the answer is not trusted. There are no quantiles and no draws.
+
+`tweedie` is a pm.Model of the marginal (docs/conditional.md), whose few free variables are
+integrated with `nodes` on each axis, at a cost linear in the data. Without it, m is Laplace's
+approximation as a function of x, which has the cost and the limits of `tierney_kadane`.
+"""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from bayesbench.answer import Answer
+from bayesbench.errors import NotApplicable
+from bayesbench.marginals import Marginals
+from bayesbench.methods.common import checks, supplied, tilting
+from bayesbench.methods.common.limits import MAX_EVALUATIONS
+from bayesbench.methods.common.mixed_posterior import MixedPosterior
+from bayesbench.methods.common.modes import find_modes, require_smooth
+from bayesbench.methods.common.outer_rule import outer_rule
+from bayesbench.numerics import Array, weighted
+from bayesbench.numerics.affine import Links, affine_links
+from bayesbench.numerics.closed_forms import mix
+from bayesbench.numerics.weighted import Moments, Sample
+from bayesbench.target import Target
+
+if TYPE_CHECKING:
+    from bayesbench.target.exponential_family import Observed
+
+# The near probes find the straight lines, and the far ones show whether they bend.
+NEAR_PROBES = 8
+PROBE_SPREADS = np.repeat([0.5, 3.0, 10.0, 100.0], NEAR_PROBES)
+
+
+def approximate(
+    target: Target,
+    *,
+    tweedie: Any = None,
+    nodes: Annotated[int, Field(ge=5)] | None = None,
+    max_evaluations: PositiveInt = MAX_EVALUATIONS,
+) -> Answer:
+    observed, links = _recognise(target)
+    if tweedie is None:
+        return _from_laplace(target, observed, links)
+
+    from bayesbench.target.factorisation import Factorisation
+    from bayesbench.target.views import on_own_scale
+
+    parts = Factorisation(target, tweedie, "tweedie")
+    rule = outer_rule(parts.outer, nodes, parts.row_size(), max_evaluations)
+    found = [moments for one in observed for moments in one.moments(parts.outer, rule.points)]
+    means, sds = (np.hstack(side)[:, links.sources] for side in zip(*found, strict=True))
+    given = Moments(*np.full((2, len(rule.points), target.layout.size), np.nan))
+    given.mean[:, links.columns] = links.intercepts + links.slopes * means
+    given.sd[:, links.columns] = np.abs(links.slopes) * sds
+    posterior = _Mixed(rule.weights, given, links, observed)
+
+    diagnostics: dict[str, Any] = {"marginal": "supplied"}
+    doubts = _left_out(target, links)
+    if parts.missing:
+        doubts.append(
+            "The supplied marginal cannot be checked against the model without the conditional "
+            f"distribution of {parts.missing[0]!r}."
+        )
+    elif not doubts:
+        control = MixedPosterior(parts, rule, on_own_scale(target))
+        doubts, measured = supplied.verdict(control)
+        shift = checks.change(target, posterior.known, control.known)
+        doubts += checks.unsettled(shift, "between the formula and the conditional results")
+        diagnostics |= measured
+        target.evaluations += control.natural.evaluations
+    target.evaluations += parts.outer.evaluations
+    return Answer(posterior, log_evidence=rule.log_evidence, doubts=doubts, diagnostics=diagnostics)
+
+
+def _recognise(target: Target) -> tuple[list["Observed"], Links]:
+    from bayesbench.target.exponential_family import observed_families
+
+    offsets = np.random.default_rng(0).normal(size=(len(PROBE_SPREADS), target.dim))
+    probes = target.starts[0] + PROBE_SPREADS[:, None] * offsets
+    if not (observed := observed_families(target, probes)):
+        raise NotApplicable(
+            "Tweedie's formula needs observations that are normal with a known sd, Poisson or "
+            "binomial."
+        )
+    quantities = np.hstack([values for one in observed for values in one.quantities()])
+    links = affine_links(target.scalars(probes), quantities, NEAR_PROBES)
+    if not len(links.columns):
+        raise NotApplicable(
+            f"No variable is the natural parameter of {observed[0].name!r}. "
+            "Name it with pm.Deterministic."
+        )
+    return observed, links
+
+
+def _sources(observed: list["Observed"]) -> tuple[Array, Array]:
+    """For each quantity: the number of its observation, and whether it is a rate."""
+    numbers, rates, start = [], [], 0
+    for one in observed:
+        for kind in range(len(one.quantities())):
+            numbers.append(start + np.arange(len(one.data)))
+            rates.append(np.full(len(one.data), kind == 1))
+        start += len(one.data)
+    return np.concatenate(numbers), np.concatenate(rates)
+
+
+def _left_out(target: Target, links: Links) -> list[str]:
+    absent = np.setdiff1d(np.arange(target.layout.size), links.columns)
+    return [
+        f"The formula says nothing of {target.labels[column]}, which is no natural parameter."
+        for column in absent[:1]
+    ]
+
+
+def _from_laplace(target: Target, observed: list["Observed"], links: Links) -> Answer:
+    """Moving x by t multiplies the integrand of m / h by exp(t eta), so this is a tilt."""
+    tilting.require_small(target, len(links.columns), "Supply the marginal with tweedie=.")
+    modes = find_modes(target)
+    mode = require_smooth(modes)
+    is_rate = _sources(observed)[1][links.sources]
+    moments = tilting.laplace_moments(target, mode, links.columns, by_ratio=is_rate)
+    doubts, diagnostics = _left_out(target, links), dict[str, float]()
+    if not doubts:
+        doubts, diagnostics = tilting.verdict(target, modes, moments)
+    return Answer(
+        Marginals(moments),
+        log_evidence=mode.log_mass,
+        doubts=doubts,
+        diagnostics={"marginal": "laplace", **diagnostics},
+    )
+
+
+class _Mixed(Marginals):
+    """Adds correlations, which are the mixed derivatives of log m."""
+
+    def __init__(
+        self, weights: Array, given: Moments, links: Links, observed: list["Observed"]
+    ) -> None:
+        super().__init__(mix(weights, given))
+        self.weights, self.given = weights, given
+        self.signs, self.numbers, self.rates = np.full((3, given.mean.shape[1]), np.nan)
+        self.signs[links.columns] = np.sign(links.slopes)
+        numbers, rates = _sources(observed)
+        self.numbers[links.columns] = numbers[links.sources]
+        self.rates[links.columns] = rates[links.sources]
+
+    def correlation(self, target: Target, columns: Array) -> Array:
+        _, between = weighted.covariance(Sample(self.given.mean[:, columns], self.weights))
+        sds = self.given.sd[:, columns] * self.signs[columns]
+        numbers, rates = self.numbers[columns], self.rates[columns]
+        # The marginal does not say how a rate varies with its own logarithm.
+        within = np.where(np.equal.outer(rates, rates), (sds.T * self.weights) @ sds, np.nan)
+        covariance = between + np.where(np.equal.outer(numbers, numbers), within, 0)
+        return covariance / np.outer(self.known.sd[columns], self.known.sd[columns])
