@@ -1,0 +1,1 @@
+"""Other packages' methods, as contestants: their defaults, a fixed seed and one process."""

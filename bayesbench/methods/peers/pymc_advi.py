@@ -1,0 +1,27 @@
+"""`pm.fit`: mean-field ADVI for 10,000 steps. The Gaussian that it fits is scored as it is."""
+
+import numpy as np
+from pydantic import PositiveInt
+
+from bayesbench.answer import Answer
+from bayesbench.methods.peers._adapter import SEED, timed_fairly
+from bayesbench.numerics import sobol
+from bayesbench.posteriors import WeightedPoints
+from bayesbench.target import Target
+
+POINTS = 4096
+
+
+def approximate(target: Target, *, steps: PositiveInt = 10_000, seed: int = SEED) -> Answer:
+    import pymc as pm
+
+    with timed_fairly(target):
+        fitted = pm.fit(steps, method="advi", random_seed=seed, progressbar=False)
+        mean, sd = fitted.mean.eval(), fitted.std.eval()
+
+    def as_point(flat: np.ndarray) -> np.ndarray:
+        parts = {name: flat[part] for name, part, *_ in fitted.ordering.values()}
+        return target.compiled.graph.join(parts)
+
+    points = as_point(mean) + as_point(sd) * sobol.balanced_normal(POINTS, target.dim)
+    return Answer(WeightedPoints(points), diagnostics={"last_loss": float(fitted.hist[-1])})
