@@ -1,6 +1,5 @@
 """A case: one model file, loaded. docs/own-model.md describes what such a file may define."""
 
-import runpy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bayesbench.errors import ModelError
+from bayesbench.user_files import run_file
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -57,7 +57,7 @@ class Case:
 
 
 def load_case(spec: CaseSpec) -> Case:
-    definitions = runpy.run_path(str(spec.path), run_name=spec.path.stem)
+    definitions = run_file(spec.path)
     if not callable(definitions.get("model")):
         raise ModelError(f"{spec.path} defines no function model().")
     return Case(spec.name, definitions, spec.parameters)

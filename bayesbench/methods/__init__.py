@@ -1,4 +1,4 @@
-"""Finds methods by name.
+"""Finds methods: built in, in a file, or at an entry point of an installed package.
 
 A method is a module with `approximate(target, *, option=default, ...)`. Its annotations validate
 its options. Importing one must load neither JAX nor PyMC, so that a config is checked quickly.
@@ -8,15 +8,17 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib import import_module
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from bayesbench.errors import BayesBenchError, unknown
+from bayesbench.user_files import explain, run_file
 
 HERE = Path(__file__).parent
+ENTRY_POINTS = "bayesbench.methods"
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Method:
                 config=lenient,
             )
             for parameter in parameters
+            if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         }
 
     def validate(self, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -63,9 +66,54 @@ def _built_in(name: str) -> Method:
     return Method(name, import_module(".".join([__name__, *parts])).approximate)
 
 
-def find_method(method: str | Callable[..., Any]) -> Method:
+def installed_methods() -> dict[str, metadata.EntryPoint]:
+    """Other packages' methods. None of them can take the name of a built-in one."""
+    return {
+        entry.name: entry
+        for entry in metadata.entry_points(group=ENTRY_POINTS)
+        if entry.name.casefold() not in built_in_methods()
+    }
+
+
+def is_file_name(name: str) -> bool:
+    return name.casefold().endswith(".py")
+
+
+def find_method(method: str | Path | Callable[..., Any]) -> Method:
     if callable(method):
         return Method(getattr(method, "__name__", "custom"), method)
-    if method.casefold() not in built_in_methods():
-        raise unknown("method", method, built_in_methods())
-    return _built_in(method.casefold())
+    if isinstance(method, Path) or is_file_name(method):
+        return _from_file(Path(method).absolute())
+    if method.casefold() in built_in_methods():
+        return _built_in(method.casefold())
+    installed = installed_methods()
+    for name, entry in installed.items():
+        if name.casefold() == method.casefold():
+            return _from_entry_point(entry)
+    raise unknown("method", method, [*built_in_methods(), *installed])
+
+
+def _from_file(path: Path) -> Method:
+    if not path.is_file():
+        raise BayesBenchError(f"There is no method file {path}.")
+    try:
+        function = run_file(path).get("approximate")
+    except (Exception, SystemExit) as error:
+        raise BayesBenchError(explain(error, path)) from error
+    return _checked(path.stem, function, str(path))
+
+
+def _from_entry_point(entry: metadata.EntryPoint) -> Method:
+    try:
+        loaded = entry.load()
+    except Exception as error:
+        raise BayesBenchError(
+            f"The installed method {entry.name!r} does not load. {type(error).__name__}: {error}"
+        ) from error
+    return _checked(entry.name, getattr(loaded, "approximate", loaded), entry.value)
+
+
+def _checked(name: str, function: Any, origin: str) -> Method:
+    if not callable(function) or not inspect.signature(function).parameters:
+        raise BayesBenchError(f"{origin} defines no function approximate(target).")
+    return Method(name, function)

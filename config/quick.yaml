@@ -1,0 +1,2 @@
+# Nine small cases. `bayesbench list` names them.
+suite: quick

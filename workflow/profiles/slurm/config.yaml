@@ -1,0 +1,3 @@
+executor: slurm
+jobs: 100
+latency-wait: 60

@@ -1,0 +1,28 @@
+from snakemake.utils import min_version
+
+from bayesbench.jobs.snakefile import JOB, SPARE_MB, minutes, plan_for, raise_faults, redo_forced
+
+min_version("9.27")
+
+# Validates the config, locks the results folder and removes the markers of stale jobs.
+PLAN = plan_for(workflow)
+LIMITS = PLAN.limits
+
+
+# Paths below are relative and hold only slugs, so no name or path of a user reaches a shell.
+workdir: str(PLAN.out)
+
+
+report: "../report/workflow.rst"
+
+
+wildcard_constraints:
+    case="[a-z0-9_-]+",
+
+
+onstart:
+    redo_forced(workflow, PLAN)
+
+
+onsuccess:
+    raise_faults(PLAN)
