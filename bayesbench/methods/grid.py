@@ -15,7 +15,7 @@ from bayesbench.answer import Answer
 from bayesbench.errors import BayesBenchError
 from bayesbench.methods.common import checks, product_rule
 from bayesbench.methods.common.box import Box, find_box, read_sides
-from bayesbench.methods.common.limits import MAX_EVALUATIONS, require_affordable
+from bayesbench.methods.common.limits import MAX_EVALUATIONS
 from bayesbench.methods.common.modes import Mode, find_modes
 from bayesbench.numerics import Array, gauss
 from bayesbench.numerics.axes import Axis, marginal, simpson, trapezoid
@@ -24,7 +24,7 @@ from bayesbench.posteriors import Quadrature
 from bayesbench.target import Target
 
 RULES = {"trapezoid": trapezoid, "simpson": simpson, "legendre": gauss.legendre}
-DEFAULT_NODES = {1: 201, 2: 81, 3: 33, 4: 17}
+DEFAULT_NODES = {1: 201, 2: 81, 3: 33, 4: 17, 5: 11}
 NEGLIGIBLE_LOG_MASS = -16.0
 # The trapezoid rule's error on a Gaussian is 2 exp(-2 pi^2 / h^2), which is 0.4% at h = 1.8 sds.
 WIDEST_SPACING = 1.8
@@ -38,10 +38,9 @@ def approximate(
     box: dict[str, tuple[FiniteFloat, FiniteFloat]] | None = None,
     max_evaluations: PositiveInt = MAX_EVALUATIONS,
 ) -> Answer:
-    nodes = nodes or DEFAULT_NODES.get(target.dim, 11)
+    nodes = product_rule.choose_nodes(nodes, DEFAULT_NODES, target.dim, max_evaluations)
     if rule == "simpson" and nodes % 2 == 0:
         raise BayesBenchError(f"Simpson's rule needs an odd number of nodes, and got {nodes}.")
-    require_affordable(nodes**target.dim, max_evaluations)
     sides = read_sides(target, box or {})
     main, *others = modes = find_modes(target)
     heavy = [m for m in others if not m.flaw and m.log_mass - main.log_mass > NEGLIGIBLE_LOG_MASS]

@@ -14,7 +14,7 @@ from pydantic import Field, PositiveInt
 from bayesbench.answer import Answer
 from bayesbench.errors import NotApplicable
 from bayesbench.methods.common import checks, product_rule
-from bayesbench.methods.common.limits import MAX_EVALUATIONS, require_affordable
+from bayesbench.methods.common.limits import MAX_EVALUATIONS
 from bayesbench.methods.common.modes import find_modes, require_smooth
 from bayesbench.numerics import gauss
 from bayesbench.numerics.axes import Axis
@@ -22,7 +22,7 @@ from bayesbench.posteriors import Quadrature
 from bayesbench.target import Target
 from bayesbench.target.supports import supports
 
-DEFAULT_NODES = {1: 31, 2: 21, 3: 15, 4: 11, 5: 8, 6: 6}
+DEFAULT_NODES = {1: 31, 2: 21, 3: 15, 4: 11, 5: 8, 6: 6, 7: 5}
 BASES = {"line": "hermite", "half-line": "laguerre", "interval": "jacobi"}
 # On the log or logit scale. A gamma or beta weight any wider has its mass where doubles end.
 WIDEST_SD = 10.0
@@ -34,8 +34,7 @@ def approximate(
     nodes: Annotated[int, Field(ge=1, le=gauss.MOST_NODES)] | None = None,
     max_evaluations: PositiveInt = MAX_EVALUATIONS,
 ) -> Answer:
-    nodes = nodes or DEFAULT_NODES.get(target.dim, 5)
-    require_affordable(nodes**target.dim, max_evaluations)
+    nodes = product_rule.choose_nodes(nodes, DEFAULT_NODES, target.dim, max_evaluations)
     modes = find_modes(target)
     mode = require_smooth(modes)
     bases = np.array([BASES[support.kind] for support in supports(target)])

@@ -1,12 +1,13 @@
 """A product rule with any axes, placed on a target and checked against lower orders."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from bayesbench.errors import NotApplicable
 from bayesbench.methods.common import checks
 from bayesbench.methods.common.hermite_rule import smooth_size
+from bayesbench.methods.common.limits import require_affordable
 from bayesbench.numerics import Array, product, weighted
 from bayesbench.numerics.axes import Axis, smooth_sample
 from bayesbench.numerics.elliptical import Frame
@@ -15,6 +16,18 @@ from bayesbench.posteriors import Quadrature
 from bayesbench.target import Target
 
 FEWEST_CHECKED_NODES = 5
+
+
+def choose_nodes(nodes: int | None, defaults: Mapping[int, int], dim: int, limit: int) -> int:
+    """`defaults` goes by dimension, as far as a useful rule is quick. Beyond, the user must ask."""
+    chosen = nodes or defaults[min(dim, max(defaults))]
+    require_affordable(chosen**dim, limit)
+    if nodes is None and dim not in defaults:
+        raise NotApplicable(
+            f"In {dim} dimensions this rule needs {chosen**dim:,} evaluations. "
+            f"Give nodes={chosen} to spend them, or try `sparse_grid`."
+        )
+    return chosen
 
 
 def integrate(
