@@ -84,7 +84,8 @@ class _Entries:
         mean = weights @ values
         exponents = -asymmetry * (values - mean)
         logs = scipy.special.logsumexp(exponents, b=weights[:, None], axis=0)
-        farthest = np.abs(weights[exponents.argmax(axis=0)])
+        # A product rule has a whole face of points at its farthest value.
+        farthest = np.abs(weights @ (exponents >= 0.999 * exponents.max(axis=0)))
         share = farthest * np.exp(exponents.max(axis=0) - logs)
         if (share > np.maximum(0.05, 3 * farthest)).any():
             raise NotApplicable(

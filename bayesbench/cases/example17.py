@@ -18,7 +18,9 @@ DIFFICULTY = "easy"
 REAL_DATA = False
 
 X = np.array([1.2, -0.7, 2.5, 0.3, -1.9])
-ALPHA, TAU, SIGMA = 5.0, 1.5, 1.0
+# PyTensor would store a plain 2.5 in single precision, and take its log gamma in that too.
+ALPHA = np.float64(5)
+TAU, SIGMA = 1.5, 1.0
 
 
 def model() -> pm.Model:

@@ -43,7 +43,8 @@ class Factorisation:
 
     def _split(self) -> tuple[dict[str, Any], pm.Model]:
         supplied = self.supplied
-        check_integrable(supplied)
+        if supplied.free_RVs:
+            check_integrable(supplied)
         terms = [*supplied.basic_RVs, *supplied.potentials]
         parents = set(ancestors([given for term in terms for given in term.owner.inputs]))
         inner = {
