@@ -62,7 +62,7 @@ def exact() -> dict[str, Any]:
     weights = masses / masses.sum()
     answer: dict[str, Any] = {column: {} for column in ("mean", "sd", *QUANTILES)}
 
-    def record(label: str, mean: float, square: float, cdf: Any, largest: float) -> None:
+    def record(label: str, mean: Any, square: Any, cdf: Any, largest: float) -> None:
         answer["mean"][label], answer["sd"][label] = float(mean), float(np.sqrt(square - mean**2))
         for column, probability in QUANTILES.items():
             answer[column][label] = optimize.brentq(
