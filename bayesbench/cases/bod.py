@@ -16,7 +16,7 @@ from bayesbench.numerics import Array
 SOURCE = "DiCiccio et al. (1997); data of Marske (1967)"
 DIFFICULTY = "hard"
 REAL_DATA = True
-REFERENCE = {"target_accept": 0.995}
+REFERENCE = {"target_accept": 0.995, "draws": 12_000}
 
 
 DAYS = np.array([1.0, 2.0, 3.0, 4.0, 5.0, 7.0])

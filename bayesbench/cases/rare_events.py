@@ -37,7 +37,8 @@ def model() -> pm.Model:
 def exact() -> Exact:
     def log_density(*axes: Array) -> Array:
         intercept, slope, treatment = axes
-        total = sum(map(stats.norm.logpdf, axes, [0] * 3, PRIOR_SDS.values()))
+        priors = list(map(stats.norm.logpdf, axes, [0] * 3, PRIOR_SDS.values()))
+        total = priors[0] + priors[1] + priors[2]
         for exposure, treated, events in zip(EXPOSURE, TREATED, EVENTS, strict=True):
             logit = intercept + slope * exposure + (treatment if treated else 0)
             total += np.log(comb(TRIALS, events)) + events * logit + TRIALS * log_expit(-logit)

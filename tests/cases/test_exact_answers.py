@@ -138,15 +138,18 @@ def test_a_reference_model_is_a_change_of_variables(name):
     free = interpreted(reference, [reference[name] for name in names])
     layout = Layout({v.name: tuple(v.shape.eval()) for v in reference.free_RVs})
 
+    def split(point):
+        return {name: point[layout.columns(name)] for name in layout.shapes}
+
     def mapped(point):
-        return np.concatenate([np.ravel(part) for part in free(**layout.split(point))])
+        return np.concatenate([np.ravel(part) for part in free(**split(point))])
 
     # Inside every support here, but for baseball's size.
     point = np.random.default_rng(0).uniform(0.3, 0.9, layout.size)
     if name == "baseball":
         point[layout.columns("size")] = 40.0
     jacobian = np.array([mapped(point + s) - mapped(point - s) for s in 1e-6 * np.eye(len(point))])
-    values = layout.split(point)
+    values = split(point)
     [ours] = interpreted(model, [model.logp()])(**dict(zip(names, free(**values), strict=True)))
     [theirs] = interpreted(reference, [reference.logp()])(**values)
     assert np.isfinite(ours)

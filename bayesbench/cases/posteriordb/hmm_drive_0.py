@@ -16,7 +16,7 @@ from bayesbench.cases.common.clone import read_data, stan_draws
 SOURCE = "posteriordb; SportVU tracking data"
 DIFFICULTY = "hard"
 REAL_DATA = True
-REFERENCE = {"sampler": "stan", "target_accept": 0.9}
+REFERENCE = {"sampler": "stan", "target_accept": 0.9, "draws": 2000}
 
 
 reference_draws = stan_draws
@@ -28,7 +28,7 @@ def model(posterior: str) -> pm.Model:
     with pm.Model() as drive:
         theta1 = pm.Dirichlet("theta1", data["alpha"][0].astype(float))
         theta2 = pm.Dirichlet("theta2", data["alpha"][1].astype(float))
-        emission = 0.0
+        emission: Any = 0.0
         for name, observed in (("phi", data["u"]), ("lambda", data["v"])):
             rate = pm.Normal(name, [0.0, 3.0], 1.0, transform=increasing, initval=[1.0, 3.0])
             emission += pt.log(rate)[:, None] - rate[:, None] * observed
