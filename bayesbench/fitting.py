@@ -8,6 +8,7 @@ from typing import Any
 import arviz_stats.base  # noqa: F401
 import numpy as np
 import pymc as pm
+import scipy.ndimage
 import scipy.stats  # noqa: F401
 
 from bayesbench.answer import Answer

@@ -46,12 +46,15 @@ class _Search:
         self.target, self.tolerance, self.budget, self.latent = target, tolerance, budget, latent
         self.tried: dict[str, None] = {}
         self.declined: list[str] = []
+        self.settled = False
 
     def answers(self) -> Iterator[Answer]:
         structured = self.latent is not None or self.target.dim > FEW_DIMENSIONS
         field_first = self.latent is not None or self.target.dim > MANY_DIMENSIONS
         if structured:
             yield from self._attempt(self._groups)
+        if self.settled:
+            return
         if field_first:
             yield from self._attempt(self._field)
         joint = self._attempt(self._joint)
@@ -84,9 +87,12 @@ class _Search:
 
     def _groups(self) -> Iterator[Answer]:
         split = find_groups(self.target, self.latent)
-        if split and (
-            answer := Groups(self.target, split, self.tolerance, None).rising(self._share())
-        ):
+        if split is None:
+            return
+        groups = Groups(self.target, split, self.tolerance, None)
+        if answer := groups.rising(self._share() if groups.inner.doubts else self.budget):
+            # With the groups integrated well, any trouble left would be worse in more dimensions.
+            self.settled = not groups.inner.doubts
             yield answer
 
     def _field(self) -> Iterator[Answer]:

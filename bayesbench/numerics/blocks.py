@@ -8,7 +8,7 @@ import scipy
 
 from bayesbench.numerics import Array, newton
 
-MOST_ITERATIONS = 60
+MOST_ITERATIONS = 40
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from bayesbench.numerics import Array, sobol
-from bayesbench.numerics.product import interpolate
+from bayesbench.numerics.product import interpolate, log_product_weights
 from bayesbench.numerics.weighted import Sample
 
 # Beyond this order the outermost weights underflow.
@@ -56,5 +56,19 @@ def probe(nodes: int, dim: int, size: int) -> tuple[Array, list[Array], Array]:
 def smooth_sample(masses: Array, nodes: int, dim: int, size: int) -> Sample:
     """Standard points weighted by the interpolant of a product rule's normalised masses."""
     points, bases, inverse_density = probe(nodes, dim, size)
-    weights = interpolate(np.sqrt(masses), bases) ** 2 * inverse_density
+    density = np.minimum(interpolate(np.sqrt(masses), bases) ** 2, _ceiling(masses, nodes, points))
+    weights = density * inverse_density
     return Sample(points, weights / weights.sum())
+
+
+def _ceiling(masses: Array, nodes: int, points: Array) -> Array:
+    """A little above the integrand at the nodes around each point.
+
+    The interpolant ripples where the integrand is nil, and a ripple far out can swamp a variance.
+    """
+    dim = points.shape[1]
+    roots, log_weights = rule(nodes)
+    heights = masses * np.exp(-log_product_weights([log_weights] * dim))
+    highest = scipy.ndimage.maximum_filter(heights.reshape((nodes,) * dim), 3, mode="nearest")
+    nearest = np.searchsorted((roots[1:] + roots[:-1]) / 2, points.T)
+    return np.exp((dim + 1) / 2) * highest[tuple(nearest)]

@@ -8,7 +8,6 @@ import numpy as np
 
 from bayesbench.numerics import Array
 
-STEP_LENGTHS = np.array([8, 3, 1.5, 1, 0.5, 0.2, 0.05, 0.01])
 # Eigenvalues of the unit-diagonal Hessian below this are rounding error.
 SINGULAR = 1e-13
 # Squared distances to the top, in sds: within NEAR a line search sees only rounding error.
@@ -20,6 +19,19 @@ class Density(Protocol):
     def log_density(self, points: Array) -> Array: ...
 
     def derivatives(self, points: Array) -> tuple[Array, Array, Array]: ...
+
+
+@dataclass(frozen=True)
+class Search:
+    """How to climb a density. `arrived` is as close to the top as its derivatives allow.
+
+    A coordinate moves by at most its `strides`, or half its own size if that is more, in one step.
+    """
+
+    arrived: float = ARRIVED
+    step_lengths: tuple[float, ...] = (8, 3, 1.5, 1, 0.5, 0.2, 0.05, 0.01)
+    strides: Array | None = None
+    least_damping: float = 1e-13
 
 
 @dataclass(frozen=True)
@@ -67,12 +79,10 @@ def ascend(
     starts: Array,
     iterations: int = 200,
     abandon: Callable[[Array, Array], Array] | None = None,
-    arrived: float = ARRIVED,
+    search: Search = Search(),  # noqa: B008
 ) -> Ascent:
-    """Climb from each start, to within a squared distance `arrived` of the top, in sds.
-
-    `abandon(points, values)` marks climbs that need not go on.
-    """
+    """Climb from each start. `abandon(points, values)` marks climbs that need not go on."""
+    lengths = np.array(search.step_lengths)
     points = np.array(starts, dtype=float)
     count, dim = points.shape
     values, hessians = np.full(count, -np.inf), np.zeros((count, dim, dim))
@@ -92,24 +102,27 @@ def ascend(
 
             near = decrement < NEAR
             polished[active] = np.where(near, polished[active] + 1, 0)
-            done = (decrement < arrived) | (polished[active] > MOST_POLISHING_STEPS)
+            done = (decrement < search.arrived) | (polished[active] > MOST_POLISHING_STEPS)
             stationary[active[done]] = True
             active, value, step, near = active[~done], value[~done], step[~done], near[~done]
             if not len(active):
                 break
 
+            if search.strides is not None:
+                strides = np.maximum(search.strides, np.abs(points[active]) / 2)
+                step /= np.maximum(1, np.abs(step / strides).max(axis=1, keepdims=True))
             step *= np.where(near, 1, damping[active])[:, None]
-            trials = points[active, None] + STEP_LENGTHS[:, None] * step[:, None]
+            trials = points[active, None] + lengths[:, None] * step[:, None]
             heights = density.log_density(trials.reshape(-1, dim)).reshape(trials.shape[:2])
-            rows, whole = np.arange(len(active)), int(np.argmax(STEP_LENGTHS == 1))
+            rows, whole = np.arange(len(active)), int(np.argmax(lengths == 1))
             polish = near & (heights[:, whole] > value - NEAR)
             best = np.where(polish, whole, heights.argmax(axis=1))
             height = heights[rows, best]
             rose = polish | (height > value + 1e-14 * np.abs(value))
             points[active[rose]], values[active[rose]] = trials[rows, best][rose], height[rose]
-            eased = np.minimum(1, damping[active] * STEP_LENGTHS[best] * 20)
-            damping[active] = np.where(rose, eased, damping[active] * 1e-3)
-            active = active[damping[active] > 1e-13]
+            eased = np.minimum(1, damping[active] * lengths[best] * 20)
+            damping[active] = np.where(rose, eased, damping[active] * lengths[-1] / 10)
+            active = active[damping[active] > search.least_damping]
             if abandon is not None and len(active):
                 leaving = abandon(points[active], values[active])
                 abandoned[active[leaving]] = True

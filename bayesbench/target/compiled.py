@@ -69,11 +69,11 @@ class CompiledModel:
                 parts[key] = build()
         return parts[key]
 
+    def start_source(self, model: pm.Model) -> Starts:
+        return self.part("starts", lambda: Starts(model, self.graph))
+
     def starts(self, model: pm.Model) -> Array:
-        source = self.part("starts", lambda: Starts(model, self.graph))
-        if "starts" not in self._parts_of_data:
-            self._parts_of_data["starts"] = source.points()
-        return self._parts_of_data["starts"]
+        return self.part("start points", self.start_source(model).points, of_data=True)
 
     def still_describes(self, model: pm.Model) -> bool:
         structure = _structure(model)

@@ -9,8 +9,10 @@ import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_fn
 from pymc.logprob import transforms
 from pytensor.compile import SharedVariable
+from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.replace import clone_replace, graph_replace
-from pytensor.graph.traversal import ancestors, graph_inputs
+from pytensor.graph.traversal import ancestors, graph_inputs, toposort
+from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.random.type import RandomType
 
 from bayesbench.errors import ModelError
@@ -99,7 +101,25 @@ class ModelGraph:
         }
         if replace:
             outputs = clone_replace(list(outputs), replace)
-        return graph_replace(list(outputs), pieces, strict=False)
+        return _in_double(graph_replace(list(outputs), pieces, strict=False))
+
+
+def _in_double(outputs: list[Any]) -> list[Any]:
+    """PyTensor keeps 2.5 as a float32 and 197 as an int16, and takes their logs in float32."""
+    wider: dict[Any, Any] = {}
+    for node in toposort(outputs):
+        inputs = [wider.get(variable, variable) for variable in node.inputs]
+        if not isinstance(node.op, Elemwise):
+            if isinstance(node.op, HasInnerGraph):  # its inner graph fixes the types that it takes
+                pairs = zip(inputs, node.inputs, strict=True)
+                inputs = [new if new is old else new.astype(old.dtype) for new, old in pairs]
+        elif node.outputs[0].dtype in ("float16", "float32"):
+            inputs = [variable.astype("float64") for variable in inputs]
+        if any(new is not old for new, old in zip(inputs, node.inputs, strict=True)):
+            same = all(new.type == old.type for new, old in zip(inputs, node.inputs, strict=True))
+            rebuilt = node.clone_with_new_inputs(inputs) if same else node.op.make_node(*inputs)
+            wider.update(zip(node.outputs, rebuilt.outputs, strict=True))
+    return [wider.get(output, output) for output in outputs]
 
 
 def flattened(graphs: Sequence[Any]) -> Any:

@@ -1,7 +1,6 @@
 """Evaluates a model's graphs with JAX, compiled once for any number of points."""
 
 import os
-import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -11,34 +10,22 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytensor.tensor as pt
-from pytensor.compile.mode import JAX
-from pytensor.graph import FunctionGraph
-from pytensor.link.jax.dispatch import jax_funcify, jax_typify
-from pytensor.link.utils import fgraph_to_python
-from pytensor.scalar import Softplus
-from pytensor.tensor.elemwise import Elemwise
 
 from bayesbench.cache import cache_dir
 from bayesbench.numerics import Array
+from bayesbench.target.conversions import to_jax
 from bayesbench.target.graph import ModelGraph
 
 jax.config.update("jax_enable_x64", True)
+# Every result is read at once, so a hand-over to another thread would only add to the wait.
+jax.config.update("jax_cpu_enable_async_dispatch", False)
 if jax.config.jax_compilation_cache_dir is None:
     jax.config.update("jax_compilation_cache_dir", str(cache_dir() / "jax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
 
 # Doubles in the widest intermediate array of one chunk, and in the buffers of one call.
-CHUNK_ELEMENTS, BUFFER_ELEMENTS = 2**16, 2**17
+CHUNK_ELEMENTS, BUFFER_ELEMENTS = 2**16, 2**14
 MOST_CHUNK_ROWS, MOST_BUFFER_ROWS = 64, 1024
-# Without the rewrite, JAX drops PyMC's checks and gives a negative sd a finite density.
-REWRITES = JAX.including("local_check_parameter_to_ninf_switch").optimizer
-
-
-def _convert(op: Any, **context: Any) -> Callable[..., Any]:
-    # PyTensor's own softplus has NaN derivatives beyond 709.
-    if isinstance(op, Elemwise) and isinstance(op.scalar_op, Softplus):
-        return lambda x: jax.nn.softplus(jnp.asarray(x, dtype=float))
-    return jax_funcify(op, **context)
 
 
 @cache
@@ -155,11 +142,7 @@ class JaxEngine:
         ]
         stand_ins = dict(zip(self.arguments, inputs, strict=True))
         outputs = self.graph.of_point(outputs, self.frozen | stand_ins)
-        fgraph = FunctionGraph([self.graph.point, *inputs], outputs, clone=True)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Skipping .* Op")
-            REWRITES.rewrite(fgraph)
-            flat = fgraph_to_python(fgraph, _convert, type_conversion_fn=jax_typify)
+        flat = to_jax(self.graph.point, inputs, outputs)
         return lambda point, data: [jnp.asarray(out) for out in flat(point, *data)]
 
     def _derivatives(self, point: Any, data: Sequence[Any]) -> list[Any]:

@@ -21,6 +21,7 @@ class Starts:
             for rv in model.free_RVs
             if not isinstance(rv.owner.op, pm.Flat.rv_type | pm.HalfFlat.rv_type)
         ]
+        self.all_drawn = len(drawable) == len(model.free_RVs)
         self.prior_values = make_initial_point_fn(
             model=model, overrides=dict.fromkeys(drawable, "prior"), return_transformed=True
         )
@@ -38,6 +39,7 @@ class Starts:
                 try:
                     draw = self.graph.join(self.prior_values(int(row)))
                 except NotImplementedError:  # a density with no way to draw from it
+                    self.all_drawn = False
                     break
                 except (ValueError, np.linalg.LinAlgError):  # a draw that its children refuse
                     continue

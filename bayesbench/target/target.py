@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesbench.errors import NotApplicable
 from bayesbench.numerics import Array
-from bayesbench.numerics.newton import ARRIVED
+from bayesbench.numerics.newton import Search
 from bayesbench.numerics.weighted import Sample
 
 if TYPE_CHECKING:
@@ -26,9 +26,6 @@ class Target:
     point, and `layout` lays the free variables and Deterministics out along a row of scalars.
     """
 
-    # How close to a mode, in squared sds, the derivatives allow a search to come.
-    precision = ARRIVED
-
     def __init__(self, model: "pm.Model", compiled: "CompiledModel") -> None:
         self.model = model
         self.coordinates = compiled.graph.coordinates
@@ -37,6 +34,7 @@ class Target:
         self.evaluations = 0
         # The size of the largest array behind one evaluation: a guide to its cost.
         self.cost = compiled.engine.width
+        self.search = Search()
         self.compiled = compiled
         self._data = compiled.data
         self._used: set[Hashable] = {"model"}
@@ -48,8 +46,13 @@ class Target:
     @property
     def starts(self) -> Array:
         """PyMC's initial point, then a fixed spread of others. Their density may be zero."""
-        self._used.add("starts")
+        self._used |= {"starts", "start points"}
         return self.compiled.starts(self.model)
+
+    @property
+    def surely_proper(self) -> bool:
+        """Whether every prior can be drawn from, with no Potential to undo that."""
+        return not self.model.potentials and self.compiled.start_source(self.model).all_drawn
 
     def log_density(self, points: Array) -> Array:
         """Minus infinity wherever the model's density is not a finite number."""

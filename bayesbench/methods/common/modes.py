@@ -41,20 +41,24 @@ def find_modes(target: Target, starts: int | None = None) -> list[Mode]:
 
     Raises ModelError if the posterior is improper or unidentified.
     """
-    cheap, costly = target.cost * target.dim <= CHEAP, target.cost >= COSTLY
-    first = starts or (16 if cheap else 3 if costly else 8)
+    rough = target.search.arrived > newton.NEAR  # its derivatives are dear, as well as rough
+    costly = target.cost >= COSTLY
+    first = starts or (
+        3 if costly else 4 if rough else 8 if target.cost * target.dim > CHEAP else 16
+    )
     candidates = finite_starts(target, first)
     modes = _climb(target, candidates[:1], [])
     modes = _climb(target, candidates[1:], modes)
     if starts is None and sum(not mode.flaw for mode in modes) > 1:
-        more = finite_starts(target, 16 if costly else len(target.starts))
+        more = finite_starts(target, 16 if costly or rough else len(target.starts))
         modes = _climb(target, more[len(candidates) :], modes)
     if not modes:
         raise NotApplicable("The density has no finite derivatives at any start.")
     if not all(mode.flaw for mode in modes):
         modes = [mode for mode in modes if not mode.flaw or not _is_noise(target, mode)]
     modes.sort(key=lambda mode: (bool(mode.flaw), -mode.log_mass))
-    require_proper(target, modes, candidates)
+    if not target.surely_proper:
+        require_proper(target, modes, candidates)
     return modes
 
 
@@ -94,7 +98,8 @@ def _climb(target: Target, starts: Array, known: list[Mode]) -> list[Mode]:
         return (gaussian & (distance < 4 + target.dim)).any(axis=0)
 
     abandon = nearly_there if smooth else None
-    ascent = newton.ascend(target, starts, 100 if known else 200, abandon, target.precision)
+    iterations = 40 if target.search.arrived > newton.NEAR else 100 if known else 200
+    ascent = newton.ascend(target, starts, iterations, abandon, target.search)
     for row in np.lexsort((-ascent.values, ~ascent.stationary)):
         if not np.isfinite(ascent.values[row]):
             continue

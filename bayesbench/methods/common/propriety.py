@@ -92,7 +92,9 @@ def _along_curves(target: Target, modes: list["Mode"], starts: Array) -> None:
         return
     # Each far start keeps one coordinate far out, so that it does not slide back to the middle.
     stretch = np.where(target.transformed, 10, 300) * np.eye(target.dim)[:16]
-    far = newton.ascend(target, np.concatenate([tied[0] * (1 + stretch), starts * 30]))
+    far = newton.ascend(
+        target, np.concatenate([tied[0] * (1 + stretch), starts * 30]), search=target.search
+    )
     ends = far.points[far.stationary & (np.abs(far.values - top) < 1e-7)]
     extent = np.abs(tied).max(axis=0) + np.ptp(tied, axis=0)
     if len(ends) and (np.abs(ends) > 3 * extent + 1e-6).any():

@@ -43,6 +43,8 @@ def judge(target: Target, points: Array, log_ratios: Array, frame: Frame | None)
     doubts = (
         doubts or spread.doubts or checks.unsettled(spread.error, "between parts of the point set")
     )
+    # Where a few points have all the weight, their scatter says nothing of the error.
+    error = max(spread.error.size, weights.max())
     if not doubts and frame is not None:
         # A Student-t has stray points far out, but too few of them to integrate there.
         radii = np.abs(frame.standardise(points[:4096])).max(axis=1)
@@ -50,7 +52,7 @@ def judge(target: Target, points: Array, log_ratios: Array, frame: Frame | None)
     diagnostics = {
         "pareto_k": shape,
         "ess": effective,
-        "error_estimate": spread.error.size,
+        "error_estimate": error,
         "heaviest_tail": spread.heaviest_tail,
         "kurtosis": spread.kurtosis,
     }
@@ -59,7 +61,7 @@ def judge(target: Target, points: Array, log_ratios: Array, frame: Frame | None)
 
 
 def sampling_error(target: Target, posterior: Posterior, moments: Moments, kept: Array) -> Spread:
-    """Two standard errors of the worst moment, and a doubt if one seems not to exist.
+    """One and a half standard errors of the worst moment, and a doubt if one seems not to exist.
 
     The errors come from the scatter between consecutive blocks of points. That overstates them
     for Sobol points, whose blocks make up for each other. `kept` marks the rows that have weight.
@@ -80,7 +82,7 @@ def sampling_error(target: Target, posterior: Posterior, moments: Moments, kept:
             fourth += batch.weights @ np.square(squares / moments.sd**2)
             squares *= batch.weights[:, None]
             largest = np.maximum(largest, squares.max(axis=0, initial=0) / moments.sd**2)
-        errors = 2 * np.sqrt((sums**2).sum(axis=1) * BLOCKS / (BLOCKS - 1)).max(axis=0)
+        errors = 1.5 * np.sqrt((sums**2).sum(axis=1) * BLOCKS / (BLOCKS - 1)).max(axis=0)
     errors = np.where(varying, np.nan_to_num(errors, nan=np.inf), 0)
     worst = int(np.argmax(errors))
     error = checks.Change(float(errors[worst]), target.labels[worst])

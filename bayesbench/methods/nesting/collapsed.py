@@ -5,10 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from bayesbench.methods.common.modes import finite_starts
+from bayesbench.methods.common.modes import Mode, finite_starts
 from bayesbench.methods.nesting.split import MANY_GROUPS, Split
 from bayesbench.numerics import Array, blocks, hermite, product
 from bayesbench.numerics.differences import Differences
+from bayesbench.numerics.newton import Search
 from bayesbench.numerics.weighted import Sample
 from bayesbench.target import Layout, Target
 
@@ -41,8 +42,6 @@ class Collapsed(Target):
     Its own `evaluations` count outer points. The full target's count what they cost.
     """
 
-    precision = 1e-2
-
     def __init__(self, full: Target, split: Split, nodes: int) -> None:
         from bayesbench.target.latent import BlockDensity
 
@@ -56,6 +55,9 @@ class Collapsed(Target):
         # Each inner search starts from the modes at the highest outer point so far.
         self.guess, self._highest = self._first_guess, -np.inf
         self._differences = Differences(bend=0.05, first_step=0.02)
+        self.search = Search(1e-2, (2.5, 1, 0.3), np.where(self.transformed, 3, np.inf), 1e-4)
+        # Outer points at which an inner search failed, and which therefore got no weight.
+        self.failures: list[Array] = []
         self.use_nodes(nodes)
 
     def use_nodes(self, nodes: int) -> None:
@@ -76,7 +78,9 @@ class Collapsed(Target):
     def batches(self, count: int, points_each: int = 1) -> list[slice]:
         groups, size = self.split.blocks.shape
         each = max(self.nodes**size, points_each) * max(self.full.dim, self.layout.size)
-        return list(product.batches(count, max(1, BATCH_ELEMENTS // max(each, groups * size**2))))
+        most = min(512, max(1, BATCH_ELEMENTS // max(each, groups * size**2)))
+        # A power of two, so that a longer run of Sobol points begins with the same batches.
+        return list(product.batches(count, 1 << most.bit_length() - 1))
 
     def summits(self, points: Array, guess: Array | None = None) -> blocks.Summits:
         def climb(outer: Array, start: Array) -> blocks.Summits:
@@ -94,6 +98,7 @@ class Collapsed(Target):
             rows = np.flatnonzero(lost)[again.converged]
             found.centres[rows] = again.centres[again.converged]
             found.roots[rows], found.converged[rows] = again.roots[again.converged], True
+        self.failures.append(points[~found.converged])
         return found
 
     def integrate(self, points: Array, summits: blocks.Summits) -> Conditionals:
@@ -110,7 +115,7 @@ class Collapsed(Target):
             groups = (np.log(totals) + peaks)[:, 0] + summits.log_volumes
             log_marginal = groups.sum(axis=1) + values[:, :, -1].max(axis=1)
             masses /= totals
-        log_marginal[~np.isfinite(log_marginal)] = -np.inf
+        log_marginal[~(np.isfinite(log_marginal) & summits.converged)] = -np.inf
         return Conditionals(summits, masses, log_marginal)
 
     def conditionals(self, points: Array) -> Conditionals:
@@ -118,7 +123,7 @@ class Collapsed(Target):
         key = points.tobytes()
         if key not in self._kept:
             found = self.integrate(points, self.summits(points))
-            heights = np.where(found.summits.converged, found.log_marginal, -np.inf)
+            heights = found.log_marginal
             if heights.max() > self._highest:
                 self.guess, self._highest = found.summits.centres[heights.argmax()], heights.max()
             size = found.masses.size + found.summits.roots.size
@@ -126,6 +131,14 @@ class Collapsed(Target):
                 del self._kept[next(iter(self._kept))]
             self._kept[key] = found
         return self._kept[key]
+
+    def lost_points(self, modes: list[Mode]) -> list[str]:
+        """A doubt if an inner search failed where the posterior has mass."""
+        failures = np.concatenate(self.failures)
+        near = [mode.squared_distance(failures) < 16 + self.dim for mode in modes[:1]]
+        if np.any(near) if modes else len(failures):
+            return ["The search for the modes of the latent variables failed at some outer points."]
+        return []
 
     def log_density(self, points: Array) -> Array:
         self.evaluations += len(points)

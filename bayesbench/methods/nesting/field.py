@@ -34,6 +34,7 @@ class LatentField:
         self.modes = find_modes(outer) if outer.dim else []
         # From here on the Gaussians are only proposals, and rough ones are cheaper.
         outer.arrived = 0.05
+        outer.failures.clear()
         self.proposal = None
         if outer.dim:
             pilot = max(128, 1 << (24 * outer.dim).bit_length())
@@ -48,6 +49,7 @@ class LatentField:
         starts = np.concatenate([starts, -home.centres, home.centres[..., ::-1]])
         points = np.repeat(point, len(starts), axis=0)
         others = self.outer.summits(points, starts)
+        self.outer.failures.pop()  # a wild start may fail where the usual one does not
         gaps = np.linalg.solve(home.roots[0, 0], (others.centres - home.centres)[:, 0].T)
         heights = self.outer.integrate(points, others).log_marginal
         rival = heights > self.outer.integrate(point, home).log_marginal - 10
@@ -81,6 +83,7 @@ class LatentField:
     def _judged(self, points: Array, log_ratios: Array, each: int) -> Answer:
         answer = judge(self.full, points, log_ratios, frame=None)
         doubts = self._other_summits + (checks.unfinished_search(self.modes) if self.modes else [])
+        doubts += self.outer.lost_points(self.modes)
         if self.proposal is not None and not doubts and not answer.doubts:
             moments = answer.posterior.moments(self.full)
             doubts = checks.heavy_tails(self.outer, self.proposal.main_frame, moments, 3.5)

@@ -100,8 +100,8 @@ class GroupedPosterior(Posterior):
         if self.shared.any():
             sample = self.sample(target)
         else:
-            rows = _power_of_two(2**20 // target.layout.size, 256, 2048)
-            anchors = _power_of_two(2**21 // self.collapsed.cost, 16, rows // 4)
+            rows = _power_of_two(2**20 // target.layout.size, 256, 8192)
+            anchors = _power_of_two(2**21 // self.collapsed.cost, 16, rows // 16)
             sample = self._draw(anchors, rows, joint=False)
         result = weighted.quantiles(sample, probabilities)
         if self.trusted:

@@ -50,7 +50,7 @@ class Groups:
     def completed(self, outer: Answer) -> Answer:
         """The answer for all the variables, from that for the outer ones."""
         assert isinstance(outer.posterior, Quadrature)
-        doubts = [*self.inner.doubts, *outer.doubts]
+        doubts = [*self.inner.doubts, *self.outer.lost_points(self.modes), *outer.doubts]
         error = max(effort.error_of(outer), self.inner.error)
         rows = 4096
         while True:

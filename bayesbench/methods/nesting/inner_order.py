@@ -30,6 +30,7 @@ def settle(target: Collapsed, modes: list[Mode], tolerance: float, fixed: int | 
     Small errors in each group add up, so the marginal density decides, not one group's integral.
     """
     points = _probes(modes)
+    target.failures.clear()
     summits = target.summits(points)
     search = _outcome(target, points, summits, target.nodes)
     alive = search[0] > search[0].max() - 30
@@ -50,8 +51,6 @@ def settle(target: Collapsed, modes: list[Mode], tolerance: float, fixed: int | 
         checks.Change(error, target.labels[worst] if worst >= 0 else "The outer density"),
         f"between {low} and {high} nodes in each group",
     )
-    if not summits.converged[alive].all() or (len(modes) and not modes[0].flaw and not alive.any()):
-        doubts.append("The search for the groups' own modes did not converge.")
     doubts += _look_around(target, points[:1], summits)
     if doubts and worst >= 0:
         whole = target.density.join(points[:1], summits.centres[:1])[0]
