@@ -64,6 +64,9 @@ def overall_advice(tables: "Tables") -> str:
         sentence += ", but vouched for none of its answers"
     if top["uncertified"]:
         sentence += f" ({top['uncertified']} judged against an uncertified gold standard)"
+    peers = board[board["rank"].eq(top["rank"]) & board["vouched"].eq(top["vouched"])]["method"]
+    if len(peers) > 1:
+        sentence += f"; {wording.listed(list(peers.iloc[1:]))} did as well"
     return sentence + "."
 
 

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from bayesbench.files import CaseFolder
 from bayesbench.records import CaseRecord, ReferenceRecord, load
 from bayesbench.reference.storage import read_draws, read_stats
-from bayesbench.report import judging, palette, parameters
+from bayesbench.report import judging, palette, parameters, yardstick
 from bayesbench.report.advice import advice
 from bayesbench.report.certificate import checks
-from bayesbench.report.figures import canvas, diagnostics
+from bayesbench.report.figures import canvas
 from bayesbench.report.figures.cost import cost_figure
 from bayesbench.report.figures.marginals import Shown, marginals_figure, pairs_figure
 from bayesbench.report.files import ReportFolder
@@ -78,6 +78,7 @@ def _contents(tables: Tables, folder: CaseFolder) -> tuple[dict[str, Any], dict[
     details = {
         "description": description,
         "reference": reference,
+        "sampler": yardstick.sampler_name(references.iloc[0]),
         "checks": checks(reference),
         "truth": next(iter(judged["truth"]), ""),
         "noise": judged["noise"].max(),
@@ -139,6 +140,9 @@ def _overlays(
 def _diagnostics(
     folder: CaseFolder, reference: ReferenceRecord, labels: list[str]
 ) -> dict[str, Figure]:
+    # Imported here: ArviZ takes seconds to load, and a case without draws does not need it.
+    from bayesbench.report.figures import diagnostics
+
     draws = read_draws(folder.reference_draws, labels)
     figures = {"rank.svg": diagnostics.rank_figure(draws, labels)}
     # Particles have no order, so an ESS from autocorrelation would be meaningless.

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 
+import numpy as np
 from matplotlib.markers import MarkerStyle
 from matplotlib.transforms import Affine2D
 
@@ -29,7 +30,7 @@ class Style:
         transform = marker.get_transform() + Affine2D().scale(100, -100)
         [corners] = marker.get_path().to_polygons(transform)
         size = 0.09 if self.marker in "sD" else 0.12
-        return " ".join(f"{x * size:.1f},{y * size:.1f}" for x, y in corners)
+        return " ".join(f"{x * size:.1f},{y * size:.1f}" for x, y in np.asarray(corners))
 
 
 # There are more methods than safe colours, so no two share both colour and marker.

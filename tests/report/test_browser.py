@@ -104,3 +104,14 @@ def test_nothing_overlaps_or_is_cut_off_with_nineteen_methods(tmp_path, tab):
     for figure in figures:
         tab.goto(figure.as_uri())
         assert tab.evaluate(CLASHING_TEXT) == [], figure.name
+
+
+def test_the_search_for_clashes_finds_them(tmp_path, tab):
+    texts = [(10, 20, "one"), (15, 22, "two"), (90, 60, "cut off"), (10, 90, "clear")]
+    body = "".join(f'<text x="{x}" y="{y}">{text}</text>' for x, y, text in texts)
+    figure = tmp_path / "figure.svg"
+    figure.write_text(
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="99" height="99">{body}</svg>'
+    )
+    tab.goto(figure.as_uri())
+    assert tab.evaluate(CLASHING_TEXT) == [["cut off"], ["one", "two"]]

@@ -135,4 +135,4 @@ def mark_uncertified(figure: Figure, uncertified: bool) -> None:
     """A figure may travel without its page, so it carries the warning itself."""
     if uncertified:
         text = f"{wording.UNCERTIFIED} Uncertified gold standard"
-        figure.suptitle(text, x=0.995, ha="right", fontsize=8.5, color=palette.VERMILION)
+        figure.suptitle(text, x=0.005, ha="left", fontsize=8.5, color=palette.VERMILION)

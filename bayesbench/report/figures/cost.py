@@ -42,7 +42,7 @@ def cost_figure(judged: pd.DataFrame, reference: pd.Series, styles: Styles) -> F
         if noise:
             axes.axhspan(min(heights) / 2, noise, color=palette.PALE, alpha=0.7, zorder=0)
         costs = pd.concat([points["cost"], nuts[cost]]).dropna()
-        axes.set_xlim((costs.min() / 1.8, costs.max() * 1.8) if len(costs) else (1, 10))
+        axes.set_xlim((costs.min() / 2.2, costs.max() * 2.2) if len(costs) else (1, 10))
         axes.set_xlabel(label)
         canvas.logarithmic(axes, "x", ticks=6)
     panels[0].set(ylim=(min(heights) / 2, max(heights) * 2), ylabel="Worst error, in posterior sds")

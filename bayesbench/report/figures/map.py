@@ -26,7 +26,7 @@ def map_figure(
     across, down, bottom = _CELL_WIDTH * len(methods), _CELL_HEIGHT * len(cases), 1.2
     width, height = max(left + across + top, 8.5), top + down + bottom
     left += (width - left - across - top) / 2
-    figure = Figure(figsize=(width, height), layout="none")
+    figure = Figure(figsize=(width, height), constrained_layout=False)
     axes = figure.add_axes((left / width, bottom / height, across / width, down / height))
     axes.set(xlim=(0, len(methods)), ylim=(len(cases), 0))
     axes.set_axis_off()

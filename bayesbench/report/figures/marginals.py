@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from arviz_stats.base import array_stats
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
+from scipy.ndimage import gaussian_filter1d
 
 from bayesbench.report import palette, wording
 from bayesbench.report.figures import canvas
@@ -18,7 +18,7 @@ from bayesbench.report.palette import Style, Styles
 
 _GOLD = "#c3c9d1"
 _NORMAL_Q95 = 1.6448536
-_POINTS = 1200
+_POINTS, _BINS = 1500, 128
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,15 @@ def marginals_figure(
     )
     for panels, (label, row) in zip(grid.T, truth.iterrows(), strict=True):
         window = _window(row, gold.get(label))
+        blur = _blur(gold.get(label), window)
         if len(panels) == 2:
             if label in gold:
-                panels[0].fill_between(*_density(gold[label], window), color=_GOLD, linewidth=0)
+                panels[0].fill_between(
+                    *_density(gold[label], window, blur), color=_GOLD, linewidth=0
+                )
             for order, one in enumerate(one for one in drawn if label in one.draws):
                 marks = canvas.marks(styles[one.method], size=5)
-                curve = _density(one.draws[label], window)
+                curve = _density(one.draws[label], window, blur)
                 panels[0].plot(*curve, linewidth=1.3, markevery=(8 + 6 * order, 28), **marks)
             panels[0].set(yticks=[], ylim=(0, None))
         _interval(panels[-1], 0, row, Style(palette.INK, "|"), window)
@@ -71,7 +74,7 @@ def marginals_figure(
         grid[0, 0].set_ylabel("Density")
         keys: list[Artist] = [] if gold.empty else [Patch(color=_GOLD, label="gold standard")]
         keys += [canvas.key(one.label, **canvas.marks(styles[one.method])) for one in drawn]
-        canvas.legend_below(figure, keys, columns=4 if len(truth) > 1 else 2)
+        canvas.legend_below(figure, keys, columns=3 if len(truth) > 1 else 2)
     return figure
 
 
@@ -84,9 +87,11 @@ def pairs_figure(
     panels = figure.subplots(1, len(drawn), squeeze=False, sharex=True, sharey=True)[0]
     dots = {"linestyle": "none", "marker": "o", "markeredgewidth": 0, "rasterized": True}
     for axes, one in zip(panels, drawn, strict=True):
-        axes.plot(*_thinned(gold[[x, y]], 4 * _POINTS), color=_GOLD, markersize=3.5, **dots)
+        # Equally many of each, because more points would make a cloud look wider.
+        count = min(_POINTS, len(gold), len(one.draws))
+        axes.plot(*_thinned(gold[[x, y]], count), color=_GOLD, markersize=3.5, **dots)
         colour = styles[one.method].colour
-        axes.plot(*_thinned(one.draws[[x, y]], _POINTS), color=colour, markersize=1.9, **dots)
+        axes.plot(*_thinned(one.draws[[x, y]], count), color=colour, markersize=1.9, **dots)
         axes.set_title(one.label)
         axes.set_xlabel(wording.clipped(x, 28))
     panels[0].set(xlim=_window(truth.loc[x], gold[x]), ylim=_window(truth.loc[y], gold[y]))
@@ -98,7 +103,7 @@ def pairs_figure(
 
 def _thinned(draws: pd.DataFrame, count: int) -> np.ndarray:
     # At random, because every nth draw of a product rule or a Sobol sequence forms a pattern.
-    return draws.sample(min(count, len(draws)), random_state=0).to_numpy().T
+    return draws.sample(count, random_state=0).to_numpy().T
 
 
 def _ends(row: Mapping[str, float]) -> np.ndarray:
@@ -123,14 +128,22 @@ def _window(truth: Mapping[str, float], draws: pd.Series | None) -> tuple[float,
     return float(low), float(high)
 
 
-def _density(draws: pd.Series, window: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
-    """The density inside the window, scaled by the share of draws that lie there."""
-    inside = draws[draws.between(*window)].to_numpy(float)
-    if len(inside) < 20 or np.ptp(np.quantile(inside, [0.25, 0.75])) == 0:
-        return np.empty(0), np.empty(0)
-    # Resampled draws repeat, which a data-driven bandwidth would turn into spikes.
-    x, density, _ = array_stats.kde(inside, grid_len=128, bw="silverman")
-    return x, density * len(inside) / len(draws)
+def _blur(gold: pd.Series | None, window: tuple[float, float]) -> float:
+    """The bandwidth, in bins. A panel has only one, so that equal posteriors look equal."""
+    widest = _BINS / 50
+    if gold is None:
+        return widest
+    middle_half = (gold.quantile(0.75) - gold.quantile(0.25)) * _BINS / (window[1] - window[0])
+    return float(np.clip(0.13 * middle_half, 0.5, widest))
+
+
+def _density(
+    draws: pd.Series, window: tuple[float, float], blur: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The density inside the window, where it integrates to the share of draws that lie there."""
+    counts, edges = np.histogram(draws.dropna().to_numpy(float), _BINS, window)
+    density = counts / (len(draws) * np.diff(edges))
+    return (edges[1:] + edges[:-1]) / 2, gaussian_filter1d(density, blur)
 
 
 def _interval(
