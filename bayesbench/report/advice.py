@@ -66,7 +66,7 @@ def overall_advice(tables: "Tables") -> str:
         sentence += f" ({top['uncertified']} judged against an uncertified gold standard)"
     peers = board[board["rank"].eq(top["rank"]) & board["vouched"].eq(top["vouched"])]["method"]
     if len(peers) > 1:
-        sentence += f"; {wording.listed(list(peers.iloc[1:]))} did as well"
+        sentence += f"; it is tied with {wording.listed(list(peers.iloc[1:]))}"
     return sentence + "."
 
 

@@ -66,3 +66,13 @@ def test_the_overall_advice_owns_up_to_wrong_trust(run):
         "Start with m: it solved 1 of 2 cases, typically 200 times as fast as NUTS after "
         "compilation, but trusted a wrong answer on 1."
     )
+
+
+def test_the_overall_advice_names_a_tie(run):
+    for case in ("a", "b"):
+        run.case(case)
+        run.answer(case, "slower", 0.001, trusted=True, seconds=0.02)
+        run.answer(case, "faster", 0.01, trusted=True)
+    sentence = overall_advice(run.finish())
+    assert sentence.startswith("Start with faster")
+    assert sentence.endswith("it is tied with slower.")

@@ -1,12 +1,17 @@
 import shutil
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
+from bayesbench.files import CaseFolder
+from bayesbench.records import ReferenceRecord, load, save
+from bayesbench.reference.storage import write_draws
 from bayesbench.report.files import ReportFolder
 from bayesbench.report.pages import write_case_page, write_overview
 from bayesbench.scoring.tables import write_tables
+from bayesbench.target import Layout
 from tests.report.made_up import MARKUP
 
 
@@ -86,3 +91,28 @@ def test_what_no_longer_applies_is_removed(awkward, tmp_path):
     assert [path.name for path in ReportFolder(out).cases.iterdir()] == ["no_truth"]
     assert set(figures(out, "no_truth")) == {"cost"}
     assert "No method can be judged" in ReportFolder(out).index.read_text(encoding="utf-8")
+
+
+def test_a_run_whose_only_case_failed_says_why(run):
+    run.case("mine", status="failed", reason="mine.py, line 3: NameError")
+    run.answer("mine", "laplace")
+    run.finish()
+    write_overview(run.out)
+    for path in (ReportFolder(run.out).index, ReportFolder(run.out).summary):
+        assert "The case could not be run: mine" in path.read_text(encoding="utf-8")
+
+
+@pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")
+def test_stuck_chains_and_undefined_draws_are_still_drawn(run):
+    run.case("stuck", exact=True, certified=False)
+    run.answer("stuck", "laplace", 0.2)
+    folder = CaseFolder(run.out, "stuck")
+    draws = np.stack([np.arange(4.0).repeat(20).reshape(4, 20), np.full((4, 20), np.nan)], axis=-1)
+    layout = Layout({"a": (), "b": ()})
+    write_draws(folder.reference_draws, layout, ["a", "b"], draws, {"energy": draws[..., 0]})
+    reference = load(ReferenceRecord, folder.reference)
+    reference.precision["ess_bulk"] = [4.0, np.nan]
+    save(reference, folder.reference)
+    run.finish()
+    write_case_page(run.out, "stuck")
+    assert {"marginals", "rank"} <= set(figures(run.out, "stuck"))

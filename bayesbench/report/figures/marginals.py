@@ -134,7 +134,7 @@ def _blur(gold: pd.Series | None, window: tuple[float, float]) -> float:
     if gold is None:
         return widest
     middle_half = (gold.quantile(0.75) - gold.quantile(0.25)) * _BINS / (window[1] - window[0])
-    return float(np.clip(0.13 * middle_half, 0.5, widest))
+    return float(np.fmin(np.maximum(0.13 * middle_half, 0.5), widest))
 
 
 def _density(
