@@ -17,7 +17,14 @@ from bayesbench.cases.common.ode import runge_kutta, subdivided
 SOURCE = "posteriordb; data of Hewitt (1921)"
 DIFFICULTY = "hard"
 REAL_DATA = True
-REFERENCE = {"sampler": "stan", "target_accept": 0.9}
+# For when NUTS runs as well: it needs ten dear draws for each effective one.
+REFERENCE = {
+    "sampler": "stan",
+    "target_accept": 0.9,
+    "ess": 1000,
+    "draws": 1500,
+    "budget_seconds": 150,
+}
 
 STEPS = 5
 
