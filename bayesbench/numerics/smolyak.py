@@ -131,8 +131,8 @@ class SparseRule:
                 own = np.flatnonzero(kept)
                 rows = self._rank(self._axes[len(levels)][:, own])
                 part = blocks[tuple(levels[i] for i in own)][rows]
-                shape = np.where([True, *kept], block.shape, 1)
-                surpluses[levels] += (-1) ** kept.count(False) * part.reshape(shape)
+                spread = np.where([True, *kept], block.shape, 1)
+                surpluses[levels] += (-1) ** kept.count(False) * part.reshape(spread)
         return surpluses
 
     def _rank(self, axes: Array) -> Array:

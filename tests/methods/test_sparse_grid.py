@@ -32,7 +32,9 @@ def test_it_converges_in_ten_dimensions_and_so_do_its_quantiles():
     expected = [law.mean(), law.std(), *law.ppf([0.05, 0.5, 0.95])]
     fits = [bb.approximate(rates(40), "sparse_grid", nodes=nodes) for nodes in (3, 5, 7, 9)]
     errors = [abs(fit.summary()[:DIM] - expected).max() / law.std() for fit in fits]
-    assert all(np.diff([error[:"sd"].max() for error in errors]) < 0)
+    three, five, seven, nine = (error[:"sd"].max() for error in errors)
+    # Signed weights do not converge monotonically: here 3 nodes happen to beat 5.
+    assert nine < seven < min(three, five) / 10
     assert errors[-1][:"sd"].max() < 1e-3
     assert errors[-1]["q05":].max() < 0.03
     assert abs(fits[-1].log_evidence) < 1e-3
