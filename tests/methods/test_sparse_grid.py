@@ -1,6 +1,5 @@
 from functools import cache
 
-import numpy as np
 import pymc as pm
 import pytest
 from scipy import stats
