@@ -1,5 +1,6 @@
 """The config: its keys, and how the defaults, a suite and a user's files combine."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,7 @@ WORKFLOW_ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKA
 class Limits(BaseModel):
     """Past one of these, work is stopped and marked with the reason. Times are wall-clock."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, validate_default=True)
 
     method_seconds: PositiveFloat = Field(600, description="One setting, compilation included.")
     case_seconds: PositiveFloat = Field(900, description="Loading and checking one case.")
@@ -157,3 +158,8 @@ def _methods_by_name(entries: list[Any]) -> dict[str, Any]:
             if methods.setdefault(name, ladder) != ladder:
                 raise BayesBenchError(f"The method {name!r} is given twice.")
     return methods
+
+
+if __name__ == "__main__":
+    schema = json.dumps(Config.model_json_schema(), indent=2)
+    (WORKFLOW_ROOT / "workflow/schemas/config.schema.json").write_text(schema + "\n")

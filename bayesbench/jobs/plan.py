@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from bayesbench.case import CaseSpec
 from bayesbench.config import Limits
 from bayesbench.files import CaseFolder, slug
+from bayesbench.records import Record
 from bayesbench.reference.settings import ReferenceSettings
 
 PLAN = Path("state/plan.json")
 TABLES = ("scores", "estimates", "references", "cases")
 
 
-class PlannedMethod(BaseModel):
+class PlannedMethod(Record):
     """`source` is what `find_method` takes. `settings` holds the options of each setting."""
 
     name: str
@@ -25,7 +24,7 @@ class PlannedMethod(BaseModel):
     digest: str
 
 
-class PlannedCase(BaseModel):
+class PlannedCase(Record):
     """The digests cover all that is known before the file runs. Receipts cover the rest."""
 
     spec: CaseSpec
@@ -38,7 +37,7 @@ class PlannedCase(BaseModel):
         return self.spec.name
 
 
-class Plan(BaseModel):
+class Plan(Record):
     """`cases` goes by slug, which is the name that Snakemake sees."""
 
     out: Path

@@ -16,6 +16,7 @@ from bayesbench.jobs.plan import Plan, PlannedCase, PlannedMethod
 from bayesbench.jobs.selection import chosen_cases, chosen_methods
 from bayesbench.methods import built_in_methods, find_method, is_file_name
 from bayesbench.records import FORMAT_VERSION
+from bayesbench.reference.settings import ReferenceSettings
 from bayesbench.user_files import PACKAGE
 
 CASES = PACKAGE / "cases"
@@ -78,6 +79,8 @@ def _planned_case(spec: CaseSpec, config: Config) -> PlannedCase:
     checking = used_by(PACKAGE / "scoring/describe.py")
     hints = digest(identity, code_digest(code), versions(*digests.ENGINE))
     ignored = set() if _needs_posteriordb(spec) else {"posteriordb"}
+    # Validated again, so that a default of 10000 and a given 1e4 are one value.
+    settings = ReferenceSettings(**config.reference.model_dump())
     return PlannedCase(
         spec=spec,
         description_digest=digest(hints, code_digest(checking)),
@@ -85,7 +88,7 @@ def _planned_case(spec: CaseSpec, config: Config) -> PlannedCase:
             identity,
             code_digest(file for file in sampling if file.is_relative_to(PACKAGE / "reference")),
             versions(*digests.SAMPLERS),
-            config.reference.model_dump(exclude=ignored),
+            settings.model_dump(exclude=ignored),
         ),
         hints_digest=hints,
     )

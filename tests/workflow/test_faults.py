@@ -1,0 +1,169 @@
+"""Real faults in real runs: each costs as little as it can."""
+
+import json
+import os
+import signal
+import time
+
+import pandas as pd
+import pytest
+
+from tests.workflow.project import TABLES_ONLY, Project, normal_model
+
+FAULTY = """\
+import os, signal, time
+import bayesbench as bb
+
+def approximate(target, *, fault="none"):
+    if fault == "raise":
+        raise ValueError("no <luck> [red]")
+    if fault == "hang":
+        time.sleep(3600)
+    if fault == "crash":
+        os.kill(os.getpid(), signal.SIGSEGV)
+    if fault == "devour":
+        hoard = [b"x" * 2**26 for _ in range(24)]
+        time.sleep(3600)
+    return bb.Gaussian([1.0], [[0.5]])
+"""
+
+
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("faults"))
+    project.write("sound.py", normal_model())
+    project.write("broken.py", "def model():\n    return 1 / 0\n")
+    project.write(
+        "discrete.py",
+        "import pymc as pm\ndef model():\n"
+        "    with pm.Model() as made:\n        pm.Poisson('count', 3)\n    return made\n",
+    )
+    project.write("faulty.py", FAULTY)
+    project.write(
+        "bench.yaml",
+        "cases: [sound.py, broken.py, discrete.py]\n"
+        "methods: {laplace: , faulty.py: {fault: [crash, devour, hang, raise, without]}}\n"
+        "limits: {method_seconds: 20, memory_mb: 1200}",
+    )
+    project.output = project.run("--config", "bench.yaml", status=2)
+    return project
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "reason"),
+    [
+        ("raise", "failed", "ValueError: no <luck> [red]"),
+        ("hang", "timeout", "limits.method_seconds"),
+        ("crash", "failed", "SIGSEGV"),
+        ("devour", "failed", "limits.memory_mb"),
+    ],
+)
+def test_a_faulty_method_costs_its_own_row(faulty, fault, status, reason):
+    rows = faulty.table("scores").query("case == 'sound'").set_index("setting")
+    assert rows.loc[f"fault={fault}", "status"] == status
+    assert reason in rows.loc[f"fault={fault}", "reason"]
+    assert reason in faulty.output
+    assert list(rows.loc[["default", "fault=without"], "status"]) == ["ok", "ok"]
+
+
+def test_a_broken_model_costs_its_own_case(faulty):
+    assert f"{faulty.folder / 'broken.py'}, line 2: ZeroDivisionError" in faulty.output
+    assert "Traceback" not in faulty.output
+    assert set(faulty.table("scores").query("case == 'broken'")["status"]) == {"failed"}
+    assert faulty.mean("sound", "laplace") == pytest.approx(1, abs=1e-3)
+    assert (faulty.out / "report/index.html").exists()
+
+
+def test_a_refused_model_is_never_sampled(faulty):
+    assert "'count' is a discrete free variable" in faulty.output
+    assert not faulty.case("discrete").reference.exists()
+
+
+# Holds the second case's gold standard back while the file CLOSED exists. Its name is in
+# bytes, since a file that a string names would count as the model's data.
+GATE = """\
+import os, sys, time
+if sys.argv[1] == "reference" and os.access(b"CLOSED", os.F_OK):
+    open("waiting", "w").close()
+    time.sleep(3600)
+"""
+SAMPLED = 'REFERENCE = {"ess": 400, "draws": 300}'
+RUN = ("second.py", "--case", "Genetic_Linkage", "--method", "laplace", "--method", "importance")
+
+
+def wait_for(process, *paths):
+    while not all(path.exists() for path in paths):
+        assert process.poll() is None, process.communicate()[0]
+        time.sleep(0.02)
+
+
+@pytest.fixture(scope="module")
+def resumed(tmp_path_factory):
+    """Two sampled cases: killed, then interrupted, then finished by two runs at once."""
+    project = Project(tmp_path_factory.mktemp("resumed"))
+    project.write("second.py", normal_model(preamble=GATE, reference=SAMPLED))
+    project.write("CLOSED", "")
+    waiting, gold = project.folder / "waiting", project.case("genetic_linkage").reference
+
+    killed = project.start(*RUN)
+    wait_for(killed, gold)
+    os.killpg(killed.pid, signal.SIGKILL)
+    killed.communicate()
+    project.finished_before_kill = project.records()
+
+    waiting.unlink(missing_ok=True)
+    interrupted = project.start(*RUN)
+    wait_for(interrupted, waiting)
+    os.killpg(interrupted.pid, signal.SIGINT)
+    project.interruption = project.finish(interrupted, status=2)
+
+    (project.folder / "CLOSED").unlink()
+    rivals = [project.start(*RUN), project.start(*RUN)]
+    project.outputs = [project.finish(rival) for rival in rivals]
+    return project
+
+
+def test_a_kill_and_an_interruption_lose_nothing_that_was_finished(resumed):
+    assert ("genetic_linkage/reference", "reference.json") in resumed.finished_before_kill
+    assert resumed.finished_before_kill.items() <= resumed.records().items()
+    assert "Interrupted" in resumed.interruption
+    assert "Traceback" not in resumed.interruption
+
+
+def test_of_two_runs_into_one_folder_one_waits_and_finds_the_work_done(resumed):
+    [waited] = [output for output in resumed.outputs if "Waiting for it to end" in output]
+    assert "Nothing to do" in waited
+
+
+def test_the_whole_workflow_scores_two_sampled_cases(resumed):
+    references, scores = resumed.table("references"), resumed.table("scores")
+    assert list(references["certified"]) == [True, True]
+    assert list(scores["status"]) == ["ok"] * 6
+    assert scores["mean_error"].max() < 0.05
+    assert resumed.mean("second", "reference") == pytest.approx(1, abs=4 * (0.5 / 400) ** 0.5)
+    assert len(pd.read_csv(resumed.out / "tables/scores.csv")) == 6
+
+    manifest = json.loads((resumed.out / "manifest.json").read_text())
+    assert manifest["config"]["cases"] == ["genetic_linkage", "second"]
+    assert {"pymc", "jax", "nutpie"} <= set(manifest["versions"])
+    for output in resumed.outputs:
+        assert "Rank" in output
+        assert "is the fastest method within" in output
+        assert str(resumed.out / "report/index.html") in output
+
+
+def test_snakemake_makes_its_own_report(resumed):
+    resumed.run(*RUN, "--", "--report", resumed.root / "bundle.zip")
+    assert b"scores.csv" in (resumed.root / "bundle.zip").read_bytes()
+
+
+def test_a_broken_edit_keeps_the_gold_standard_for_when_it_is_undone(resumed):
+    sound, gold = (resumed.folder / "second.py").read_text(), resumed.case("second").reference
+    stamp = gold.stat().st_mtime_ns
+    resumed.write("second.py", sound + "\ndef (")
+    assert "SyntaxError" in resumed.run(*RUN, *TABLES_ONLY, status=2)
+    assert "second" not in set(resumed.table("estimates")["case"])
+
+    resumed.write("second.py", sound)
+    assert resumed.redone_by(*RUN, *TABLES_ONLY) == ["second/case"]
+    assert gold.stat().st_mtime_ns == stamp
