@@ -82,14 +82,16 @@ def ascend(
             rose &= values >= heights[rows] - 1e-12 * np.abs(values) - 1e-12
             # The ridge bounds the step where the density is nearly linear.
             ridge = squares / (1e2 + 1e2 * np.abs(values))[..., None]
-            precisions = ridge[..., None] * identity - hessians
-            root, is_concave = _roots(np.where(rose[..., None, None], precisions, identity))
+            precisions = np.negative(hessians, out=hessians)
+            np.einsum("ngii->ngi", precisions)[...] += ridge
+            precisions[~rose] = identity
+            root, is_concave = _roots(precisions)
             slopes = np.einsum("ngij,ngi->ngj", root, gradients)
             step = np.einsum("ngij,ngj->ngi", root, slopes)
 
             best[rows] = np.where(rose[..., None], trial, best[rows])
             steps[rows] = np.where(rose[..., None], step, steps[rows] / 5)
-            roots[rows] = np.where(rose[..., None, None], root, roots[rows])
+            roots[rows] = root if rose.all() else np.where(rose[..., None, None], root, roots[rows])
             heights[rows] = np.where(rose, values, heights[rows])
             concave[rows] = np.where(rose, is_concave, concave[rows])
             decrements[rows] = np.where(rose, np.square(slopes).sum(-1), decrements[rows] / 25)

@@ -1,6 +1,5 @@
 """Newton ascent from many starts at once, indifferent to the scale of each coordinate."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -42,7 +41,7 @@ class Ascent:
     values: Array
     hessians: Array
     stationary: Array
-    abandoned: Array
+    merged: Array
 
 
 def curvature(hessians: Array, ridge: Array | float = 0.0) -> tuple[Array, Array, Array]:
@@ -74,19 +73,28 @@ def _steps(values: Array, gradients: Array, hessians: Array) -> tuple[Array, Arr
     return np.einsum("nij,nj->ni", vectors, lengths) / units, decrements
 
 
+def _on_slope(points: Array, values: Array, top: Array, height: float, hessian: Array) -> Array:
+    """Which points are on the Gaussian slope of a summit, so that they would only reach it too."""
+    offsets = points - top
+    distances = -np.einsum("ni,ni->n", offsets @ hessian, offsets)
+    gaussian = np.abs(height - values - distances / 2) < 0.1 + distances / 8
+    return gaussian & (distances >= 0) & (distances < 9 + 2 * points.shape[1])
+
+
 def ascend(
     density: Density,
     starts: Array,
     iterations: int = 200,
-    abandon: Callable[[Array, Array], Array] | None = None,
     search: Search = Search(),  # noqa: B008
+    merge: bool = False,
 ) -> Ascent:
-    """Climb from each start. `abandon(points, values)` marks climbs that need not go on."""
+    """Climb from each start. With `merge`, a climb stops once it is following another one up."""
     lengths = np.array(search.step_lengths)
+    whole = search.step_lengths.index(1)
     points = np.array(starts, dtype=float)
     count, dim = points.shape
     values, hessians = np.full(count, -np.inf), np.zeros((count, dim, dim))
-    stationary, abandoned = np.zeros(count, bool), np.zeros(count, bool)
+    stationary, merged, on_top = np.zeros((3, count), bool)
     damping, polished = np.ones(count), np.zeros(count, int)
     active = np.arange(count)
     with np.errstate(all="ignore"):
@@ -94,16 +102,28 @@ def ascend(
             if not len(active):
                 break
             value, gradient, hessian = density.derivatives(points[active])
-            usable = np.isfinite(value + np.square(gradient).sum(1) + hessian.sum((1, 2)))
             values[active] = value
-            active, value = active[usable], value[usable]
-            hessians[active] = hessian[usable]
-            step, decrement = _steps(value, gradient[usable], hessian[usable])
+            usable = np.isfinite(value + np.square(gradient).sum(1) + hessian.sum((1, 2)))
+            if not usable.all():
+                active, value, gradient, hessian = (
+                    a[usable] for a in (active, value, gradient, hessian)
+                )
+            hessians[active] = hessian
+            step, decrement = _steps(value, gradient, hessian)
 
             near = decrement < NEAR
-            polished[active] = np.where(near, polished[active] + 1, 0)
+            polished[active] = (polished[active] + 1) * near
             done = (decrement < search.arrived) | (polished[active] > MOST_POLISHING_STEPS)
             stationary[active[done]] = True
+            if merge:
+                on_top[active] = decrement < 0.1
+                for leader in sorted(np.flatnonzero(on_top), key=lambda row: -values[row]):
+                    if not merged[leader]:
+                        summit = points[leader], values[leader], hessians[leader]
+                        follows = _on_slope(points[active], value, *summit) & (active != leader)
+                        merged[active[follows & ~done]] = True
+                on_top &= ~merged
+                done |= merged[active]
             active, value, step, near = active[~done], value[~done], step[~done], near[~done]
             if not len(active):
                 break
@@ -114,17 +134,13 @@ def ascend(
             step *= np.where(near, 1, damping[active])[:, None]
             trials = points[active, None] + lengths[:, None] * step[:, None]
             heights = density.log_density(trials.reshape(-1, dim)).reshape(trials.shape[:2])
-            rows, whole = np.arange(len(active)), int(np.argmax(lengths == 1))
             polish = near & (heights[:, whole] > value - NEAR)
             best = np.where(polish, whole, heights.argmax(axis=1))
+            rows = np.arange(len(active))
             height = heights[rows, best]
             rose = polish | (height > value + 1e-14 * np.abs(value))
             points[active[rose]], values[active[rose]] = trials[rows, best][rose], height[rose]
-            eased = np.minimum(1, damping[active] * lengths[best] * 20)
-            damping[active] = np.where(rose, eased, damping[active] * lengths[-1] / 10)
+            change = np.where(rose, 20 * lengths[best], lengths[-1] / 10)
+            damping[active] = np.minimum(1, damping[active] * change)
             active = active[damping[active] > search.least_damping]
-            if abandon is not None and len(active):
-                leaving = abandon(points[active], values[active])
-                abandoned[active[leaving]] = True
-                active = active[~leaving]
-    return Ascent(points, values, hessians, stationary, abandoned)
+    return Ascent(points, values, hessians, stationary, merged)

@@ -12,6 +12,8 @@ from pytensor.compile import SharedVariable
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.replace import clone_replace, graph_replace
 from pytensor.graph.traversal import ancestors, graph_inputs, toposort
+from pytensor.scalar import Cos, Sin, Tan
+from pytensor.scan.op import Scan
 from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.random.type import RandomType
 
@@ -67,6 +69,8 @@ class ModelGraph:
         self.log_density = sum(term.sum() for term in self.terms)
         self.scalars = flattened(self.variables)
         self.elementwise_names = [rv.name for rv in model.free_RVs if _is_elementwise(model, rv)]
+
+        self.rugged = bool(model.potentials) or _is_rugged(model)
 
         graphs = [*self.terms, *self.variables]
         for name, graph in zip([*self.term_names, *self.names], graphs, strict=True):
@@ -124,6 +128,13 @@ def _in_double(outputs: list[Any]) -> list[Any]:
 
 def flattened(graphs: Sequence[Any]) -> Any:
     return pt.concatenate([graph.ravel().astype(np.float64) for graph in graphs])
+
+
+def _is_rugged(model: pm.Model) -> bool:
+    """Whether the model has a mixture, a recursion or a periodic function."""
+    ops = [node.op for node in toposort(model.basic_RVs)]
+    ops += [op.scalar_op for op in ops if isinstance(op, Elemwise)]
+    return any(isinstance(op, pm.Mixture.rv_type | Scan | Sin | Cos | Tan) for op in ops)
 
 
 def _is_elementwise(model: pm.Model, variable: Any) -> bool:

@@ -57,7 +57,9 @@ class Kernel:
         function = jax.jit(function)  # so that it is traced once
         self.outputs = jax.eval_shape(function, *rows, data)
         per_row = sum(array.size for array in (*rows, *self.outputs))
-        self.chunk = chunk = _power_of_two(CHUNK_ELEMENTS // max(width, per_row), MOST_CHUNK_ROWS)
+        # Small chunks stay in the cache and waste little on a short batch. Eight rows fill a vector.
+        fitting = CHUNK_ELEMENTS // max(width, per_row)
+        self.chunk = chunk = _power_of_two(max(min(fitting, 8), fitting // 16), MOST_CHUNK_ROWS)
         self.rows = max(chunk, _power_of_two(BUFFER_ELEMENTS // per_row, MOST_BUFFER_ROWS))
         self.width = width
 

@@ -89,7 +89,7 @@ class Layout:
     def split(self, rows: Array) -> dict[str, Array]:
         """Vectors along the last axis, as named arrays with the same leading axes."""
         return {
-            name: rows[..., part].reshape(*rows.shape[:-1], *self.shapes[name])
+            name: rows[..., part].reshape((*rows.shape[:-1], *self.shapes[name]))
             for name, part in self.slices.items()
         }
 

@@ -54,6 +54,11 @@ class Target:
         """Whether every prior can be drawn from, with no Potential to undo that."""
         return not self.model.potentials and self.compiled.start_source(self.model).all_drawn
 
+    @property
+    def rugged(self) -> bool:
+        """Whether the model has the kind of part that makes local modes likely."""
+        return self.compiled.graph.rugged
+
     def log_density(self, points: Array) -> Array:
         """Minus infinity wherever the model's density is not a finite number."""
         self.evaluations += len(points)

@@ -43,15 +43,14 @@ def find_modes(target: Target, starts: int | None = None) -> list[Mode]:
     """
     rough = target.search.arrived > newton.NEAR  # its derivatives are dear, as well as rough
     costly = target.cost >= COSTLY
-    first = starts or (
-        3 if costly else 4 if rough else 8 if target.cost * target.dim > CHEAP else 16
-    )
+    most = 16 if costly or rough else len(target.starts)
+    few = 3 if costly else 4 if rough else 8 if target.cost * target.dim > CHEAP else 16
+    first = starts or (most if target.rugged and not (costly or rough) else few)
     candidates = finite_starts(target, first)
-    modes = _climb(target, candidates[:1], [])
-    modes = _climb(target, candidates[1:], modes)
-    if starts is None and sum(not mode.flaw for mode in modes) > 1:
-        more = finite_starts(target, 16 if costly or rough else len(target.starts))
-        modes = _climb(target, more[len(candidates) :], modes)
+    modes = _climb(target, candidates, [], 40 if rough else 200)
+    if starts is None and first < most and sum(not mode.flaw for mode in modes) > 1:
+        more = finite_starts(target, most)[len(candidates) :]
+        modes = _climb(target, more, modes, 40 if rough else 100)
     if not modes:
         raise NotApplicable("The density has no finite derivatives at any start.")
     if not all(mode.flaw for mode in modes):
@@ -85,27 +84,16 @@ def finite_starts(target: Target, count: int) -> Array:
     )
 
 
-def _climb(target: Target, starts: Array, known: list[Mode]) -> list[Mode]:
+def _climb(target: Target, starts: Array, known: list[Mode], iterations: int) -> list[Mode]:
     """`known`, with the summits that these starts add to it."""
     modes = list(known)
-    smooth = [mode for mode in known if not mode.flaw]
-
-    def nearly_there(points: Array, values: Array) -> Array:
-        """Whether a climb is on the Gaussian slope of a mode that is already known."""
-        distance = np.array([mode.squared_distance(points) for mode in smooth])
-        drop = np.array([[mode.log_density] for mode in smooth]) - values
-        gaussian = np.abs(drop - distance / 2) < 0.1 + distance / 8
-        return (gaussian & (distance < 4 + target.dim)).any(axis=0)
-
-    abandon = nearly_there if smooth else None
-    iterations = 40 if target.search.arrived > newton.NEAR else 100 if known else 200
-    ascent = newton.ascend(target, starts, iterations, abandon, target.search)
-    for row in np.lexsort((-ascent.values, ~ascent.stationary)):
+    ascent = newton.ascend(target, starts, iterations, target.search, merge=True)
+    for row in np.lexsort((-ascent.values, ~ascent.stationary, ascent.merged)):
         if not np.isfinite(ascent.values[row]):
             continue
         point = ascent.points[row]
         distances = [np.inf if mode.flaw else mode.squared_distance(point) for mode in modes]
-        if ascent.abandoned[row] or min(distances, default=np.inf) < SAME_MODE**2:
+        if (ascent.merged[row] and modes) or min(distances, default=np.inf) < SAME_MODE**2:
             nearest = int(np.argmin(distances))
             modes[nearest] = replace(modes[nearest], hits=modes[nearest].hits + 1)
         else:

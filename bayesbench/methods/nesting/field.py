@@ -22,6 +22,8 @@ from bayesbench.numerics.elliptical import log_normal
 from bayesbench.target import Target
 
 FEWEST_OUTER_POINTS = 256
+# In a larger field, Sobol points do no better than seeded random ones, and cost more.
+LARGEST_SOBOL_FIELD = 32
 # Doubles in the set of whole points.
 LARGEST_POINT_SET = 2**25
 
@@ -63,7 +65,11 @@ class LatentField:
         if self.proposal is not None:
             outer, log_outer = self.proposal.draw(count, skip=skip)
         # Mirrored pairs cancel most of the error in the means.
-        halves = sobol.normal(count * each // 2, self.size, seed=1)[skip * each // 2 :]
+        first, last = skip * each // 2, count * each // 2
+        if self.size <= LARGEST_SOBOL_FIELD:
+            halves = sobol.normal(last, self.size, seed=1)[first:]
+        else:
+            halves = np.random.default_rng(first).standard_normal((last - first, self.size))
         halves = halves.reshape(len(outer), each // 2, 1, self.size)
         points = np.empty((len(outer), each, self.full.dim))
         log_ratios = np.empty((len(outer), each))
@@ -100,7 +106,7 @@ class LatentField:
 
     def inner_points(self) -> int:
         """Enough to cost about as much as the factorisation that they share."""
-        return int(np.clip(1 << self.size.bit_length(), 16, 128))
+        return int(np.clip(1 << (self.size // 4).bit_length(), 16, 64))
 
     def most_outer_points(self) -> int:
         return LARGEST_POINT_SET // (self.inner_points() * self.full.dim)
