@@ -17,7 +17,7 @@ from scipy.special import expit
 from bayesbench.numerics import Array
 from bayesbench.numerics.elliptical import Frame, log_normal
 
-MOST_DRAWS, MOST_NUMBERS = 16_000, 2**23
+MOST_DRAWS, MOST_NUMBERS = 16_000, 2**22
 # Beyond this the two densities hardly overlap, and the standard error itself is too small.
 MOST_STANDARD_ERROR = 0.2
 

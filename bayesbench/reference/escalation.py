@@ -9,7 +9,7 @@ from bayesbench.reference.chains import Plan
 ACCEPTANCES = (0.9, 0.95, 0.99, 0.999)
 PILOT_DRAWS = 250
 # Doubles in all the kept points and scalars, and in one chain before it is thinned.
-MOST_KEPT_NUMBERS, MOST_CHAIN_NUMBERS = 80_000_000, 20_000_000
+MOST_KEPT_NUMBERS, MOST_CHAIN_NUMBERS = 64_000_000, 16_000_000
 MOST_KEPT_DRAWS, MOST_DRAWS = 20_000, 400_000
 # Chains this far apart are in different modes, and longer ones will not bring them together.
 HOPELESS_RHAT = 1.3

@@ -20,7 +20,7 @@ from bayesbench.reference.published import published_draws
 from bayesbench.reference.scored import Scored, exact_answer
 from bayesbench.reference.settings import ReferenceSettings
 from bayesbench.reference.storage import write_draws
-from bayesbench.reference.summary import summarise
+from bayesbench.reference.summary import caveats, correlations, summarise
 from bayesbench.target import Target
 from bayesbench.target.compiled import target_of
 
@@ -152,18 +152,9 @@ def _record(
     complaints = [found.complaint("the exact answer") for found in (gap, gap_in_evidence) if found]
     reason = " ".join(filter(None, [*certificate.misses.values(), *complaints]))
     log_evidence, standard_error = evidence or (None, None)
-    notes = [chains.note]
+    notes = [chains.note, *caveats(summary)]
     if evidence is None and chains.points.size:
         notes.append("The posterior is too far from a Gaussian for bridge sampling.")
-    if len(undefined := summary.index[summary["q50"].isna()]):
-        notes.append(f"Scalars with draws that are not finite, as {undefined[0]}, are left out.")
-
-    correlated = question.scored.correlated
-    columns = summary.index.get_indexer(correlated)
-    with np.errstate(all="ignore"):
-        correlation = np.corrcoef(values[..., columns].reshape(values[..., 0].size, -1).T)
-    constant = ~(summary["sd"].to_numpy()[columns] > 0)
-    correlation = np.where(constant[:, None] | constant, np.nan, correlation)
     return ReferenceRecord(
         case=question.case.name,
         certified=not reason,
@@ -180,7 +171,7 @@ def _record(
         bridge_log_evidence_se=standard_error,
         evaluations=chains.evaluations,
         seconds=chains.seconds,
-        estimates=Estimates.of(summary, pd.DataFrame(correlation, correlated, correlated)),
+        estimates=Estimates.of(summary, correlations(values, summary, question.scored.correlated)),
         precision={name: summary[name].tolist() for name in (*MCSE, *DIAGNOSTICS)},
     )
 

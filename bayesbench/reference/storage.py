@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Final
 
 import numpy as np
 import xarray as xr
@@ -14,7 +15,7 @@ from bayesbench.records import FORMAT_VERSION
 from bayesbench.target import Layout
 
 SAMPLE_DIMS = ("chain", "draw")
-ENGINE = "h5netcdf"
+ENGINE: Final = "h5netcdf"
 
 
 def stored_name(name: str) -> str:

@@ -1,5 +1,8 @@
 """A gold standard's estimates, with their Monte Carlo errors and ArviZ's diagnostics."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
@@ -7,6 +10,8 @@ from arviz_stats.base import array_stats
 from bayesbench.numerics import Array
 from bayesbench.records import DIAGNOSTICS, MCSE, QUANTILES, STATISTICS
 from bayesbench.reference.scored import Scored
+
+LOOSEST_SD = 10
 
 
 def summarise(values: Array, scored: Scored, particles: bool = False) -> pd.DataFrame:
@@ -23,6 +28,29 @@ def summarise(values: Array, scored: Scored, particles: bool = False) -> pd.Data
     table = pd.DataFrame(rows, scored.labels, [*STATISTICS, *MCSE, *DIAGNOSTICS], dtype=float)
     table.loc[scored.no_moments, ["mean", "sd", "mcse_mean", "mcse_sd"]] = np.nan
     return table
+
+
+def correlations(values: Array, summary: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
+    """Between the scalars with these labels. NaN for one that is constant."""
+    columns = summary.index.get_indexer(labels)
+    rows = values[..., columns].reshape(values.shape[0] * values.shape[1], len(columns))
+    with np.errstate(all="ignore"):
+        matrix = np.corrcoef(rows.T)
+    varies = summary["sd"].to_numpy()[columns] > 0
+    return pd.DataFrame(np.where(varies[:, None] & varies, matrix, np.nan), labels, labels)
+
+
+def caveats(summary: pd.DataFrame) -> Iterator[str]:
+    """What a certificate, which looks at ranks alone, cannot show."""
+    if len(undefined := summary.index[summary["q50"].isna()]):
+        yield f"Scalars with draws that are not finite, such as {undefined[0]}, are not scored."
+    # In units of a Gaussian's error at the same ESS, so that a short run is not taken for a tail.
+    looseness = summary["mcse_sd"] / summary["sd"] * np.sqrt(2 * summary["ess_bulk"])
+    if (looseness > LOOSEST_SD).any():
+        yield (
+            f"A few draws decide the sd of {looseness.idxmax()}. "
+            "If it does not exist, list it in NO_MOMENTS."
+        )
 
 
 def is_constant(draws: Array) -> bool:
@@ -61,7 +89,7 @@ def _row(draws: Array, particles: bool) -> dict[str, float]:
 
 def _statistics(draws: Array, axis: int | None) -> dict[str, Array]:
     quantiles = np.quantile(draws, list(QUANTILES.values()), axis=axis)
-    figures = [draws.mean(axis=axis), draws.std(axis=axis, ddof=1), *quantiles]
+    figures: list[Any] = [draws.mean(axis=axis), draws.std(axis=axis, ddof=1), *quantiles]
     return dict(zip(STATISTICS, figures, strict=True))
 
 

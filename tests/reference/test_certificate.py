@@ -7,7 +7,7 @@ from bayesbench.reference.certificate import Certificate
 from bayesbench.reference.chains import Plan
 from bayesbench.reference.escalation import Limits, first_plan, next_plan
 from bayesbench.reference.scored import Scored
-from bayesbench.reference.summary import summarise
+from bayesbench.reference.summary import caveats, summarise
 
 CLEAN = Certificate(10_000, rhat=1.001, ess_bulk=12e3, ess_tail=11e3, divergences=0, bfmi=0.9)
 PLAN = Plan(chains=8, draws=4000, tune=500, target_accept=0.8, seed=0)
@@ -68,3 +68,11 @@ def test_an_error_that_particles_share_is_counted():
     row = summarise(draws, Scored(["x"], []), particles=True).loc["x"]
     assert row["mcse_mean"] > 0.9 * 0.05 / np.sqrt(8)
     assert row["ess_bulk"] < 10_000
+
+
+def test_an_sd_that_does_not_exist_is_pointed_out():
+    rng = np.random.default_rng(0)
+    draws = np.stack([rng.exponential(size=(4, 2500)), rng.standard_cauchy((4, 2500))], axis=2)
+    [caveat] = caveats(summarise(draws, Scored(["skewed", "wild"], [])))
+    assert "sd of wild" in caveat
+    assert not list(caveats(summarise(draws, Scored(["skewed", "wild"], ["wild"]))))

@@ -65,6 +65,7 @@ def timed_fairly(target: Target) -> Iterator[None]:
             self.open.pop().close()
 
     compilers = [
+        (import_module("nutpie"), "compile_pymc_model"),
         (pm.Model, "logp"),
         (SequentialGraphRewriter, "apply"),
         (FunctionMaker, "__init__"),
