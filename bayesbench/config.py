@@ -31,10 +31,12 @@ class Limits(BaseModel):
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, validate_default=True)
 
-    method_seconds: PositiveFloat = Field(600, description="One setting, compilation included.")
-    case_seconds: PositiveFloat = Field(900, description="Loading and checking one case.")
-    reference_seconds: PositiveFloat = Field(7200, description="One gold standard.")
-    memory_mb: PositiveInt = Field(4000, description="Resident memory of one job.")
+    method_seconds: PositiveFloat = Field(
+        default=600, description="One setting, compilation included."
+    )
+    case_seconds: PositiveFloat = Field(default=900, description="Loading and checking one case.")
+    reference_seconds: PositiveFloat = Field(default=7200, description="One gold standard.")
+    memory_mb: PositiveInt = Field(default=4000, description="Resident memory of one job.")
 
 
 class Config(BaseModel):

@@ -33,7 +33,7 @@ class Method:
         return {
             # The tuple lets one config serve every annotation, dataclasses included.
             parameter.name: TypeAdapter(
-                tuple[Any if parameter.annotation is parameter.empty else parameter.annotation],  # type: ignore[misc]
+                tuple[Any if parameter.annotation is parameter.empty else parameter.annotation],  # type: ignore[misc, arg-type]
                 config=lenient,
             )
             for parameter in parameters

@@ -24,7 +24,8 @@ import pytensor
 import bayesbench as bb
 
 def fit(target):
-    settings = {"threads": os.environ["OMP_NUM_THREADS"], "compiledir": str(pytensor.config.compiledir)}
+    folder = str(pytensor.config.compiledir)
+    settings = {"threads": os.environ["OMP_NUM_THREADS"], "compiledir": folder}
     return bb.Answer(bb.Draws({"x": np.linspace(0, 3, 101)}), diagnostics=settings)
 """
 
