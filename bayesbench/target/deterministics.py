@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import pytensor
 import pytensor.tensor as pt
-from pytensor.graph import vectorize_graph
+from pytensor.graph import graph_replace, vectorize_graph
 from pytensor.graph.traversal import ancestors
 
 from bayesbench.numerics import Array
@@ -34,7 +34,7 @@ def missing_deterministics(target: Target, draws: Mapping[str, Array]) -> dict[s
 def _compile(target: Target, given: Sequence[str], wanted: Sequence[str]) -> Callable[..., Array]:
     model, shapes = target.model, target.layout.shapes
     one = {name: pt.tensor(shape=shapes[name]) for name in given}
-    graphs = pytensor.graph_replace(
+    graphs = graph_replace(
         [as_tensor(model[name]) for name in wanted],
         {model[name]: model[name].type.filter_variable(one[name]) for name in given},
         strict=False,

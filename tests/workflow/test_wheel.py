@@ -1,6 +1,5 @@
 """The wheel, in a clean environment with the newest PyMC, outside the checkout."""
 
-import json
 import os
 import subprocess
 import sys
@@ -32,7 +31,8 @@ class Installed(Project):
 def test_the_wheel_runs_the_docs_model_and_method_and_writes_only_where_it_may(tmp_path):
     project, venv, home = Installed(tmp_path), tmp_path / "venv", tmp_path / "home"
     home.mkdir()
-    subprocess.run([UV, "build", "-q", "--wheel", project.package], check=True, cwd=tmp_path)
+    build = [UV, "build", "-q", "--python", sys.executable, "--wheel", project.package]
+    subprocess.run(build, check=True, cwd=tmp_path)
     [wheel] = (project.package / "dist").glob("*.whl")
     subprocess.run([UV, "venv", "-q", "--python", sys.executable, venv], check=True, cwd=tmp_path)
     install = [UV, "pip", "install", "-q", "--python", venv, "--upgrade-package", "pymc", wheel]
@@ -56,7 +56,6 @@ def test_the_wheel_runs_the_docs_model_and_method_and_writes_only_where_it_may(t
     assert scores.loc["widened", "log_evidence_error"] == pytest.approx(0, abs=0.05)
     assert project.table("references")["certified"].all()
     assert "widened" in (project.out / "report/index.html").read_text()
-    print(json.loads((project.out / "manifest.json").read_text())["versions"])
 
     beside = {p: t for p, t in files_under(project.folder).items() if project.out not in p.parents}
     assert (files_under(venv), beside) == before
