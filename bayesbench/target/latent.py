@@ -81,8 +81,12 @@ class BlockDensity:
         return [term.ravel() for term in self._jax_terms(self._whole(outer, latent), data[1:])]
 
     def _by_group(self, terms: list[Any], data: Sequence[Any]) -> Any:
+        # Fused into the sum, the terms would be computed one at a time, without vectors.
         return jax.ops.segment_sum(
-            jnp.concatenate(terms), data[0], len(self.blocks) + 1, mode="promise_in_bounds"
+            jax.lax.optimization_barrier(jnp.concatenate(terms)),
+            data[0],
+            len(self.blocks) + 1,
+            mode="promise_in_bounds",
         )
 
     def _sums(self, outer: Any, latent: Any, data: Sequence[Any]) -> list[Any]:

@@ -112,6 +112,6 @@ def heavy_tails(target: Target, frame: Frame, moments: Moments, reach: float) ->
     with np.errstate(over="ignore"):
         stretches = np.exp(high) * -np.expm1(-gap) / gap * np.diff(radii)[:, None, None]
     missed = stretches.sum(axis=0).max(axis=0) / np.sqrt(2 * np.pi)
-    if missed.max() <= TRUSTED_ERROR:
+    if missed.max() <= 2 * TRUSTED_ERROR:  # a share of the variance is half that of the sd
         return []
     return [f"{target.labels[int(np.argmax(missed))]} has a tail beyond the reach of the points."]

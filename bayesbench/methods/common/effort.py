@@ -85,8 +85,10 @@ def _pilot_size(target: Target) -> int:
     return max(256, 1 << (48 * target.dim).bit_length())
 
 
-def _judged(target: Target, proposal: Proposal, points: Array, log_ratios: Array) -> Answer:
-    answer = judge(target, points, log_ratios, proposal.main_frame)
+def _judged(
+    target: Target, proposal: Proposal, points: Array, log_ratios: Array, wanted: float = np.inf
+) -> Answer:
+    answer = judge(target, points, log_ratios, proposal.main_frame, wanted)
     if answer.doubts or answer.diagnostics["kurtosis"] < SUSPECT_KURTOSIS:
         return answer
     return noted(answer, _chase_tail(target, proposal, answer, min(len(points), 2**13)))
@@ -162,7 +164,9 @@ def _point_sets(
         drawn, log_proposal = proposal.draw(size, skip=len(points))
         points = np.concatenate([points, drawn])
         log_ratios = np.concatenate([log_ratios, target.log_density(drawn) - log_proposal])
-        answer = _judged(target, proposal, points, log_ratios)
+        answer = _judged(
+            target, proposal, points, log_ratios, tolerance if size < 2**13 else np.inf
+        )
         yield noted(
             answer,
             checks.unfinished_search(modes),

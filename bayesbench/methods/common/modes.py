@@ -47,7 +47,12 @@ def find_modes(target: Target, starts: int | None = None) -> list[Mode]:
     few = 3 if costly else 4 if rough else 8 if target.cost * target.dim > CHEAP else 16
     first = starts or (most if target.rugged and not (costly or rough) else few)
     candidates = finite_starts(target, first)
-    modes = _climb(target, candidates, [], 40 if rough else 200)
+    iterations = 40 if rough else 200
+    if costly and starts is None:
+        modes = _climb(target, candidates[:1], [], iterations)
+        modes = _climb(target, _beyond_valleys(target, candidates[1:], modes), modes, iterations)
+    else:
+        modes = _climb(target, candidates, [], iterations)
     if starts is None and first < most and sum(not mode.flaw for mode in modes) > 1:
         more = finite_starts(target, most)[len(candidates) :]
         modes = _climb(target, more, modes, 40 if rough else 100)
@@ -82,6 +87,17 @@ def finite_starts(target: Target, count: int) -> Array:
         f"The density of {target.culprit(starts[0])} is zero or undefined at every start tried. "
         "Check that the data lie in its support, or give the free variables an initval."
     )
+
+
+def _beyond_valleys(target: Target, starts: Array, modes: list[Mode]) -> Array:
+    """The starts from which a straight line to the known mode is not uphill all the way."""
+    if not modes or modes[0].flaw:
+        return starts
+    centre = modes[0].frame.centre
+    points = centre + np.array([1, 0.7, 0.4, 0.15])[:, None, None] * (starts - centre)
+    heights = target.log_density(points.reshape(-1, target.dim)).reshape(4, -1)
+    uphill = (heights[1:] > heights[:-1]).all(axis=0) & (heights[-1] < modes[0].log_density)
+    return starts[~uphill]
 
 
 def _climb(target: Target, starts: Array, known: list[Mode], iterations: int) -> list[Mode]:

@@ -27,35 +27,41 @@ class Spread(NamedTuple):
     kurtosis: float
 
 
-def judge(target: Target, points: Array, log_ratios: Array, frame: Frame | None) -> Answer:
-    """`frame` is where rays into the tails start."""
+def judge(
+    target: Target, points: Array, log_ratios: Array, frame: Frame | None, wanted: float = np.inf
+) -> Answer:
+    """`frame` is where rays into the tails start.
+
+    An answer whose error is above `wanted` is doubted for that, and spared the other checks.
+    """
     weights, log_total = weighted.normalise(log_ratios)
     if not np.isfinite(log_total):
         raise NotApplicable("The density is zero at every point of the proposal.")
     posterior = WeightedPoints(points, log_ratios)
     moments = posterior.moments(target)
     spread = sampling_error(target, posterior, moments, weights != 0)
-    shape, effective = pareto_k(log_ratios), weighted.effective_size(weights)
-
-    doubts = checks.uneven_weights(shape) if weights.max() > TELLING_SHARE else []
-    if not doubts and effective < FEWEST_EFFECTIVE_POINTS:
-        doubts = [f"The weights leave only {effective:.0f} effective points."]
-    doubts = (
-        doubts or spread.doubts or checks.unsettled(spread.error, "between parts of the point set")
-    )
+    effective = weighted.effective_size(weights)
     # Where a few points have all the weight, their scatter says nothing of the error.
-    error = max(spread.error.size, weights.max())
-    if not doubts and frame is not None:
-        # A Student-t has stray points far out, but too few of them to integrate there.
-        radii = np.abs(frame.standardise(points[:4096])).max(axis=1)
-        doubts = checks.heavy_tails(target, frame, moments, max(3.0, np.sort(radii)[-8]))
+    error = max(spread.error.size, float(weights.max()))
     diagnostics = {
-        "pareto_k": shape,
         "ess": effective,
         "error_estimate": error,
         "heaviest_tail": spread.heaviest_tail,
         "kurtosis": spread.kurtosis,
     }
+    if error > wanted:
+        doubts = [f"The estimated error is {error:.2g} sd, above {wanted:g}."]
+    else:
+        diagnostics["pareto_k"] = shape = pareto_k(log_ratios)
+        doubts = checks.uneven_weights(shape) if weights.max() > TELLING_SHARE else []
+        if not doubts and effective < FEWEST_EFFECTIVE_POINTS:
+            doubts = [f"The weights leave only {effective:.0f} effective points."]
+        doubts = doubts or spread.doubts
+        doubts = doubts or checks.unsettled(spread.error, "between parts of the point set")
+    if not doubts and frame is not None:
+        # A Student-t has stray points far out, but too few of them to integrate there.
+        radii = np.abs(frame.standardise(points[:4096])).max(axis=1)
+        doubts = checks.heavy_tails(target, frame, moments, max(3.0, np.sort(radii)[-8]))
     log_evidence = log_total - np.log(len(points))
     return Answer(posterior, log_evidence=log_evidence, doubts=doubts, diagnostics=diagnostics)
 
@@ -89,7 +95,7 @@ def sampling_error(target: Target, posterior: Posterior, moments: Moments, kept:
 
     doubts = []
     suspect = int(np.argmax(np.where(varying, np.nan_to_num(largest), 0)))
-    if varying[suspect] and largest[suspect] > 2 * TELLING_SHARE:
+    if varying[suspect] and largest[suspect] > max(2 * TELLING_SHARE, 30 / len(kept)):
         terms = [
             b.weights * b.squared_offsets(moments.mean)[:, suspect] for b in posterior.rule(target)
         ]
