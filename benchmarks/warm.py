@@ -1,0 +1,54 @@
+"""A warm `approximate` and its summary, against nutpie."""
+
+from statistics import geometric_mean
+from typing import Any
+
+import bayesbench as bb
+from bayesbench.case import load_case
+from bayesbench.catalogue import built_in_cases, suite
+from bayesbench.errors import CaseUnavailable
+from benchmarks.timing import model_of, repeated
+from benchmarks.yardstick import nutpie_seconds
+
+HEADING = "| case | chosen | ms | CPU ms | nutpie, s | ratio |\n|---|---|---|---|---|---|"
+
+
+def _ratios(name: str, model: Any) -> tuple[float, float] | None:
+    """By the clock and by CPU time. None if `auto` does not trust its answer."""
+    fit = bb.approximate(model)
+    if not fit.trusted:
+        print(f"| {name} | not trusted | | | | |", flush=True)
+        return None
+    ours, theirs = repeated(lambda: bb.approximate(model).summary()), nutpie_seconds(model)
+    print(
+        f"| {name} | {fit.diagnostics['chosen']} | {1e3 * ours.wall:.1f} | {1e3 * ours.cpu:.1f} "
+        f"| {theirs:.2f} | {theirs / ours.wall:.1f} |",
+        flush=True,
+    )
+    return theirs / ours.wall, theirs / ours.cpu
+
+
+def report() -> None:
+    print(HEADING)
+    ratios = {}
+    for name in [*suite("full"), *suite("posteriordb")]:
+        case = load_case(built_in_cases()[name])
+        try:
+            if case.value("REFERENCE", {}).get("sampler") == "smc":
+                print(f"| {name} | NUTS cannot cross its modes | | | | |")
+            elif found := _ratios(name, case.model):
+                ratios[name] = found
+        except CaseUnavailable as error:
+            print(f"| {name} | skipped: {error} | | | | |")
+    wall, cpu = zip(*ratios.values(), strict=True)
+    slow = [f"{name} ({ratio:.1f})" for name, (ratio, _) in ratios.items() if ratio < 5]
+    print(f"\nGeometric mean of {len(wall)} cases: {geometric_mean(wall):.0f} (target 100)")
+    print(f"The same by CPU time: {geometric_mean(cpu):.0f}")
+    print(f"Least ratio: {min(wall):.1f} (target 5). Below 5: {', '.join(slow) or 'none'}")
+
+
+def report_groups() -> None:
+    print(HEADING)
+    _ratios(
+        "2000 logistic groups (target 1000)", model_of("random_intercept_logistic", groups=2000)
+    )
