@@ -2,10 +2,13 @@ BIN := .venv/bin
 READY := .venv/.ready
 CORES ?= 2
 
-.PHONY: run test lint bench pins
+.PHONY: run check test lint bench pins
 
 run: $(READY)
 	$(BIN)/bayesbench run --suite quick --cores $(CORES)
+
+check: run
+	$(BIN)/bayesbench check results/baseline results/quick --fail-on-changed-model
 
 test: lint
 	$(BIN)/pytest -n $(CORES) --dist loadfile

@@ -51,10 +51,6 @@ class Posterior:
             return second / np.outer(sd, sd)
 
 
-def scalars_at(target: Target, points: Array, weights: Array) -> Sample:
-    return target.sample_at(points, weights)
-
-
 class Quadrature(Posterior):
     """Normalised weights, perhaps signed, on points of R^d.
 
@@ -75,7 +71,7 @@ class Quadrature(Posterior):
     def rule(self, target: Target) -> Iterator[Sample]:
         length = max(1, min(BATCH, 2**22 // target.layout.size))
         for rows in batches(len(self.weights), length):
-            yield scalars_at(target, self.points[rows], self.weights[rows])
+            yield target.sample_at(self.points[rows], self.weights[rows])
 
     def moments(self, target: Target) -> Moments:
         if self._moments is None:
@@ -88,7 +84,7 @@ class Quadrature(Posterior):
             points, weights = dense.values, dense.weights
             if len(weights) > (most := max(256, LARGEST_SAMPLE // target.layout.size)):
                 points, weights = points[weighted.resample(weights, most)], np.full(most, 1 / most)
-            self._sample = scalars_at(target, points, weights)
+            self._sample = target.sample_at(points, weights)
         return self._sample
 
 

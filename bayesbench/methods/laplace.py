@@ -4,13 +4,15 @@ g(x) ~ g(m) exp(-(x - m)' V^-1 (x - m) / 2), with V the inverse of minus the Hes
 the mode m, so that Z ~ g(m) (2 pi)^(d/2) |V|^(1/2).
 """
 
+import numpy as np
+
 from bayesbench.answer import Answer
 from bayesbench.methods.common import checks
 from bayesbench.methods.common.modes import find_modes, require_smooth
 from bayesbench.numerics import sobol, weighted
 from bayesbench.numerics.elliptical import log_normal
 from bayesbench.numerics.pareto import pareto_k
-from bayesbench.posteriors import Gaussian, scalars_at
+from bayesbench.posteriors import Gaussian
 from bayesbench.target import Target
 
 CHECK_POINTS = 512
@@ -28,8 +30,8 @@ def approximate(target: Target) -> Answer:
     points = mode.frame.place(standard)
     log_ratios = target.log_density(points) - log_normal(standard)
     weights, _ = weighted.normalise(log_ratios)
-    level = weighted.moments([scalars_at(target, points, weights * 0 + 1 / CHECK_POINTS)])
-    shift = checks.change(target, level, weighted.moments([scalars_at(target, points, weights)]))
+    level = weighted.moments([target.sample_at(points, np.full(CHECK_POINTS, 1 / CHECK_POINTS))])
+    shift = checks.change(target, level, weighted.moments([target.sample_at(points, weights)]))
     shape = pareto_k(log_ratios)
     # Weights that hardly vary have no tail worth the name, whatever shape is fitted to it.
     nearly_level = weights.max() * CHECK_POINTS < 2

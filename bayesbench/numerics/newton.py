@@ -85,7 +85,7 @@ def ascend(
     density: Density,
     starts: Array,
     iterations: int = 200,
-    search: Search = Search(),  # noqa: B008
+    search: Search = Search(),
     merge: bool = False,
 ) -> Ascent:
     """Climb from each start. With `merge`, a climb stops once it is following another one up."""

@@ -13,7 +13,7 @@ LARGEST_CACHED = 2**20
 
 def _cached[**P](make: Callable[P, Array]) -> Callable[P, Array]:
     """Keep small point sets: they depend on no model, and cost more than many a fit."""
-    remembered = lru_cache(maxsize=64)(make)
+    remembered: Callable[..., Array] = lru_cache(maxsize=64)(make)
 
     @wraps(make)
     def get(*args: P.args, **kwargs: P.kwargs) -> Array:

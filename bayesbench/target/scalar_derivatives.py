@@ -8,7 +8,8 @@ import numpy as np
 
 from bayesbench.numerics import Array
 from bayesbench.numerics.differences import Differences
-from bayesbench.target.jax_engine import CHUNK_ELEMENTS, JaxEngine, Kernel
+from bayesbench.target.jax_engine import JaxEngine
+from bayesbench.target.kernel import CHUNK_ELEMENTS, Kernel
 from bayesbench.target.target import Target
 
 

@@ -10,8 +10,9 @@ from bayesbench.answer import Answer
 from bayesbench.methods.common import checks, hermite_rule
 from bayesbench.methods.common.modes import COSTLY, Mode, require_smooth
 from bayesbench.methods.common.proposal import Proposal, adapt, proposal_at
+from bayesbench.methods.common.tail_chase import SUSPECT_KURTOSIS, chase_tail
 from bayesbench.methods.common.weighing import judge
-from bayesbench.numerics import Array, hermite, weighted
+from bayesbench.numerics import Array, hermite
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Moments
 from bayesbench.target import Target
@@ -20,8 +21,6 @@ ORDERS = (3, 4, 5, 7, 10, 14, 20, 28, 40, 56)
 # A product rule with more points than this does no better than Sobol points.
 LARGEST_PRODUCT = 3000
 FEWEST_POINTS = 1024
-# An exponential distribution has 9.
-SUSPECT_KURTOSIS = 16
 # Doubles in a set of points.
 LARGEST_POINT_SET = 2**24
 
@@ -91,34 +90,7 @@ def _judged(
     answer = judge(target, points, log_ratios, proposal.main_frame, wanted)
     if answer.doubts or answer.diagnostics["kurtosis"] < SUSPECT_KURTOSIS:
         return answer
-    return noted(answer, _chase_tail(target, proposal, answer, min(len(points), 2**13)))
-
-
-def _chase_tail(target: Target, proposal: Proposal, answer: Answer, size: int) -> list[str]:
-    """Estimate the most doubtful variance again, with a proposal adapted to that very integral.
-
-    A proposal for the posterior may have no points where a variance diverges. This one is drawn
-    towards such a place.
-    """
-    label = answer.diagnostics["heaviest_tail"]
-    column, moments = target.labels.index(label), answer.posterior.moments(target)
-
-    def log_tilted(points: Array) -> Array:
-        heights = target.log_density(points)
-        with np.errstate(all="ignore"):
-            squares = target.sample_at(points, np.ones(len(points))).squared_offsets(moments.mean)
-            logs = heights + np.log1p(squares[:, column] / moments.sd[column] ** 2)
-        return np.where(np.isfinite(logs), logs, -np.inf)
-
-    for seed in (100, 200):
-        proposal = adapt(log_tilted, replace(proposal, dof=3.0), max(size // 4, 512), 2, seed)
-    points, log_proposal = replace(proposal, dof=3.0).draw(size, seed=300)
-    _, log_total = weighted.normalise(log_tilted(points) - log_proposal)
-    # The tilted integral is the evidence times one plus the ratio of the two variances.
-    ratio = np.exp(min(log_total - np.log(size) - answer.log_evidence, 700)) - 1
-    if ratio < (1 + 1.5 * checks.TRUSTED_ERROR) ** 2:
-        return []
-    return [f"The sd of {label} grows as its tail is explored, and may not exist."]
+    return noted(answer, chase_tail(target, proposal, answer, min(len(points), 2**13)))
 
 
 def rising(target: Target, modes: list[Mode], tolerance: float, budget: int) -> Iterator[Answer]:
@@ -211,5 +183,5 @@ def first_within(answers: Iterator[Answer], tolerance: float) -> Answer | None:
             best = answer
     if best is None or best.doubts:
         return best
-    reason = f"The budget ran out with an estimated error of {error_of(best):.2g} sd, above {tolerance:g}."
-    return noted(best, [reason])
+    shortfall = f"an estimated error of {error_of(best):.2g} sd, above {tolerance:g}"
+    return noted(best, [f"The budget ran out with {shortfall}."])

@@ -59,7 +59,7 @@ def _log_sum(parts: Array) -> Array:
 
 
 def proposal_at(target: Target, modes: list[Mode]) -> Proposal:
-    """A component for each mode that could matter, and rougher ones where there is no smooth peak."""
+    """A component for each mode that could matter, and rough ones where no peak is smooth."""
     smooth = [mode for mode in modes if not mode.flaw]
     smooth = [mode for mode in smooth if mode.log_mass > smooth[0].log_mass - 20][:MOST_MODES]
     frames = [mode.frame for mode in smooth]

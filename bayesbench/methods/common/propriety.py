@@ -36,7 +36,7 @@ def require_proper(target: Target, modes: list["Mode"], starts: Array) -> None:
 
 def _refuse(target: Target, weights: Array) -> NoReturn:
     involved = np.flatnonzero(np.abs(weights) > 0.2 * np.abs(weights).max())
-    names = ", ".join(map(repr, dict.fromkeys(map(target.coordinates.name_at, involved))))
+    names = ", ".join(dict.fromkeys(repr(target.coordinates.name_at(int(at))) for at in involved))
     raise ModelError(
         f"The posterior is improper or unidentified: it does not fall off along {names}. "
         "Give it a proper prior, or remove what the data cannot identify."

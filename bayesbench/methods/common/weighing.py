@@ -104,7 +104,8 @@ def sampling_error(target: Target, posterior: Posterior, moments: Moments, kept:
         if shape > checks.TRUSTED_PARETO_K:
             label = target.labels[suspect]
             doubts = [
-                f"The sd of {label} rests on a few far points (Pareto k is {shape:.2f}), and may not exist."
+                f"The sd of {label} rests on a few far points (Pareto k is {shape:.2f}), "
+                "and may not exist."
             ]
     fourth = np.where(varying, np.nan_to_num(fourth), 0)
     return Spread(error, doubts, target.labels[int(np.argmax(fourth))], float(fourth.max()))

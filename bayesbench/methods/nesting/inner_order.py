@@ -1,6 +1,7 @@
 """Chooses and checks the quadrature inside the groups."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def settle(target: Collapsed, modes: list[Mode], tolerance: float, fixed: int | 
     if fixed:
         orders = (fixed, max(3, -(-3 * fixed // 2)))
     rough = search
-    for low, high in zip(orders, orders[1:], strict=False):
+    for low, high in pairwise(orders):
         fine = _outcome(target, points, summits, high)
         error, worst = _error(rough, fine, alive)
         chosen, outcome = (low, rough) if fixed or target.cost >= COSTLY else (high, fine)

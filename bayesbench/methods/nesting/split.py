@@ -19,7 +19,7 @@ NO_GROUP, MANY_GROUPS = -1, -2
 
 @dataclass(frozen=True)
 class Split:
-    """`blocks` is (groups, size). Latent variables that do not come apart are one group: a field."""
+    """`blocks` is (groups, size). A field, whose variables do not come apart, is one group."""
 
     latent: tuple[str, ...]
     outer: Array
@@ -54,9 +54,8 @@ def find_field(target: Target, latent: Sequence[str] | None = None) -> Split:
             f"limit for a dense factorisation is {LARGEST_FIELD:,}."
         )
     if target.dim - blocks.size > MOST_OUTER:
-        raise NotApplicable(
-            f"That leaves {target.dim - blocks.size} outer variables, and the limit is {MOST_OUTER}."
-        )
+        outer = target.dim - blocks.size
+        raise NotApplicable(f"There are {outer} outer variables, and the limit is {MOST_OUTER}.")
 
     def build() -> Split:
         terms = np.zeros(_terms(target, target.starts[:1]).shape[1], int)
