@@ -23,6 +23,8 @@ if jax.config.jax_compilation_cache_dir is None:
 # Doubles in the widest intermediate array of one chunk, and in the buffers of one call.
 CHUNK_ELEMENTS, BUFFER_ELEMENTS = 2**16, 2**14
 MOST_CHUNK_ROWS, MOST_BUFFER_ROWS = 64, 1024
+# XLA stops at 256 bits by default. A processor without wider vectors ignores the preference.
+COMPILER_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
 
 
 @cache
@@ -77,7 +79,8 @@ class Kernel:
             return jax.lax.fori_loop(0, chunks, fill, empty)
 
         buffers = [jax.ShapeDtypeStruct((self.rows, *shape), jnp.float64) for shape in shapes]
-        self.compiled = jax.jit(over_buffer).lower(buffers, np.int64(1), data).compile()
+        lowered = jax.jit(over_buffer).lower(buffers, np.int64(1), data)
+        self.compiled = lowered.compile(COMPILER_OPTIONS)
 
     def __call__(self, inputs: Sequence[Array], data: Sequence[Any]) -> list[Array]:
         count = len(inputs[0])
