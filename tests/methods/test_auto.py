@@ -32,6 +32,15 @@ def test_an_sd_that_does_not_exist_is_never_trusted(points):
     assert not known("heavy_tails").fit("importance", points=points).trusted
 
 
+@pytest.mark.parametrize("points", [1024, 2048, 4096, 8192])
+def test_a_light_curved_arm_is_covered_or_doubted(points):
+    # Half of the variance of `limit` lies on an arm that a proposal for the posterior misses.
+    case = loaded("bod")
+    fit = bb.approximate(case.model, "importance", points=points)
+    error = fit.summary().loc["limit", "sd"] / case.call("exact")["sd"]["limit"] - 1
+    assert not fit.trusted or abs(error) < 0.1
+
+
 def test_the_tolerance_sets_the_effort_and_the_budget_ends_it():
     case = known("bioassay")
     usual, fine = case.fit("auto"), case.fit("auto", tolerance=0.002)

@@ -10,7 +10,7 @@ from bayesbench.answer import Answer
 from bayesbench.methods.common import checks, hermite_rule
 from bayesbench.methods.common.modes import COSTLY, Mode, require_smooth
 from bayesbench.methods.common.proposal import Proposal, adapt, proposal_at
-from bayesbench.methods.common.tail_chase import SUSPECT_KURTOSIS, chase_tail
+from bayesbench.methods.common.tail_chase import SUSPECT_KURTOSIS, chase_tails
 from bayesbench.methods.common.weighing import judge
 from bayesbench.numerics import Array, hermite
 from bayesbench.numerics.elliptical import Frame
@@ -90,7 +90,7 @@ def _judged(
     answer = judge(target, points, log_ratios, proposal.main_frame, wanted)
     if answer.doubts or answer.diagnostics["kurtosis"] < SUSPECT_KURTOSIS:
         return answer
-    return noted(answer, chase_tail(target, proposal, answer, min(len(points), 2**13)))
+    return noted(answer, chase_tails(target, proposal, answer, min(len(points), 2**13)))
 
 
 def rising(target: Target, modes: list[Mode], tolerance: float, budget: int) -> Iterator[Answer]:

@@ -1,4 +1,4 @@
-"""Tests whether a variance that importance sampling found really exists."""
+"""Looks for variance where importance sampling put no points."""
 
 from dataclasses import replace
 
@@ -10,32 +10,42 @@ from bayesbench.methods.common.proposal import Proposal, adapt
 from bayesbench.numerics import Array, weighted
 from bayesbench.target import Target
 
-# An exponential distribution has 9.
-SUSPECT_KURTOSIS = 16
+# A Gaussian has 3. A tail that the points missed lowers the estimate, so the bar is low.
+SUSPECT_KURTOSIS = 6
+ROUNDS, FEWEST_POINTS = 4, 2048
 
 
-def chase_tail(target: Target, proposal: Proposal, answer: Answer, size: int) -> list[str]:
-    """Estimate the most doubtful variance again, with a proposal adapted to that very integral.
+def chase_tails(target: Target, proposal: Proposal, answer: Answer, size: int) -> list[str]:
+    """Estimate the sds again, with a proposal that has been drawn into the heaviest tails.
 
-    A proposal for the posterior may have no points where a variance diverges. This one is drawn
-    towards such a place.
+    A proposal for the posterior may have no points where a variance diverges, or on a light arm
+    that bends away from it. Fitting it to the fourth moments moves it a step outwards each round.
     """
-    label = answer.diagnostics["heaviest_tail"]
-    column, moments = target.labels.index(label), answer.posterior.moments(target)
+    moments = answer.posterior.moments(target)
+    varying = checks.varying(moments)
+
+    def squares_at(points: Array) -> Array:
+        sample = target.sample_at(points, np.ones(len(points)))
+        with np.errstate(all="ignore"):
+            squares = sample.squared_offsets(moments.mean)[:, varying] / moments.sd[varying] ** 2
+        return np.where(np.isfinite(squares), np.minimum(squares, 1e100), 0)
 
     def log_tilted(points: Array) -> Array:
-        heights = target.log_density(points)
-        with np.errstate(all="ignore"):
-            squares = target.sample_at(points, np.ones(len(points))).squared_offsets(moments.mean)
-            logs = heights + np.log1p(squares[:, column] / moments.sd[column] ** 2)
-        return np.where(np.isfinite(logs), logs, -np.inf)
+        return target.log_density(points) + 2 * np.log1p(squares_at(points).max(axis=1))
 
-    for seed in (100, 200):
-        proposal = adapt(log_tilted, replace(proposal, dof=3.0), max(size // 4, 512), 2, seed)
-    points, log_proposal = replace(proposal, dof=3.0).draw(size, seed=300)
-    _, log_total = weighted.normalise(log_tilted(points) - log_proposal)
-    # The tilted integral is the evidence times one plus the ratio of the two variances.
-    ratio = np.exp(min(log_total - np.log(size) - answer.log_evidence, 700)) - 1
-    if ratio < (1 + 1.5 * checks.TRUSTED_ERROR) ** 2:
+    drawn_out = proposal
+    for step in range(ROUNDS):
+        wide = replace(drawn_out, dof=3.0)
+        drawn_out = adapt(log_tilted, wide, max(size // 4, 512), 2, seed=100 * (step + 1))
+    both = Proposal(
+        proposal.frames + drawn_out.frames,
+        np.concatenate([0.25 * proposal.shares, 0.75 * drawn_out.shares]),
+        dof=3.0,
+    )
+    points, log_proposal = both.draw(max(size, FEWEST_POINTS), seed=1)
+    weights, _ = weighted.normalise(target.log_density(points) - log_proposal)
+    ratios = weights @ squares_at(points)
+    if ratios.max() < (1 + 1.5 * checks.TRUSTED_ERROR) ** 2:
         return []
+    label = target.labels[np.flatnonzero(varying)[np.argmax(ratios)]]
     return [f"The sd of {label} grows as its tail is explored, and may not exist."]
