@@ -2,7 +2,8 @@
 suite: quick
 
 # A rule that needs more evaluations than this is skipped, with the reason.
-max_evaluations: 100000
+# It is `auto`'s own default, so that its rows show what the library gives.
+max_evaluations: 500000
 
 methods:
   auto:

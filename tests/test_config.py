@@ -40,7 +40,7 @@ def test_a_config_gives_cases_and_ladders_and_no_default_method_leaks_in(plan_of
         ("importance", "points=10000"),
         ("monte_carlo", "proposal=prior"),
     ]
-    assert plan.methods[0].settings["points=1000"] == {"points": 1000, "max_evaluations": 100_000}
+    assert plan.methods[0].settings["points=1000"] == {"points": 1000, "max_evaluations": 500_000}
 
 
 @pytest.mark.parametrize(
