@@ -9,7 +9,7 @@ import time
 from importlib.util import find_spec
 from statistics import median
 
-CASES = ("bioassay", "radiata_pine_1", "eight_schools")
+CASES = ("bioassay", "radiata_pine_1", "eight_schools", "pima_1", "bod")
 CALLS = {
     "auto": "import bayesbench as bb; bb.approximate(model).summary()",
     "sample": "import pymc as pm; pm.sample(model=model, progressbar=False, random_seed=0)",

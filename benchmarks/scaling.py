@@ -14,10 +14,14 @@ STEPS: dict[str, tuple[str, list[tuple[dict[str, int], dict[str, Any]]]]] = {
         "logistic_regression",
         [({"rows": rows}, {"method": "importance", "points": 1024}) for rows in (10**4, 10**5)],
     ),
-    "100,000 to 1,000,000 Sobol points": (
-        "logistic_regression",
-        [({"rows": 100}, {"method": "importance", "points": points}) for points in (10**5, 10**6)],
-    ),
+    # The first step crosses the size past which point sets are not cached, and the second does not.
+    **{
+        f"{few:,} to {10 * few:,} Sobol points": (
+            "logistic_regression",
+            [({"rows": 100}, {"method": "importance", "points": n}) for n in (few, 10 * few)],
+        )
+        for few in (100_000, 400_000)
+    },
     "2,000 to 20,000 groups": (
         "random_intercept_logistic",
         [({"groups": groups}, {}) for groups in (2000, 20000)],

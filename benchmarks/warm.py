@@ -10,19 +10,22 @@ from bayesbench.errors import CaseUnavailable
 from benchmarks.timing import model_of, repeated
 from benchmarks.yardstick import nutpie_seconds
 
-HEADING = "| case | chosen | ms | CPU ms | nutpie, s | ratio |\n|---|---|---|---|---|---|"
+HEADING = (
+    "| case | chosen | ms | CPU ms | nutpie, s | from an ESS of | ratio |\n" + "|---" * 7 + "|"
+)
 
 
 def _ratios(name: str, model: Any) -> tuple[float, float] | None:
     """By the clock and by CPU time. None if `auto` does not trust its answer."""
     fit = bb.approximate(model)
     if not fit.trusted:
-        print(f"| {name} | not trusted | | | | |", flush=True)
+        print(f"| {name} | not trusted | | | | | |", flush=True)
         return None
-    ours, theirs = repeated(lambda: bb.approximate(model).summary()), nutpie_seconds(model)
+    ours = repeated(lambda: bb.approximate(model).summary())
+    theirs, ess = nutpie_seconds(model, fit)
     print(
         f"| {name} | {fit.diagnostics['chosen']} | {1e3 * ours.wall:.1f} | {1e3 * ours.cpu:.1f} "
-        f"| {theirs:.2f} | {theirs / ours.wall:.1f} |",
+        f"| {theirs:.2f} | {ess:.0f} | {theirs / ours.wall:.1f} |",
         flush=True,
     )
     return theirs / ours.wall, theirs / ours.cpu
@@ -35,11 +38,11 @@ def report() -> None:
         case = load_case(built_in_cases()[name])
         try:
             if case.value("REFERENCE", {}).get("sampler") == "smc":
-                print(f"| {name} | NUTS cannot cross its modes | | | | |")
+                print(f"| {name} | NUTS cannot cross its modes | | | | | |")
             elif found := _ratios(name, case.model):
                 ratios[name] = found
         except CaseUnavailable as error:
-            print(f"| {name} | skipped: {error} | | | | |")
+            print(f"| {name} | skipped: {error} | | | | | |")
     wall, cpu = zip(*ratios.values(), strict=True)
     slow = [f"{name} ({ratio:.1f})" for name, (ratio, _) in ratios.items() if ratio < 5]
     print(f"\nGeometric mean of {len(wall)} cases: {geometric_mean(wall):.0f} (target 100)")

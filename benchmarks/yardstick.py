@@ -7,25 +7,43 @@ import numpy as np
 import nutpie
 import pyarrow
 from arviz_stats.base import array_stats
+from pymc.initial_point import make_initial_point_fn
 
-from bayesbench.reference.nuts import compile_with_numba, dispersed_starts
+import bayesbench as bb
+from bayesbench.numerics import Array
+from bayesbench.reference.nuts import compile_with_numba
+from bayesbench.target import Target
 from bayesbench.target.compiled import target_of
 
 ESS, TUNE, DRAWS, CHAINS, ENOUGH_SECONDS = 10_000, 400, 1000, 4, 2.0
+# Scaling up from a smaller ESS than this would mostly measure one chain's luck.
+LEAST_ESS, MOST_CHAINS = 200, 16
 
 
-def nutpie_seconds(model: Any) -> float:
-    """One warm-up, plus the time for the draws scaled to the least ESS of any coordinate.
+def _posterior_draw(target: Target, fit: bb.Approximation) -> Array:
+    draw = fit.to_datatree(draws=1, chains=1).posterior
+    values = {variable: draw[variable.name].to_numpy()[0, 0] for variable in target.model.free_RVs}
+    point = make_initial_point_fn(model=target.model, overrides=values)(0)
+    names = target.compiled.graph.value_names
+    return np.concatenate([np.ravel(point[names[name]]) for name in target.coordinates.slices])
+
+
+def nutpie_seconds(model: Any, fit: bb.Approximation) -> tuple[float, float]:
+    """One warm-up plus the draws' time scaled to the least ESS of any coordinate, and that ESS.
 
     Each choice favours nutpie: no compilation, no Deterministics, no conversion of the trace,
-    and each chain's ESS taken alone, so that chains in different modes are not held against it.
+    a start at one of `fit`'s draws, where it cannot be trapped, and each chain's ESS taken
+    alone, so that chains in different modes are not held against it.
     """
     target = target_of(model)
-    starts = dispersed_starts(target, seed=0)
-    compiled, columns = compile_with_numba(target, lambda seed: starts[seed % len(starts)].copy())
+    start = _posterior_draw(target, fit)
+    compiled, columns = compile_with_numba(target, lambda _: start.copy())
     warm_ups: list[float] = []
     sampling, ess = 0.0, np.zeros(target.dim)
-    while len(warm_ups) < CHAINS and sum(warm_ups) + sampling < ENOUGH_SECONDS:
+    while len(warm_ups) < MOST_CHAINS and (
+        ess.min() < LEAST_ESS
+        or (len(warm_ups) < CHAINS and sum(warm_ups) + sampling < ENOUGH_SECONDS)
+    ):
         started = time.process_time()
         trace = nutpie.sample(
             compiled,
@@ -47,4 +65,4 @@ def nutpie_seconds(model: Any) -> float:
             flat = column.flatten() if hasattr(column, "flatten") else column
             values = np.asarray(flat).reshape(TUNE + DRAWS, -1)[TUNE:]
             ess[part] += array_stats.ess(values.T[:, None])
-    return float(np.mean(warm_ups) + sampling * ESS / ess.min())
+    return float(np.mean(warm_ups) + sampling * ESS / ess.min()), float(ess.min())
