@@ -15,6 +15,7 @@ QUANTILES = {"q05": 0.05, "q50": 0.5, "q95": 0.95}
 STATISTICS = ("mean", "sd", *QUANTILES)
 MCSE = tuple(f"mcse_{name}" for name in STATISTICS)
 DIAGNOSTICS = ("rhat", "ess_bulk", "ess_tail")
+UNMIXED_RHAT = 1.05
 
 type Status = Literal["ok", "skipped", "failed", "timeout"]
 
@@ -114,6 +115,11 @@ class ReferenceRecord(Record):
     precision: dict[str, list[float]] = {}
     # Our own gold standard, where it was taken as well as Stan's draws.
     own: "ReferenceRecord | None" = None
+
+    @property
+    def mixed(self) -> bool:
+        """Otherwise the ESS, and the times and Monte Carlo errors that rest on it, mean nothing."""
+        return self.rhat is None or self.rhat < UNMIXED_RHAT
 
     def summary(self) -> "pd.DataFrame":
         """The estimates with their precision, a row for each label."""

@@ -35,6 +35,8 @@ class Chains:
     bfmi: float | None = None
     evaluations: int | None = None
     note: str = ""
+    # Some chains stuck where there is no mass, and the sampler will not start there again.
+    trapped: bool = False
 
 
 class Sampler(Protocol):

@@ -98,6 +98,11 @@ def _sampled(question: Question, settings: ReferenceSettings) -> Gold:
     second_opinion = False
     for attempt in range(1, MOST_ATTEMPTS + 1):
         chains = sampler.run(plan)
+        if chains.trapped and attempt == 1:
+            # A trapped chain can cost a hundred times the others, and would leave no budget.
+            deadline += chains.seconds or 0.0
+            chains = Chains(np.empty(0))
+            continue
         values = values_at(target, chains.points, labels)
         summary = summarise(values, question.scored, particles)
         certificate = Certificate.of(summary, settings.ess, chains.divergences, chains.bfmi)
@@ -133,9 +138,11 @@ def _published(question: Question, settings: ReferenceSettings) -> Gold:
         own = record.own = _sampled(
             question, settings.model_copy(update={"sampler": "nuts"})
         ).record
-        if gap := largest_gap(own.summary(), summary):
+        if own.mixed and (gap := largest_gap(own.summary(), summary)):
             record.stan_z, record.agrees_with_stan = gap.z, gap.z <= gap.limit
             record.note = gap.complaint("Stan's in our own gold standard")
+        if not own.certified:
+            record.note = f"{record.note} Our own run is not certified. {own.reason}".strip()
     return Gold(record, values, {})
 
 

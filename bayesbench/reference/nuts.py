@@ -66,7 +66,7 @@ class Nuts:
             del trace
         stats = {name: np.stack([run[name] for run in runs]) for name in STATS}
         note = " ".join(self.notes)
-        self._avoid_traps(points, stats["logp"])
+        trapped = self._avoid_traps(points, stats["logp"])
         return Chains(
             points,
             seconds,
@@ -79,6 +79,7 @@ class Nuts:
             bfmi=float(array_stats.bfmi(stats["energy"]).min()),
             evaluations=sum(int(run["n_steps"].sum()) for run in runs),
             note=note,
+            trapped=trapped,
         )
 
     def _read(self, trace: Any, plan: Plan, points: Array) -> dict[str, Array]:
@@ -94,7 +95,7 @@ class Nuts:
         read = {name: np.array(pyarrow.array(stats.column(name))) for name in (*STATS, "n_steps")}
         return read | {name: read[name][-count:] for name in STATS}  # steps count in warm-up too
 
-    def _avoid_traps(self, points: Array, log_densities: Array) -> None:
+    def _avoid_traps(self, points: Array, log_densities: Array) -> bool:
         """If chains stuck where there is no mass, start later attempts where the others went."""
         with np.errstate(divide="ignore"):
             entropies = np.array([np.log(chain.std(axis=0)).sum() for chain in points])
@@ -105,11 +106,13 @@ class Nuts:
             heights < heights.max() - TRAP_DEPTH
         )
         trapped |= np.isneginf(entropies)
-        if trapped.any() and not trapped.all():
-            stride = max(1, points.shape[1] // STARTS)
-            self.starts = points[:, ::stride][~trapped].reshape(-1, self.target.dim)
-            note = "Some chains stuck where there is no mass, so all restarted from the others."
-            self.notes = list(dict.fromkeys([*self.notes, note]))
+        if trapped.all() or not trapped.any():
+            return False
+        stride = max(1, points.shape[1] // STARTS)
+        self.starts = points[:, ::stride][~trapped].reshape(-1, self.target.dim)
+        note = "Some chains stuck where there is no mass, so all restarted from the others."
+        self.notes = list(dict.fromkeys([*self.notes, note]))
+        return True
 
 
 def dispersed_starts(target: Target, seed: int) -> Array:

@@ -22,7 +22,7 @@ class Yardstick(NamedTuple):
     @classmethod
     def of(cls, reference: ReferenceRecord) -> "Yardstick":
         run = reference.own or reference
-        if run.status != "ok" or not run.seconds or not run.ess_bulk:
+        if run.status != "ok" or not run.seconds or not run.ess_bulk or not run.mixed:
             return cls()
         share = FULL_ESS / run.ess_bulk
         error = truth_from(pd.DataFrame(), run.summary(), run.certified).noise(0.5)

@@ -14,6 +14,7 @@ from bayesbench.reference import nuts
 from bayesbench.reference.gold import build_reference
 from bayesbench.reference.settings import ReferenceSettings
 from bayesbench.reference.storage import read_draws, read_stats
+from bayesbench.scoring.yardstick import Yardstick
 from tests.hard_models import label_switching
 from tests.reference import conjugate
 
@@ -135,13 +136,15 @@ def test_an_op_without_a_gradient_is_sampled(folder):
     assert record.log_evidence == pytest.approx(np.log(0.5), abs=0.01)
 
 
-def test_chains_in_a_trap_without_mass_are_restarted(folder, monkeypatch):
+@pytest.mark.parametrize("budget", [90, 1e-3])
+def test_chains_in_a_trap_without_mass_are_restarted(folder, monkeypatch, budget):
     monkeypatch.setattr(nuts, "compile_with_numba", nuts.compile_with_differences)
     with pm.Model() as trap:
         x = pm.Flat("x")
         pm.Potential("wells", pt.logaddexp(-200 * (x - 1) ** 2, -200 * (x + 1) ** 2 - 60))
-    record = build(Case("trap", {"model": lambda: trap}), folder, **SMALL | {"chains": 8})
-    assert record.certified, record.reason
+    settings = SMALL | {"chains": 8, "budget_seconds": budget}
+    record = build(Case("trap", {"model": lambda: trap}), folder, **settings)
+    assert record.certified or (budget < 1 and record.rhat < 1.05), record.reason
     assert "restarted" in record.note
     assert record.summary().at["x", "mean"] == pytest.approx(1, abs=0.01)
 
@@ -168,6 +171,23 @@ def test_both_reports_how_ours_agrees_with_stan(folder, monkeypatch, stretch, ag
     assert record.own.sampler == "nuts"
     assert record.agrees_with_stan is agrees
     assert (record.stan_z < 4) is agrees
+
+
+def test_chains_that_did_not_mix_give_neither_an_agreement_nor_a_speedup(folder, monkeypatch):
+    monkeypatch.setattr(nuts, "compile_with_numba", nuts.compile_with_differences)
+    with pm.Model() as two_wells:
+        x = pm.Flat("x")
+        pm.Potential("wells", pt.logaddexp(-200 * (x - 1) ** 2, -200 * (x + 1) ** 2))
+    rng = np.random.default_rng(0)
+    draws = {"x": rng.normal(rng.choice([-1, 1], (10, 1000)), 0.05)}
+    names = {"model": lambda: two_wells, "reference_draws": lambda: draws}
+    settings = SMALL | {"chains": 8, "sampler": "stan", "posteriordb": "both"}
+    record = build(Case("wells", names), folder, **settings)
+    assert record.certified
+    assert record.own.rhat > 1.05
+    assert (record.stan_z, record.agrees_with_stan) == (None, None)
+    assert "Our own run is not certified. R-hat" in record.note
+    assert np.isnan(Yardstick.of(record).seconds)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from bayesbench.numerics import Array
 SOURCE = "posteriordb"
 DIFFICULTY = "hard"
 REAL_DATA = False
-REFERENCE = {"sampler": "stan", "target_accept": 0.99}
+REFERENCE = {"sampler": "stan", "target_accept": 0.99, "draws": 6000, "budget_seconds": 200}
 VARIABLES = ["rho", "alpha", "f"]
 
 JITTER = 1e-10

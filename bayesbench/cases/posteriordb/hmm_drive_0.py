@@ -16,7 +16,7 @@ from bayesbench.cases.common.clone import read_data, stan_draws
 SOURCE = "posteriordb; SportVU tracking data"
 DIFFICULTY = "hard"
 REAL_DATA = True
-REFERENCE = {"sampler": "stan", "target_accept": 0.9, "draws": 2000}
+REFERENCE = {"sampler": "stan", "target_accept": 0.9, "budget_seconds": 300}
 
 
 reference_draws = stan_draws

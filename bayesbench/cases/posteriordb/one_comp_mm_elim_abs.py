@@ -17,7 +17,7 @@ from bayesbench.cases.common.ode import runge_kutta, subdivided
 SOURCE = "posteriordb"
 DIFFICULTY = "hard"
 REAL_DATA = False
-REFERENCE = {"sampler": "stan", "target_accept": 0.99}
+REFERENCE = {"sampler": "stan", "target_accept": 0.99, "budget_seconds": 300}
 NO_MOMENTS = ["K_m", "V_m"]
 
 reference_draws = stan_draws
