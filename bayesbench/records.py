@@ -16,6 +16,8 @@ STATISTICS = ("mean", "sd", *QUANTILES)
 MCSE = tuple(f"mcse_{name}" for name in STATISTICS)
 DIAGNOSTICS = ("rhat", "ess_bulk", "ess_tail")
 UNMIXED_RHAT = 1.05
+# Vehtari et al. (2021): below this, neither R-hat nor the ESS itself is reliable.
+UNMIXED_ESS = 400
 
 type Status = Literal["ok", "skipped", "failed", "timeout"]
 
@@ -119,7 +121,8 @@ class ReferenceRecord(Record):
     @property
     def mixed(self) -> bool:
         """Otherwise the ESS, and the times and Monte Carlo errors that rest on it, mean nothing."""
-        return self.rhat is None or self.rhat < UNMIXED_RHAT
+        enough = self.ess_bulk is None or self.ess_bulk >= UNMIXED_ESS
+        return enough and (self.rhat is None or self.rhat < UNMIXED_RHAT)
 
     def summary(self) -> "pd.DataFrame":
         """The estimates with their precision, a row for each label."""

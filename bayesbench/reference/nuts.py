@@ -15,13 +15,12 @@ from pytensor.gradient import NullTypeGradError
 from bayesbench.errors import ModelError
 from bayesbench.numerics import Array
 from bayesbench.reference.chains import Chains, Plan
+from bayesbench.reference.traps import trapped_chains
 from bayesbench.target import Target
 
 STARTS = 256
 # Half-widths of the box of starts. The first is Stan's, and twice PyMC's.
 SPREADS = (2.0, 0.2, 0.02, 1e-4)
-# A chain whose region has this much less log mass than another's is in a trap, not in a mode.
-TRAP_DEPTH = 30.0
 STATS = ("energy", "logp", "diverging")
 
 
@@ -97,15 +96,7 @@ class Nuts:
 
     def _avoid_traps(self, points: Array, log_densities: Array) -> bool:
         """If chains stuck where there is no mass, start later attempts where the others went."""
-        with np.errstate(divide="ignore"):
-            entropies = np.array([np.log(chain.std(axis=0)).sum() for chain in points])
-        log_masses = log_densities.mean(axis=1) + entropies
-        # Both tests, since an entropy from the sds alone overstates a correlated region's.
-        heights = log_densities.mean(axis=1)
-        trapped = (log_masses < log_masses.max() - TRAP_DEPTH) & (
-            heights < heights.max() - TRAP_DEPTH
-        )
-        trapped |= np.isneginf(entropies)
+        trapped = trapped_chains(points, log_densities)
         if trapped.all() or not trapped.any():
             return False
         stride = max(1, points.shape[1] // STARTS)

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+from bayesbench.records import ReferenceRecord
+from bayesbench.reference.traps import trapped_chains
+
+
+def normal_chains(dim):
+    points = np.random.default_rng(0).normal(size=(4, 4000, dim))
+    return points, -0.5 * (points**2).sum(axis=2)
+
+
+@pytest.mark.parametrize("thin", [1, 4])
+@pytest.mark.parametrize("stay", [400, 4000])
+def test_a_chain_is_trapped_even_if_it_escapes_later(stay, thin):
+    points, log_densities = normal_chains(3)
+    points[2, :stay] += 20
+    log_densities[2, :stay] -= 60
+    assert trapped_chains(points[:, ::thin], log_densities).tolist() == [False, False, True, False]
+
+
+def test_a_low_wide_mode_of_equal_mass_is_no_trap():
+    points, log_densities = normal_chains(30)
+    points[2] *= 10
+    log_densities[2] -= 30 * np.log(10)
+    assert not trapped_chains(points, log_densities).any()
+
+
+@pytest.mark.parametrize(
+    ("rhat", "ess", "mixed"), [(1.049, 108, False), (1.06, 1000, False), (1.02, 500, True)]
+)
+def test_mixing_needs_enough_effective_draws_as_well_as_a_small_rhat(rhat, ess, mixed):
+    assert ReferenceRecord(case="case", rhat=rhat, ess_bulk=ess).mixed is mixed
