@@ -16,7 +16,8 @@ from bayesbench.cases.common.clone import read_data, stan_draws
 SOURCE = "posteriordb; SportVU tracking data"
 DIFFICULTY = "hard"
 REAL_DATA = True
-REFERENCE = {"sampler": "stan", "target_accept": 0.9, "budget_seconds": 300}
+# With the default warm-up, some chains are still in the local mode when their draws begin.
+REFERENCE = {"sampler": "stan", "tune": 2000, "target_accept": 0.9, "budget_seconds": 300}
 
 
 reference_draws = stan_draws
