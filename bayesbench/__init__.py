@@ -3,24 +3,24 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from bayesbench.errors import BayesBenchError, ModelError, NotApplicable
+from bayesbench.core.errors import BayesBenchError, ModelError, NotApplicable
 
 if TYPE_CHECKING:
-    from bayesbench.answer import Answer
-    from bayesbench.approximation import Approximation
-    from bayesbench.fitting import approximate
-    from bayesbench.posteriors import Draws, Gaussian, WeightedPoints
-    from bayesbench.scoring.comparison import compare
+    from bayesbench.bench.scoring.comparison import compare
+    from bayesbench.core.answer import Answer
+    from bayesbench.fit.approximation import Approximation
+    from bayesbench.fit.fitting import approximate
+    from bayesbench.model.posteriors import Draws, Gaussian, WeightedPoints
 
 # Loaded on first use, so that the command line starts without JAX and PyMC.
 _HOMES = {
-    "Answer": "answer",
-    "Approximation": "approximation",
-    "Draws": "posteriors",
-    "Gaussian": "posteriors",
-    "WeightedPoints": "posteriors",
-    "approximate": "fitting",
-    "compare": "scoring.comparison",
+    "Answer": "core.answer",
+    "Approximation": "fit.approximation",
+    "Draws": "model.posteriors",
+    "Gaussian": "model.posteriors",
+    "WeightedPoints": "model.posteriors",
+    "approximate": "fit.fitting",
+    "compare": "bench.scoring.comparison",
 }
 
 __all__ = [

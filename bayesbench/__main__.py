@@ -1,3 +1,3 @@
-from bayesbench.cli import main
+from bayesbench.bench.cli import main
 
 main()

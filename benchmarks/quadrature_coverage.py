@@ -6,8 +6,8 @@ Prints a Markdown table. Errors are medians over the seeds, which scramble or dr
 import numpy as np
 
 import bayesbench as bb
-from bayesbench.case import load_case
-from bayesbench.catalogue import built_in_cases
+from bayesbench.bench.case import load_case
+from bayesbench.bench.catalogue import built_in_cases
 
 CASES = (
     "genetic_linkage",

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from statistics import median
 from typing import Any, NamedTuple
 
-from bayesbench.case import load_case
-from bayesbench.catalogue import built_in_cases, family_case
+from bayesbench.bench.case import load_case
+from bayesbench.bench.catalogue import built_in_cases, family_case
 
 
 class Seconds(NamedTuple):

@@ -4,9 +4,9 @@ from statistics import geometric_mean
 from typing import Any
 
 import bayesbench as bb
-from bayesbench.case import load_case
-from bayesbench.catalogue import built_in_cases, suite
-from bayesbench.errors import CaseUnavailable
+from bayesbench.bench.case import load_case
+from bayesbench.bench.catalogue import built_in_cases, suite
+from bayesbench.core.errors import CaseUnavailable
 from benchmarks.timing import model_of, repeated
 from benchmarks.yardstick import nutpie_seconds
 

@@ -10,10 +10,10 @@ from arviz_stats.base import array_stats
 from pymc.initial_point import make_initial_point_fn
 
 import bayesbench as bb
+from bayesbench.bench.reference.nuts import compile_with_numba
+from bayesbench.model.compiled import target_of
+from bayesbench.model.target import Target
 from bayesbench.numerics import Array
-from bayesbench.reference.nuts import compile_with_numba
-from bayesbench.target import Target
-from bayesbench.target.compiled import target_of
 
 ESS, TUNE, DRAWS, CHAINS, ENOUGH_SECONDS = 10_000, 400, 1000, 4, 2.0
 # Scaling up from a smaller ESS than this would mostly measure one chain's luck.

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from bayesbench import catalogue
-from bayesbench.config import WORKFLOW_ROOT, Config, load_config
-from bayesbench.errors import BayesBenchError
-from bayesbench.jobs.planning import make_plan
-from bayesbench.jobs.selection import narrowed
+from bayesbench.bench import catalogue
+from bayesbench.bench.config import WORKFLOW_ROOT, Config, load_config
+from bayesbench.bench.jobs.planning import make_plan
+from bayesbench.bench.jobs.selection import narrowed
+from bayesbench.core.errors import BayesBenchError
 from bayesbench.methods import built_in_methods
 
 CLEAN = """\
@@ -123,4 +123,4 @@ def test_each_shipped_config_is_valid(file, tmp_path):
 
 def test_the_schema_is_that_of_the_config():
     stored = json.loads((WORKFLOW_ROOT / "workflow/schemas/config.schema.json").read_text())
-    assert stored == Config.model_json_schema(), "Run: python -m bayesbench.config"
+    assert stored == Config.model_json_schema(), "Run: python -m bayesbench.bench.config"

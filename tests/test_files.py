@@ -2,11 +2,11 @@ import signal
 import subprocess
 import sys
 
-from bayesbench.files import slug
+from bayesbench.bench.files import slug
 
 KILLED_WHILE_WRITING = """\
 import os, pathlib, sys
-from bayesbench.files import replacing
+from bayesbench.bench.files import replacing
 with replacing(pathlib.Path(sys.argv[1])) as scratch:
     scratch.write_text("half")
     os.kill(os.getpid(), 9)

@@ -14,8 +14,8 @@ from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from bayesbench.errors import BayesBenchError, unknown
-from bayesbench.user_files import explain, run_file
+from bayesbench.core.errors import BayesBenchError, unknown
+from bayesbench.core.user_files import explain, run_file
 
 HERE = Path(__file__).parent
 ENTRY_POINTS = "bayesbench.methods"

@@ -9,14 +9,14 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from bayesbench.answer import Answer
-from bayesbench.errors import NotApplicable
-from bayesbench.methods.common import effort
-from bayesbench.methods.common.modes import find_modes
-from bayesbench.methods.nesting.field import LatentField
-from bayesbench.methods.nesting.groups import Groups
-from bayesbench.methods.nesting.split import find_field, find_groups
-from bayesbench.target import Target
+from bayesbench.core.answer import Answer
+from bayesbench.core.errors import NotApplicable
+from bayesbench.latent.field import LatentField
+from bayesbench.latent.groups import Groups
+from bayesbench.latent.split import find_field, find_groups
+from bayesbench.methods.refinement import rising
+from bayesbench.model.target import Target
+from bayesbench.search.modes import find_modes
 
 # Up to here a product rule on all the variables is cheaper than looking for structure.
 FEW_DIMENSIONS = 4
@@ -32,11 +32,11 @@ def approximate(
     latent: Annotated[list[str], Field(min_length=1)] | None = None,
 ) -> Answer:
     search = _Search(target, tolerance, max_evaluations, latent)
-    answer = effort.first_within(search.answers(), tolerance)
+    answer = rising.first_within(search.answers(), tolerance)
     if answer is None:
         spent = f"No answer fits within max_evaluations, which is {max_evaluations:,}."
         raise NotApplicable(" ".join(search.declined) or spent)
-    return effort.noted(answer, [], tried=list(search.tried))
+    return rising.noted(answer, [], tried=list(search.tried))
 
 
 class _Search:
@@ -102,4 +102,4 @@ class _Search:
             yield from LatentField(self.target, split).rising(self._share())
 
     def _joint(self) -> Iterator[Answer]:
-        return effort.rising(self.target, find_modes(self.target), self.tolerance, self.budget)
+        return rising.rising(self.target, find_modes(self.target), self.tolerance, self.budget)

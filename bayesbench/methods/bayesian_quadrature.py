@@ -10,15 +10,15 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from bayesbench.answer import Answer
-from bayesbench.errors import NotApplicable
-from bayesbench.methods.common import checks
-from bayesbench.methods.common.modes import find_modes, require_smooth
+from bayesbench.core.answer import Answer
+from bayesbench.core.errors import NotApplicable
+from bayesbench.model.posteriors import WeightedPoints
+from bayesbench.model.target import Target
 from bayesbench.numerics import Array, kernel_quadrature, sobol
 from bayesbench.numerics.kernel_quadrature import Process, log_envelope
 from bayesbench.numerics.weighted import Moments
-from bayesbench.posteriors import WeightedPoints
-from bayesbench.target import Target
+from bayesbench.search.modes import find_modes, require_smooth
+from bayesbench.verdict import checks
 
 # The fit costs the cube of the points, and so few of them say nothing in many dimensions.
 MOST_POINTS, MOST_DIMENSIONS = 2048, 20

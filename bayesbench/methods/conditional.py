@@ -14,13 +14,13 @@ from typing import Annotated, Any
 
 from pydantic import Field, PositiveInt
 
-from bayesbench.answer import Answer
-from bayesbench.errors import BayesBenchError, NotApplicable
-from bayesbench.methods.common.limits import MAX_EVALUATIONS
-from bayesbench.methods.common.mixed_posterior import MixedPosterior
-from bayesbench.methods.common.outer_rule import outer_rule
-from bayesbench.methods.common.supplied import verdict
-from bayesbench.target import Target
+from bayesbench.core.answer import Answer
+from bayesbench.core.errors import BayesBenchError, NotApplicable
+from bayesbench.core.limits import MAX_EVALUATIONS
+from bayesbench.latent.mixed_posterior import MixedPosterior
+from bayesbench.model.target import Target
+from bayesbench.quadrature.stretched_trapezoid import outer_rule
+from bayesbench.verdict.supplied import verdict
 
 
 def approximate(
@@ -35,8 +35,8 @@ def approximate(
             "No conditional results are supplied: define conditional() in the model file, or "
             "pass conditional=. `nested` needs none."
         )
-    from bayesbench.target.factorisation import Factorisation
-    from bayesbench.target.views import on_own_scale
+    from bayesbench.model.factorisation import Factorisation
+    from bayesbench.model.views import on_own_scale
 
     parts = Factorisation(target, conditional, "conditional")
     if parts.missing:

@@ -10,14 +10,14 @@ import numpy as np
 import scipy
 from pydantic import Field
 
-from bayesbench.answer import Answer
-from bayesbench.methods.common import checks
-from bayesbench.methods.common.modes import Mode, find_modes, require_smooth
+from bayesbench.core.answer import Answer
+from bayesbench.model.posteriors import Gaussian, WeightedPoints
+from bayesbench.model.target import Target
 from bayesbench.numerics import Array, sobol, weighted
 from bayesbench.numerics.elliptical import Frame, log_normal
 from bayesbench.numerics.pareto import pareto_k
-from bayesbench.posteriors import Gaussian, WeightedPoints
-from bayesbench.target import Target
+from bayesbench.search.modes import Mode, find_modes, require_smooth
+from bayesbench.verdict import checks
 
 POINTS, CHECK_POINTS, REACH = 4096, 1024, 3.0
 NEGLIGIBLE_LOG_MASS = -30.0

@@ -11,17 +11,18 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, FiniteFloat, PositiveInt
 
-from bayesbench.answer import Answer
-from bayesbench.errors import BayesBenchError
-from bayesbench.methods.common import checks, product_rule
-from bayesbench.methods.common.box import Box, find_box, read_sides
-from bayesbench.methods.common.limits import MAX_EVALUATIONS
-from bayesbench.methods.common.modes import Mode, find_modes
+from bayesbench.core.answer import Answer
+from bayesbench.core.errors import BayesBenchError
+from bayesbench.core.limits import MAX_EVALUATIONS
+from bayesbench.model.posteriors import Quadrature
+from bayesbench.model.target import Target
 from bayesbench.numerics import Array, gauss
 from bayesbench.numerics.axes import Axis, marginal, simpson, trapezoid
 from bayesbench.numerics.product import ProductGrid, batches
-from bayesbench.posteriors import Quadrature
-from bayesbench.target import Target
+from bayesbench.quadrature import product_rule
+from bayesbench.quadrature.box import GridBox, find_box, read_sides
+from bayesbench.search.modes import Mode, find_modes
+from bayesbench.verdict import checks
 
 RULES = {"trapezoid": trapezoid, "simpson": simpson, "legendre": gauss.legendre}
 DEFAULT_NODES = {1: 201, 2: 81, 3: 33, 4: 17, 5: 11}
@@ -79,7 +80,7 @@ def approximate(
     )
 
 
-def _axes(region: Box, rule: str, count: int) -> list[Axis]:
+def _axes(region: GridBox, rule: str, count: int) -> list[Axis]:
     axes = [RULES[rule](count, low, high) for low, high in region.ends]
     for index, side in enumerate(region.given):
         log_slopes = side.coordinate(axes[index].nodes)[1]
@@ -87,7 +88,7 @@ def _axes(region: Box, rule: str, count: int) -> list[Axis]:
     return axes
 
 
-def _edge_share(target: Target, region: Box, axes: list[Axis], posterior: Quadrature) -> float:
+def _edge_share(target: Target, region: GridBox, axes: list[Axis], posterior: Quadrature) -> float:
     """The largest share of a mass or variance beyond one face, if it falls off as 1 / r^2."""
     moments = posterior.moments(target)
     varying = checks.varying(moments)
@@ -116,7 +117,7 @@ def _edge_share(target: Target, region: Box, axes: list[Axis], posterior: Quadra
 
 
 def _missed_modes(
-    target: Target, region: Box, axes: list[Axis], modes: list[Mode], masses: Array
+    target: Target, region: GridBox, axes: list[Axis], modes: list[Mode], masses: Array
 ) -> list[str]:
     """Orders can agree on a peak that falls between the nodes, or on missing it."""
     shaped = masses.reshape([len(axis.nodes) for axis in axes])

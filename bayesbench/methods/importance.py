@@ -8,11 +8,11 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from bayesbench.answer import Answer
-from bayesbench.methods.common.effort import by_importance
-from bayesbench.methods.common.limits import MAX_EVALUATIONS, require_affordable
-from bayesbench.methods.common.modes import find_modes
-from bayesbench.target import Target
+from bayesbench.core.answer import Answer
+from bayesbench.core.limits import MAX_EVALUATIONS, require_affordable
+from bayesbench.methods.refinement.rising import by_importance
+from bayesbench.model.target import Target
+from bayesbench.search.modes import find_modes
 
 
 def approximate(

@@ -6,14 +6,14 @@ the mode m, so that Z ~ g(m) (2 pi)^(d/2) |V|^(1/2).
 
 import numpy as np
 
-from bayesbench.answer import Answer
-from bayesbench.methods.common import checks
-from bayesbench.methods.common.modes import find_modes, require_smooth
+from bayesbench.core.answer import Answer
+from bayesbench.model.posteriors import Gaussian
+from bayesbench.model.target import Target
 from bayesbench.numerics import sobol, weighted
 from bayesbench.numerics.elliptical import log_normal
 from bayesbench.numerics.pareto import pareto_k
-from bayesbench.posteriors import Gaussian
-from bayesbench.target import Target
+from bayesbench.search.modes import find_modes, require_smooth
+from bayesbench.verdict import checks
 
 CHECK_POINTS = 512
 # Three sds out, so few check points fall that the tails need a look of their own.

@@ -9,17 +9,17 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from bayesbench.answer import Answer
-from bayesbench.errors import NotApplicable
-from bayesbench.methods.common import checks
-from bayesbench.methods.common.limits import MAX_EVALUATIONS, require_affordable
-from bayesbench.methods.common.modes import find_modes, require_smooth
-from bayesbench.methods.common.sampling_error import standard_errors
+from bayesbench.core.answer import Answer
+from bayesbench.core.errors import NotApplicable
+from bayesbench.core.limits import MAX_EVALUATIONS, require_affordable
+from bayesbench.importance.delta_method import standard_errors
+from bayesbench.model.posteriors import WeightedPoints
+from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.elliptical import log_normal
 from bayesbench.numerics.pareto import pareto_k
-from bayesbench.posteriors import WeightedPoints
-from bayesbench.target import Target
+from bayesbench.search.modes import find_modes, require_smooth
+from bayesbench.verdict import checks
 
 # Five of these fit within the promise, because a standard error from weights runs low.
 TRUSTED_STANDARD_ERROR = 0.02
@@ -83,7 +83,7 @@ def approximate(
 
 
 def _from_prior(target: Target, count: int, seed: int) -> tuple[Array, Array, list[str]]:
-    from bayesbench.target import prior
+    from bayesbench.model import prior
 
     drawn = prior.draw(target, count, seed)
     usable = np.isfinite(drawn).all(axis=1)

@@ -10,15 +10,15 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from bayesbench.answer import Answer
-from bayesbench.errors import BayesBenchError, NotApplicable
-from bayesbench.methods.common import effort
-from bayesbench.methods.common.limits import require_affordable
-from bayesbench.methods.nesting.field import LatentField
-from bayesbench.methods.nesting.groups import Groups
-from bayesbench.methods.nesting.split import find_field, find_groups
+from bayesbench.core.answer import Answer
+from bayesbench.core.errors import BayesBenchError, NotApplicable
+from bayesbench.core.limits import require_affordable
+from bayesbench.latent.field import LatentField
+from bayesbench.latent.groups import Groups
+from bayesbench.latent.split import find_field, find_groups
+from bayesbench.methods.refinement import rising
+from bayesbench.model.target import Target
 from bayesbench.numerics import hermite
-from bayesbench.target import Target
 
 type Order = Annotated[int, Field(ge=1, le=hermite.MOST_NODES)]
 
@@ -47,7 +47,7 @@ def approximate(
         groups = Groups(target, split, tolerance, inner_nodes)
         if (nodes or points) and groups.outer.dim:
             require_affordable(outer_points * groups.outer.evaluations_each, max_evaluations)
-            rule = effort.by_product_rule if nodes else effort.by_importance
+            rule = rising.by_product_rule if nodes else rising.by_importance
             return groups.completed(rule(groups.outer, groups.modes, nodes or outer_points))
         answer = groups.rising(max_evaluations)
     elif nodes or inner_nodes:
@@ -58,7 +58,7 @@ def approximate(
     elif points:
         return LatentField(target, split).fixed(points, max_evaluations)
     else:
-        answer = effort.first_within(LatentField(target, split).rising(max_evaluations), tolerance)
+        answer = rising.first_within(LatentField(target, split).rising(max_evaluations), tolerance)
     if answer is None:
         raise NotApplicable(f"No answer fits within max_evaluations, which is {max_evaluations:,}.")
     return answer

@@ -11,16 +11,17 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from bayesbench.answer import Answer
-from bayesbench.errors import NotApplicable
-from bayesbench.methods.common import checks, product_rule
-from bayesbench.methods.common.limits import MAX_EVALUATIONS
-from bayesbench.methods.common.modes import find_modes, require_smooth
+from bayesbench.core.answer import Answer
+from bayesbench.core.errors import NotApplicable
+from bayesbench.core.limits import MAX_EVALUATIONS
+from bayesbench.model.posteriors import Quadrature
+from bayesbench.model.supports import supports
+from bayesbench.model.target import Target
 from bayesbench.numerics import gauss
 from bayesbench.numerics.axes import Axis
-from bayesbench.posteriors import Quadrature
-from bayesbench.target import Target
-from bayesbench.target.supports import supports
+from bayesbench.quadrature import product_rule
+from bayesbench.search.modes import find_modes, require_smooth
+from bayesbench.verdict import checks
 
 DEFAULT_NODES = {1: 31, 2: 21, 3: 15, 4: 11, 5: 8, 6: 6, 7: 5}
 BASES = {"line": "hermite", "half-line": "laguerre", "interval": "jacobi"}

@@ -11,17 +11,18 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from bayesbench.answer import Answer
-from bayesbench.errors import NotApplicable
-from bayesbench.methods.common import checks, product_rule
-from bayesbench.methods.common.hermite_rule import smooth_size
-from bayesbench.methods.common.limits import MAX_EVALUATIONS, require_affordable
-from bayesbench.methods.common.modes import find_modes, require_smooth
+from bayesbench.core.answer import Answer
+from bayesbench.core.errors import NotApplicable
+from bayesbench.core.limits import MAX_EVALUATIONS, require_affordable
+from bayesbench.model.posteriors import Quadrature, WeightedPoints
+from bayesbench.model.target import Target
 from bayesbench.numerics import Array, hermite, product, smolyak, sobol, weighted
 from bayesbench.numerics.elliptical import Frame, log_normal, log_student
 from bayesbench.numerics.weighted import Moments, Sample
-from bayesbench.posteriors import Quadrature, WeightedPoints
-from bayesbench.target import Target
+from bayesbench.quadrature import product_rule
+from bayesbench.quadrature.adaptive_hermite import smooth_size
+from bayesbench.search.modes import find_modes, require_smooth
+from bayesbench.verdict import checks
 
 MOST_DIMENSIONS = 100
 # The default nodes, by the most dimensions that they serve.

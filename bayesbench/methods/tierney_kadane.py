@@ -13,24 +13,26 @@ never enters the answer.
 
 import numpy as np
 
-from bayesbench.answer import Answer
-from bayesbench.marginals import Marginals
-from bayesbench.methods.common import tilting
-from bayesbench.methods.common.modes import find_modes, require_smooth
+from bayesbench.core.answer import Answer
+from bayesbench.model.marginals import Marginals
+from bayesbench.model.target import Target
 from bayesbench.numerics import Array, ridges
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Moments
-from bayesbench.target import Target
+from bayesbench.quadrature import fully_exponential
+from bayesbench.search.modes import find_modes, require_smooth
 
 
 def approximate(target: Target) -> Answer:
-    tilting.require_small(target, target.layout.size, "Try `importance` or `nested`.")
+    fully_exponential.require_small(target, target.layout.size, "Try `importance` or `nested`.")
     modes = find_modes(target)
     mode = require_smooth(modes)
     columns = np.arange(target.layout.size)
-    moments = tilting.laplace_moments(target, mode, columns, by_ratio=np.ones(len(columns), bool))
+    moments = fully_exponential.laplace_moments(
+        target, mode, columns, by_ratio=np.ones(len(columns), bool)
+    )
     posterior = _LaplaceMarginals(target, mode.frame, moments)
-    doubts, diagnostics = tilting.verdict(target, modes, moments)
+    doubts, diagnostics = fully_exponential.verdict(target, modes, moments)
     doubts = (
         doubts
         or [
@@ -49,7 +51,7 @@ def approximate(target: Target) -> Answer:
 
 class _LaplaceMarginals(Marginals):
     def __init__(self, target: Target, frame: Frame, moments: Moments) -> None:
-        from bayesbench.target.scalar_derivatives import scalar_derivatives
+        from bayesbench.model.scalar_derivatives import scalar_derivatives
 
         super().__init__(moments)
         self.target, self.frame = target, frame

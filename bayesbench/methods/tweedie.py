@@ -18,22 +18,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from bayesbench.answer import Answer
-from bayesbench.errors import NotApplicable
-from bayesbench.marginals import Marginals
-from bayesbench.methods.common import checks, supplied, tilting
-from bayesbench.methods.common.limits import MAX_EVALUATIONS
-from bayesbench.methods.common.mixed_posterior import MixedPosterior
-from bayesbench.methods.common.modes import find_modes, require_smooth
-from bayesbench.methods.common.outer_rule import outer_rule
+from bayesbench.core.answer import Answer
+from bayesbench.core.errors import NotApplicable
+from bayesbench.core.limits import MAX_EVALUATIONS
+from bayesbench.latent.mixed_posterior import MixedPosterior
+from bayesbench.model.marginals import Marginals
+from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.affine import Links, affine_links
 from bayesbench.numerics.closed_forms import mix
 from bayesbench.numerics.weighted import Moments, Sample
-from bayesbench.target import Target
+from bayesbench.quadrature import fully_exponential
+from bayesbench.quadrature.stretched_trapezoid import outer_rule
+from bayesbench.search.modes import find_modes, require_smooth
+from bayesbench.verdict import checks, supplied
 
 if TYPE_CHECKING:
-    from bayesbench.target.exponential_family import Observed
+    from bayesbench.model.exponential_family import Observed
 
 # The near probes find the straight lines, and the far ones show whether they bend.
 NEAR_PROBES = 8
@@ -51,8 +52,8 @@ def approximate(
     if tweedie is None:
         return _from_laplace(target, observed, links)
 
-    from bayesbench.target.factorisation import Factorisation
-    from bayesbench.target.views import on_own_scale
+    from bayesbench.model.factorisation import Factorisation
+    from bayesbench.model.views import on_own_scale
 
     parts = Factorisation(target, tweedie, "tweedie")
     rule = outer_rule(parts.outer, nodes, parts.row_size(), max_evaluations)
@@ -82,7 +83,7 @@ def approximate(
 
 
 def _recognise(target: Target) -> tuple[list["Observed"], Links]:
-    from bayesbench.target.exponential_family import observed_families
+    from bayesbench.model.exponential_family import observed_families
 
     offsets = np.random.default_rng(0).normal(size=(len(PROBE_SPREADS), target.dim))
     probes = target.starts[0] + PROBE_SPREADS[:, None] * offsets
@@ -122,14 +123,16 @@ def _left_out(target: Target, links: Links) -> list[str]:
 
 def _from_laplace(target: Target, observed: list["Observed"], links: Links) -> Answer:
     """Moving x by t multiplies the integrand of m / h by exp(t eta), so this is a tilt."""
-    tilting.require_small(target, len(links.columns), "Supply the marginal with tweedie=.")
+    fully_exponential.require_small(
+        target, len(links.columns), "Supply the marginal with tweedie=."
+    )
     modes = find_modes(target)
     mode = require_smooth(modes)
     is_rate = _sources(observed)[1][links.sources]
-    moments = tilting.laplace_moments(target, mode, links.columns, by_ratio=is_rate)
+    moments = fully_exponential.laplace_moments(target, mode, links.columns, by_ratio=is_rate)
     doubts, diagnostics = _left_out(target, links), dict[str, float]()
     if not doubts:
-        doubts, diagnostics = tilting.verdict(target, modes, moments)
+        doubts, diagnostics = fully_exponential.verdict(target, modes, moments)
     return Answer(
         Marginals(moments),
         log_evidence=mode.log_mass,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from bayesbench.errors import BayesBenchError
+from bayesbench.core.errors import BayesBenchError
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.weighted import Sample
 

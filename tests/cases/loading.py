@@ -4,9 +4,9 @@ from functools import cache
 
 import pytest
 
-from bayesbench import catalogue
-from bayesbench.case import load_case
-from bayesbench.errors import CaseUnavailable
+from bayesbench.bench import catalogue
+from bayesbench.bench.case import load_case
+from bayesbench.core.errors import CaseUnavailable
 
 
 @cache

@@ -4,8 +4,8 @@ import inspect
 import re
 from pathlib import Path
 
-from bayesbench import catalogue
-from bayesbench.case import load_case
+from bayesbench.bench import catalogue
+from bayesbench.bench.case import load_case
 from tests.cases.loading import loaded
 
 PAGE = Path(__file__).parents[2] / "docs" / "cases.md"

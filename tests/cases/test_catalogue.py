@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from bayesbench import catalogue
-from bayesbench.case import CaseSpec, load_case
-from bayesbench.errors import BayesBenchError, CaseUnavailable
-from bayesbench.reference.settings import ReferenceSettings
-from bayesbench.target.compiled import target_of
+from bayesbench.bench import catalogue
+from bayesbench.bench.case import CaseSpec, load_case
+from bayesbench.bench.reference.settings import ReferenceSettings
+from bayesbench.core.errors import BayesBenchError, CaseUnavailable
+from bayesbench.model.compiled import target_of
 from tests.cases import table
 from tests.cases.loading import available, loaded
 

@@ -9,12 +9,12 @@ from scipy.linalg import solve_discrete_lyapunov, toeplitz
 from scipy.special import logsumexp, softmax
 
 import bayesbench as bb
-from bayesbench import catalogue
-from bayesbench.case import load_case
+from bayesbench.bench import catalogue
+from bayesbench.bench.case import load_case
 from bayesbench.cases.common.exact import QUANTILES, Box
 from bayesbench.cases.common.r_data import r_data
-from bayesbench.target import Layout
-from bayesbench.target.compiled import target_of
+from bayesbench.core.layout import Layout
+from bayesbench.model.compiled import target_of
 from tests.cases.loading import available, exact, loaded
 
 

@@ -10,12 +10,12 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 
-from bayesbench import catalogue
+from bayesbench.bench import catalogue
+from bayesbench.bench.reference.published import published_draws
 from bayesbench.cases.common.clone import read_data, stan_draws
 from bayesbench.cases.common.ode import runge_kutta, subdivided
-from bayesbench.errors import CaseUnavailable
-from bayesbench.reference.published import published_draws
-from bayesbench.target.compiled import target_of
+from bayesbench.core.errors import CaseUnavailable
+from bayesbench.model.compiled import target_of
 from tests.cases.loading import available, loaded
 
 CLONE = Path(os.environ.get("POSTERIORDB") or Path(__file__).parents[3] / "shared" / "posteriordb")

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from scipy.stats import halfnorm, norm
 
 import bayesbench as bb
-from bayesbench.target.compiled import target_of
+from bayesbench.model.compiled import target_of
 from tests.cases.loading import available, exact
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 WATCH = """\
 import sys
 from pathlib import Path
-from bayesbench.jobs.reads import Reads
-from bayesbench.jobs.receipts import Inputs
-from bayesbench.user_files import run_file
+from bayesbench.bench.jobs.reads import Reads
+from bayesbench.bench.jobs.receipts import Inputs
+from bayesbench.core.user_files import run_file
 
 reads, inputs, file = Reads(), Inputs(), Path("model.py").absolute()
 reads.collect(inputs, lambda: None)

@@ -10,8 +10,8 @@ import pandas as pd
 import pymc as pm
 
 import bayesbench as bb
-from bayesbench.case import Case, load_case
-from bayesbench.catalogue import built_in_cases, suite
+from bayesbench.bench.case import Case, load_case
+from bayesbench.bench.catalogue import built_in_cases, suite
 from bayesbench.methods import built_in_methods, find_method
 
 HARD = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("hard_models/*.py"))}

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import bayesbench as bb
-from bayesbench.catalogue import built_in_cases
+from bayesbench.bench.catalogue import built_in_cases
 from tests.cases.loading import loaded
 from tests.cases.test_posteriordb import clone  # noqa: F401
 from tests.methods.known import HARD, known

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bayesbench as bb
-from bayesbench.target.compiled import target_of
+from bayesbench.model.compiled import target_of
 from tests.methods.known import CASES, METHODS, known
 
 PROMISE = 0.1

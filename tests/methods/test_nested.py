@@ -5,7 +5,7 @@ from scipy import stats
 
 import bayesbench as bb
 from bayesbench.cases.common.r_data import r_data
-from bayesbench.errors import CaseUnavailable
+from bayesbench.core.errors import CaseUnavailable
 from tests.methods import grouped
 from tests.methods.known import known
 

@@ -4,7 +4,7 @@ import numpy as np
 import pymc as pm
 from scipy import stats
 
-from bayesbench.case import Case
+from bayesbench.bench.case import Case
 
 COUNTS = np.array([3, 9])
 LABELS = ["rate[north]", "rate[south]"]

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import signal, special, stats
 
-from bayesbench.reference.bridge import bridge_evidence
+from bayesbench.bench.reference.bridge import bridge_evidence
 
 SHAPE = 1.5
 

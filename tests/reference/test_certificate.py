@@ -3,15 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bayesbench.reference.certificate import Certificate
-from bayesbench.reference.chains import Plan
-from bayesbench.reference.escalation import Limits, first_plan, next_plan
-from bayesbench.reference.scored import Scored
-from bayesbench.reference.summary import caveats, summarise
+from bayesbench.bench.reference.certificate import Certificate
+from bayesbench.bench.reference.chains import ChainPlan
+from bayesbench.bench.reference.escalation import Allowance, first_plan, next_plan
+from bayesbench.bench.reference.scored import Scored
+from bayesbench.bench.reference.summary import caveats, summarise
 
 CLEAN = Certificate(10_000, rhat=1.001, ess_bulk=12e3, ess_tail=11e3, divergences=0, bfmi=0.9)
-PLAN = Plan(chains=8, draws=4000, tune=500, target_accept=0.8, seed=0)
-ROOMY = Limits.of(8, dim=3, scalars=3)
+PLAN = ChainPlan(chains=8, draws=4000, tune=500, target_accept=0.8, seed=0)
+ROOMY = Allowance.of(8, dim=3, scalars=3)
 
 
 def after(remaining=1e3, limits=ROOMY, **faults):
@@ -48,7 +48,7 @@ def test_attempts_stay_within_the_budget():
 
 
 def test_a_large_model_is_thinned_to_fit_in_memory():
-    plan = after(limits=Limits.of(8, dim=2000, scalars=4000), ess_bulk=1000)
+    plan = after(limits=Allowance.of(8, dim=2000, scalars=4000), ess_bulk=1000)
     assert plan.draws > PLAN.draws
     assert plan.chains * (plan.draws // plan.thin) * 6000 * 8 < 0.7e9
 

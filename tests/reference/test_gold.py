@@ -6,15 +6,15 @@ import pytest
 from pytensor.graph import Apply, Op
 from scipy import stats
 
-from bayesbench.case import Case
-from bayesbench.errors import ModelError
-from bayesbench.files import CaseFolder
-from bayesbench.records import ReferenceRecord, load
-from bayesbench.reference import nuts
-from bayesbench.reference.gold import build_reference
-from bayesbench.reference.settings import ReferenceSettings
-from bayesbench.reference.storage import read_draws, read_stats
-from bayesbench.scoring.yardstick import Yardstick
+from bayesbench.bench.case import Case
+from bayesbench.bench.files import CaseFolder
+from bayesbench.bench.records import ReferenceRecord, load
+from bayesbench.bench.reference import nuts
+from bayesbench.bench.reference.gold import build_reference
+from bayesbench.bench.reference.settings import ReferenceSettings
+from bayesbench.bench.reference.storage import read_draws, read_stats
+from bayesbench.bench.scoring.yardstick import Yardstick
+from bayesbench.core.errors import ModelError
 from tests.hard_models import label_switching
 from tests.reference import conjugate
 

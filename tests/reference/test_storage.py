@@ -1,8 +1,8 @@
 import numpy as np
 import xarray as xr
 
-from bayesbench.reference.storage import read_draws, read_stats, write_draws
-from bayesbench.target import Layout
+from bayesbench.bench.reference.storage import read_draws, read_stats, write_draws
+from bayesbench.core.layout import Layout
 
 
 def test_awkward_names_and_coords_come_back_by_label(tmp_path):

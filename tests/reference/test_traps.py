@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bayesbench.records import ReferenceRecord
-from bayesbench.reference.traps import trapped_chains
+from bayesbench.bench.records import ReferenceRecord
+from bayesbench.bench.reference.traps import trapped_chains
 
 
 def normal_chains(dim):

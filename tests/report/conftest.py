@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from bayesbench.files import CaseFolder
-from bayesbench.records import Estimates, ReferenceRecord, load, save
-from bayesbench.reference.storage import write_draws
-from bayesbench.report.pages import write_case_page, write_overview
-from bayesbench.target import Layout
+from bayesbench.bench.files import CaseFolder
+from bayesbench.bench.records import Estimates, ReferenceRecord, load, save
+from bayesbench.bench.reference.storage import write_draws
+from bayesbench.bench.report.pages import write_case_page, write_overview
+from bayesbench.core.layout import Layout
 from tests.report.made_up import MARKUP, Run
 
 

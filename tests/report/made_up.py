@@ -6,11 +6,17 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bayesbench.files import CaseFolder
-from bayesbench.records import ApproximationRecord, CaseRecord, Estimates, ReferenceRecord, save
-from bayesbench.reference.storage import write_draws
-from bayesbench.scoring.tables import write_tables
-from bayesbench.target import Layout
+from bayesbench.bench.files import CaseFolder
+from bayesbench.bench.records import (
+    ApproximationRecord,
+    CaseRecord,
+    Estimates,
+    ReferenceRecord,
+    save,
+)
+from bayesbench.bench.reference.storage import write_draws
+from bayesbench.bench.scoring.tables import write_tables
+from bayesbench.core.layout import Layout
 
 Z95 = stats.norm.ppf(0.95)
 ESS = 10_000

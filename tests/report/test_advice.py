@@ -1,4 +1,4 @@
-from bayesbench.report.advice import advice, overall_advice
+from bayesbench.bench.report.advice import advice, overall_advice
 
 
 def test_it_names_the_fastest_within_tolerance_and_both_savings(run):

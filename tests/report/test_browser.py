@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from bayesbench.report.files import ReportFolder
-from bayesbench.report.pages import write_case_page, write_overview
+from bayesbench.bench.report.files import ReportFolder
+from bayesbench.bench.report.pages import write_case_page, write_overview
 from tests.report.made_up import MARKUP, crowded_run
 
 playwright = pytest.importorskip("playwright.sync_api")

@@ -1,6 +1,6 @@
-from bayesbench.records import Estimates
-from bayesbench.report.error_map import error_map
-from bayesbench.report.judging import judge
+from bayesbench.bench.records import Estimates
+from bayesbench.bench.report.error_map import error_map
+from bayesbench.bench.report.judging import judge
 
 
 def test_each_outcome_has_its_own_cell(run):

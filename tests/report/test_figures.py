@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from bayesbench.report import palette
-from bayesbench.report.figures.cost import cost_figure
-from bayesbench.report.figures.marginals import Shown, marginals_figure
-from bayesbench.report.judging import judge
+from bayesbench.bench.report import palette
+from bayesbench.bench.report.figures.cost import cost_figure
+from bayesbench.bench.report.figures.marginals import Shown, marginals_figure
+from bayesbench.bench.report.judging import judge
 
 
 def test_nuts_is_drawn_at_its_cost_with_an_error_that_falls_as_a_root(run):

@@ -1,5 +1,5 @@
-from bayesbench.report.growth import find_growths
-from bayesbench.report.judging import judge
+from bayesbench.bench.report.growth import find_growths
+from bayesbench.bench.report.judging import judge
 
 
 def test_a_series_holds_the_other_knobs_fixed_and_shows_where_the_best_changes(run):

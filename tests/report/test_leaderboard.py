@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from bayesbench.report import judging
-from bayesbench.report.leaderboard import leaderboard, leaderboard_text
-from bayesbench.scoring.errors import PROMISE
+from bayesbench.bench.report import judging
+from bayesbench.bench.report.leaderboard import leaderboard, leaderboard_text
+from bayesbench.bench.scoring.errors import PROMISE
 from tests.report.made_up import row_of
 
 
@@ -84,5 +84,5 @@ def test_the_tolerance_is_what_trust_promises():
 
 def test_what_the_terminal_prints_needs_only_pandas():
     heavy = {"matplotlib", "scipy", "xarray", "jax", "pymc", "jinja2"}
-    code = f"import sys, bayesbench.report.advice; print(sorted({heavy} & set(sys.modules)))"
+    code = f"import sys, bayesbench.bench.report.advice; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from bayesbench.files import CaseFolder
-from bayesbench.records import ReferenceRecord, load, save
-from bayesbench.reference.storage import write_draws
-from bayesbench.report.files import ReportFolder
-from bayesbench.report.pages import write_case_page, write_overview
-from bayesbench.scoring.tables import write_tables
-from bayesbench.target import Layout
+from bayesbench.bench.files import CaseFolder
+from bayesbench.bench.records import ReferenceRecord, load, save
+from bayesbench.bench.reference.storage import write_draws
+from bayesbench.bench.report.files import ReportFolder
+from bayesbench.bench.report.pages import write_case_page, write_overview
+from bayesbench.bench.scoring.tables import write_tables
+from bayesbench.core.layout import Layout
 from tests.report.made_up import MARKUP
 
 

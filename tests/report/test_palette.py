@@ -1,5 +1,5 @@
+from bayesbench.bench.report.palette import styles
 from bayesbench.methods import built_in_methods
-from bayesbench.report.palette import styles
 from tests.report.made_up import METHODS
 
 

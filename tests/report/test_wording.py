@@ -5,7 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bayesbench.report import wording
+from bayesbench.bench.report import wording
 
 
 @pytest.mark.parametrize(

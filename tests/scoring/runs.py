@@ -2,14 +2,14 @@
 
 import json
 
-from bayesbench.files import CaseFolder
+from bayesbench.bench.files import CaseFolder
+from bayesbench.bench.records import FORMAT_VERSION, save
+from bayesbench.bench.reference.gold import build_reference
+from bayesbench.bench.reference.settings import ReferenceSettings
+from bayesbench.bench.scoring.describe import describe
+from bayesbench.bench.scoring.recording import record_approximation
+from bayesbench.bench.scoring.tables import write_tables
 from bayesbench.methods import find_method
-from bayesbench.records import FORMAT_VERSION, save
-from bayesbench.reference.gold import build_reference
-from bayesbench.reference.settings import ReferenceSettings
-from bayesbench.scoring.describe import describe
-from bayesbench.scoring.recording import record_approximation
-from bayesbench.scoring.tables import write_tables
 
 
 def run(out, cases, methods=("laplace", "gauss_hermite")):

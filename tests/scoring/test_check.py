@@ -8,16 +8,17 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from bayesbench.errors import BayesBenchError
+from bayesbench.bench.scoring import commands
+from bayesbench.bench.scoring.baseline import read_baseline, record_baseline
+from bayesbench.bench.scoring.check import compare_runs, run_check
+from bayesbench.bench.scoring.findings import Finding, Outcome
+from bayesbench.bench.scoring.tables import read_tables
+from bayesbench.bench.scoring.thresholds import Thresholds
+from bayesbench.core.errors import BayesBenchError
 from bayesbench.methods import gauss_hermite, laplace
+from bayesbench.model import graph
+from bayesbench.model.target import Target
 from bayesbench.numerics import hermite
-from bayesbench.scoring import commands
-from bayesbench.scoring.baseline import read_baseline, record_baseline
-from bayesbench.scoring.check import compare_runs, run_check
-from bayesbench.scoring.findings import Finding, Outcome
-from bayesbench.scoring.tables import read_tables
-from bayesbench.scoring.thresholds import Thresholds
-from bayesbench.target import Target, graph
 from tests.reference import conjugate
 from tests.scoring.runs import run
 

@@ -2,10 +2,10 @@ import numpy as np
 import pymc as pm
 import pytest
 
-from bayesbench.case import Case
-from bayesbench.errors import ModelError
-from bayesbench.scoring.describe import describe
-from bayesbench.scoring.probe import digest, probe
+from bayesbench.bench.case import Case
+from bayesbench.bench.scoring.describe import describe
+from bayesbench.bench.scoring.probe import digest, probe
+from bayesbench.core.errors import ModelError
 from tests.hard_models import discrete_latent, improper_separation
 from tests.reference import conjugate
 

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayesbench.records import MCSE, Estimates
-from bayesbench.scoring.errors import correlation_error, worst_errors
-from bayesbench.scoring.truth import truth_from
-from bayesbench.scoring.yardstick import Yardstick
+from bayesbench.bench.records import MCSE, Estimates
+from bayesbench.bench.scoring.errors import correlation_error, worst_errors
+from bayesbench.bench.scoring.truth import truth_from
+from bayesbench.bench.scoring.yardstick import Yardstick
 
 NONE = pd.DataFrame()
 

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 import bayesbench as bb
-from bayesbench.files import CaseFolder
-from bayesbench.records import CaseRecord, save
-from bayesbench.reference import nuts
-from bayesbench.scoring.spreadsheet import read_csv, write_csv
-from bayesbench.scoring.tables import read_tables, write_tables
+from bayesbench.bench.files import CaseFolder
+from bayesbench.bench.records import CaseRecord, save
+from bayesbench.bench.reference import nuts
+from bayesbench.bench.scoring.spreadsheet import read_csv, write_csv
+from bayesbench.bench.scoring.tables import read_tables, write_tables
 from tests.reference import conjugate
 from tests.scoring.runs import run
 

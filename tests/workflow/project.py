@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayesbench.files import CaseFolder
+from bayesbench.bench.files import CaseFolder
 
 REPOSITORY = Path(__file__).parents[2]
 # A Snakemake target. Drawing the report costs more than the rest of a small run.

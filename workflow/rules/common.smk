@@ -1,6 +1,11 @@
 from snakemake.utils import min_version
 
-from bayesbench.jobs.snakefile import JOB, SPARE_MB, minutes, plan_for, raise_faults, redo_forced
+from bayesbench.bench.jobs.snakefile import JOB
+from bayesbench.bench.jobs.snakefile import SPARE_MB
+from bayesbench.bench.jobs.snakefile import minutes
+from bayesbench.bench.jobs.snakefile import plan_for
+from bayesbench.bench.jobs.snakefile import raise_faults
+from bayesbench.bench.jobs.snakefile import redo_forced
 
 min_version("9.27")
 

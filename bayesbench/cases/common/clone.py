@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesbench.errors import CaseUnavailable
+from bayesbench.core.errors import CaseUnavailable
 from bayesbench.numerics import Array
 
 _REMEDY = (

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from bayesbench.errors import CaseUnavailable
+from bayesbench.core.errors import CaseUnavailable
 
 INSTALL = 'pip install ".[data]"'
 

@@ -10,9 +10,9 @@ from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
-from bayesbench.errors import NotApplicable
-from bayesbench.posteriors import Draws
-from bayesbench.target import Target
+from bayesbench.core.errors import NotApplicable
+from bayesbench.model.posteriors import Draws
+from bayesbench.model.target import Target
 
 SEED = 1
 # Imported on first use by one contestant or another, which is not their work.

@@ -3,11 +3,11 @@
 import numpy as np
 from pydantic import PositiveInt
 
-from bayesbench.answer import Answer
+from bayesbench.core.answer import Answer
 from bayesbench.methods.peers._adapter import SEED, timed_fairly
+from bayesbench.model.posteriors import WeightedPoints
+from bayesbench.model.target import Target
 from bayesbench.numerics import sobol
-from bayesbench.posteriors import WeightedPoints
-from bayesbench.target import Target
 
 POINTS = 4096
 

@@ -3,9 +3,9 @@
 import numpy as np
 from pydantic import PositiveInt
 
-from bayesbench.answer import Answer
+from bayesbench.core.answer import Answer
 from bayesbench.methods.peers._adapter import SEED, draws_of, timed_fairly
-from bayesbench.target import Target
+from bayesbench.model.target import Target
 
 CHAINS = 4
 MOST_RHAT = 1.01

@@ -1,0 +1,63 @@
+"""A case: one model file, loaded. docs/own-model.md describes what such a file may define."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayesbench.core.errors import ModelError
+from bayesbench.core.user_files import run_file
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+# What a file may hand to methods, by the name of the option that receives it.
+HINTS = {"latent": "LATENT", "conditional": "conditional", "tweedie": "tweedie"}
+
+
+@dataclass(frozen=True)
+class CaseSpec:
+    """Where a case comes from. `parameters` go to every function of the file that makes it."""
+
+    name: str
+    path: Path
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Case:
+    """`definitions` holds the top-level names of the model file."""
+
+    name: str
+    definitions: Mapping[str, Any]
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def model(self) -> "pm.Model":
+        return self.call("model")
+
+    def call(self, name: str) -> Any:
+        """The result of one of the file's functions, or None if the file does not define it."""
+        function: Callable[..., Any] | None = self.definitions.get(name)
+        return function(**self.parameters) if function else None
+
+    def value(self, name: str, default: Any = None) -> Any:
+        """One of the file's constants. A family may give a function of its parameters instead."""
+        value = self.definitions.get(name, default)
+        return self.call(name) if callable(value) else value
+
+    def hints(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """What the file supplies for a method with these options."""
+        return {
+            option: self.value(name)
+            for option, name in HINTS.items()
+            if option in options and name in self.definitions
+        }
+
+
+def load_case(spec: CaseSpec) -> Case:
+    definitions = run_file(spec.path)
+    if not callable(definitions.get("model")):
+        raise ModelError(f"{spec.path} defines no function model().")
+    return Case(spec.name, definitions, spec.parameters)

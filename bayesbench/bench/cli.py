@@ -1,0 +1,124 @@
+"""The command line. Exit status: 0 done, 1 regression found, 2 bad input or an unfinished run."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from bayesbench.bench import terminal
+from bayesbench.bench.config import load_config
+from bayesbench.bench.jobs import launch
+from bayesbench.bench.jobs.markers import unfinished
+from bayesbench.bench.jobs.outcome import faults
+from bayesbench.bench.jobs.plan import Plan
+from bayesbench.bench.jobs.planning import make_plan
+from bayesbench.bench.jobs.results_folder import default_out, take
+from bayesbench.bench.jobs.selection import narrowed
+from bayesbench.bench.scoring.commands import baseline, check
+from bayesbench.core.errors import BayesBenchError
+from bayesbench.methods import is_file_name
+
+app = typer.Typer(
+    help="Benchmark deterministic Bayesian methods against certified MCMC gold standards.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.command(epilog="Options after -- go to Snakemake, as in: bayesbench run -- --dry-run")
+def run(
+    context: typer.Context,
+    models: Annotated[
+        list[str] | None, Argument(metavar="[MODEL.py]...", help="Files that define model().")
+    ] = None,
+    suite: Annotated[str | None, Option(metavar="NAME", help="quick, full or posteriordb.")] = None,
+    case: Annotated[list[str] | None, Option(metavar="NAME", help="A case; repeatable.")] = None,
+    method: Annotated[
+        list[str] | None, Option(metavar="NAME|FILE.py", help="A method; repeatable.")
+    ] = None,
+    config: Annotated[Path | None, Option(metavar="FILE", help="A YAML config.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Default: under results/.")] = None,
+    cores: Annotated[int | None, Option(metavar="N", min=1, help="Default: all.")] = None,
+    slurm: Annotated[bool, Option("--slurm", help="Submit the jobs to SLURM.")] = False,
+) -> None:
+    """Run methods on cases, score them and write the report."""
+    for model in models or ():
+        if not is_file_name(model):
+            raise BayesBenchError(f"{model} is not a .py file. For a built-in case, use --case.")
+    files = [config] if config else []
+    settings = narrowed(
+        load_config(files, {"suite": suite}),
+        [*(models or ()), *(case or ())],
+        method or (),
+        suite=suite is not None,
+    )
+    plan = make_plan(settings, out or default_out(settings, files))
+    options = ["--profile", str(launch.PROFILES / "slurm")] if slurm else []
+    with take(plan) as lock:
+        if options := [*options, *(context.obj or ())]:
+            needed = True
+        elif needed := bool(unfinished(plan)):
+            terminal.say(f"Cases: {len(plan.cases)}. Settings for each: {len(plan.settings)}.")
+        else:
+            terminal.say("Nothing to do: every result is up to date.")
+        status = 0
+        if needed:
+            with terminal.showing_progress(plan, bar=not options) as tick:
+                status = launch.run_snakemake(plan, lock, cores or _cores(), options, tick)
+        _conclude(plan, status, is_logged=not options)
+
+
+def _cores() -> int:
+    return getattr(os, "process_cpu_count", os.cpu_count)() or 1
+
+
+def _conclude(plan: Plan, status: int, is_logged: bool) -> None:
+    left = unfinished(plan)
+    if not left:
+        terminal.show_results(plan)
+        if found := faults(plan):
+            raise BayesBenchError("\n".join(found))
+    if status:
+        logs = [plan.out / job.log for job in left[:1] if (plan.out / job.log).exists()]
+        logs += [plan.out / launch.LOG] if is_logged else []
+        where = " and ".join(map(str, logs)) or "Snakemake's messages above"
+        raise BayesBenchError(f"The run could not finish. See {where}.")
+
+
+app.command()(check)
+app.command()(baseline)
+
+
+@app.command("list")
+def list_names() -> None:
+    """Show the built-in cases, families and methods."""
+    terminal.show_catalogue()
+
+
+def main() -> None:
+    ours = sys.argv[1:]
+    cut = ours.index("--") if ours[:1] == ["run"] and "--" in ours else len(ours)
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, _interrupt)
+    try:
+        app(ours[:cut], prog_name="bayesbench", obj=ours[cut + 1 :])
+    except BayesBenchError as error:
+        terminal.errors.print(str(error), style="red")
+        sys.exit(2)
+    except _Interrupted:
+        terminal.errors.print("Interrupted. The same command takes up where this one stopped.")
+        sys.exit(2)
+
+
+class _Interrupted(BaseException):
+    """Not a KeyboardInterrupt, to which Typer would give an exit status of its own."""
+
+
+def _interrupt(*_: object) -> None:
+    raise _Interrupted

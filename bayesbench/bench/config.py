@@ -1,0 +1,167 @@
+"""The config: its keys, and how the defaults, a suite and a user's files combine."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+
+from bayesbench.bench.config_file import read_config_file
+from bayesbench.bench.reference.settings import ReferenceSettings
+from bayesbench.core.errors import BayesBenchError, unknown
+from bayesbench.core.user_files import PACKAGE
+from bayesbench.methods import is_file_name
+
+SUITES = ("quick", "full", "posteriordb")
+# The wheel carries the Snakefile, workflow/ and config/ inside the package.
+WORKFLOW_ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
+
+
+class Limits(BaseModel):
+    """Past one of these, work is stopped and marked with the reason. Times are wall-clock."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, validate_default=True)
+
+    method_seconds: PositiveFloat = Field(
+        default=600, description="One setting, compilation included."
+    )
+    case_seconds: PositiveFloat = Field(default=900, description="Loading and checking one case.")
+    reference_seconds: PositiveFloat = Field(default=7200, description="One gold standard.")
+    memory_mb: PositiveInt = Field(default=4000, description="Resident memory of one job.")
+
+
+class Config(BaseModel):
+    """What a run benchmarks."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    suite: str | None = Field(None, description="quick, full or posteriordb.")
+    cases: list[str | dict[str, JsonValue]] = Field(
+        [], description="Built-in names, model files, and families with their sizes."
+    )
+    methods: dict[str, JsonValue] = Field(
+        {}, description="Each method's name or file, with its ladder of settings."
+    )
+    max_evaluations: PositiveInt | None = Field(
+        None, description="Given to each method that has this option, unless a setting has its own."
+    )
+    reference: ReferenceSettings = ReferenceSettings()
+    limits: Limits = Limits()
+    posteriordb: str | None = Field(None, description="The root of a clone of posteriordb.")
+    out: str | None = Field(None, description="The results folder.")
+
+
+_SECTIONS: dict[str, type[BaseModel]] = {"reference": ReferenceSettings, "limits": Limits}
+
+
+def load_config(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None = None) -> Config:
+    """The defaults, then the suite's file, then `files`, then `overrides`.
+
+    A later key replaces an earlier one, so that no default method leaks into a shorter list.
+    Only `reference` and `limits` are merged, key by key.
+    """
+    layers = [_layer_of(file) for file in files]
+    layers.append(_layer(overrides or {}, Path.cwd(), "the command line"))
+    chosen = _merged(layers)
+    defaults = _layer_of(WORKFLOW_ROOT / "config" / "config.yaml")
+    if chosen.get("cases") and not chosen.get("suite"):
+        return Config(**_merged([defaults, chosen, {"suite": None}]))
+    suite = match("suite", chosen.get("suite") or defaults["suite"], SUITES)
+    of_suite = _layer_of(WORKFLOW_ROOT / "config" / f"{suite}.yaml")
+    return Config(**_merged([defaults, of_suite, chosen, {"suite": suite}]))
+
+
+def match(kind: str, name: object, known: Iterable[str]) -> str:
+    """The one of `known` that `name` stands for, in any letter case."""
+    by_folded = {choice.casefold(): choice for choice in known}
+    if (folded := str(name).strip().casefold()) not in by_folded:
+        raise unknown(kind, str(name), by_folded.values())
+    return by_folded[folded]
+
+
+def anchored(name: str, folder: Path) -> str:
+    """A file's absolute path. Any other name stays as it is."""
+    return _absolute(name, folder) if is_file_name(name) else name
+
+
+def _absolute(path: str, folder: Path) -> str:
+    return str((folder / (Path(path).expanduser() if path.startswith("~/") else path)).resolve())
+
+
+def _merged(layers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            merged[key] = {**merged.get(key, {}), **value} if key in _SECTIONS else value
+    return merged
+
+
+def _layer_of(file: Path) -> dict[str, Any]:
+    return _layer(read_config_file(file), file.absolute().parent, str(file))
+
+
+def _layer(content: Mapping[str, Any], folder: Path, origin: str) -> dict[str, Any]:
+    """Validated keys, with their paths made absolute."""
+    try:
+        layer = _tidied(content)
+        Config(**layer)
+    except BayesBenchError as error:
+        raise BayesBenchError(f"In {origin}: {error}") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(str(part) for part in problem["loc"][:2])
+        raise BayesBenchError(
+            f"In {origin}: {key} is {problem['input']!r}. {problem['msg']}."
+        ) from None
+    for key in {"out", "posteriordb"} & set(layer):
+        layer[key] = _absolute(layer[key], folder)
+    if "cases" in layer:
+        layer["cases"] = [anchored(c, folder) if isinstance(c, str) else c for c in layer["cases"]]
+    if "methods" in layer:
+        layer["methods"] = {anchored(m, folder): ladder for m, ladder in layer["methods"].items()}
+    return layer
+
+
+def _tidied(content: Mapping[str, Any]) -> dict[str, Any]:
+    layer = {match("config key", key, Config.model_fields): v for key, v in content.items()}
+    for key in ("cases", "methods"):
+        if isinstance(layer.get(key), str):
+            layer[key] = [layer[key]]
+    if isinstance(layer.get("methods"), list):
+        layer["methods"] = _methods_by_name(layer["methods"])
+    if "methods" in layer and not layer["methods"]:
+        raise BayesBenchError("`methods` is empty. Name a method, or leave the key out.")
+    if "cases" in layer and not layer["cases"] and not layer.get("suite"):
+        raise BayesBenchError("`cases` is empty. Name a case or a suite.")
+    for name, section in _SECTIONS.items():
+        if isinstance(layer.get(name), dict):
+            layer[name] = {
+                match(f"key of `{name}`", key, section.model_fields): (
+                    value.casefold() if isinstance(value, str) else value
+                )
+                for key, value in layer[name].items()
+            }
+    return {key: value for key, value in layer.items() if value is not None}
+
+
+def _methods_by_name(entries: list[Any]) -> dict[str, Any]:
+    methods: dict[str, Any] = {}
+    for entry in entries:
+        for name, ladder in entry.items() if isinstance(entry, dict) else [(str(entry), None)]:
+            if methods.setdefault(name, ladder) != ladder:
+                raise BayesBenchError(f"The method {name!r} is given twice.")
+    return methods
+
+
+if __name__ == "__main__":
+    schema = json.dumps(Config.model_json_schema(), indent=2)
+    (WORKFLOW_ROOT / "workflow/schemas/config.schema.json").write_text(schema + "\n")

@@ -1,0 +1,59 @@
+"""The environment of a job: one thread, and caches that no other job can lock."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from bayesbench.core.cache import cache_dir
+
+THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "RAYON_NUM_THREADS",
+    "PJRT_NPROC",
+)
+
+
+@contextmanager
+def job_environment(posteriordb: Path | None) -> Iterator[None]:
+    """To be entered before NumPy, PyTensor or JAX is imported."""
+    cache = cache_dir().absolute()
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"), BAYESBENCH_CACHE=str(cache))
+    os.environ.setdefault("JAX_PLATFORMS", "cpu")
+    os.environ.setdefault("MPLCONFIGDIR", str(cache / "matplotlib"))
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(cache / "numba"))
+    if posteriordb:
+        os.environ["POSTERIORDB"] = str(posteriordb)
+    with _free_slot(cache / "pytensor") as slot:
+        # Numba's files lie under the base and need no lock. The lock is on the compiledir.
+        flags = [
+            shlex.quote(f"base_compiledir={slot.parent}"),
+            os.environ.get("PYTENSOR_FLAGS", ""),
+            shlex.quote(f"compiledir={slot}"),
+        ]
+        os.environ["PYTENSOR_FLAGS"] = ",".join(flags)
+        yield
+
+
+@contextmanager
+def _free_slot(parent: Path) -> Iterator[Path]:
+    """A folder that no running job has, and that a later job can take over with its contents."""
+    parent.mkdir(parents=True, exist_ok=True)
+    for number in count():
+        slot = parent / f"{os.uname().machine}-{number}"
+        lock = FileLock(f"{slot}.lock")
+        with suppress(Timeout):
+            lock.acquire(blocking=False)
+            break
+    try:
+        yield slot
+    finally:
+        lock.release()

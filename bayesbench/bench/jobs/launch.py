@@ -1,0 +1,57 @@
+"""Runs Snakemake on a stored plan."""
+
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from bayesbench.bench.config import WORKFLOW_ROOT
+from bayesbench.bench.jobs.plan import Plan
+
+PLANNED = "planned"
+PROFILES = WORKFLOW_ROOT / "workflow" / "profiles"
+LOG = Path("logs/snakemake.log")
+POLL_SECONDS, GRACE_SECONDS = 0.2, 20
+
+
+def run_snakemake(
+    plan: Plan, lock: IO[str], cores: int, options: Sequence[str], tick: Callable[[], None]
+) -> int:
+    """Snakemake's exit status. Its output is shown if it was given options, and else logged."""
+    command = [
+        *(sys.executable, "-P", "-m", "snakemake", "--config", f"{PLANNED}=1"),
+        *("--snakefile", str(WORKFLOW_ROOT / "Snakefile"), "--directory", str(plan.out)),
+        *("--workflow-profile", str(PROFILES / "default"), "--cores", str(cores), *options),
+    ]
+    with ExitStack() as stack:
+        (plan.out / LOG).parent.mkdir(exist_ok=True)
+        log = None if options else stack.enter_context((plan.out / LOG).open("wb"))
+        # Snakemake shares the lock, so the folder stays locked if only this process is killed.
+        process = subprocess.Popen(command, stdout=log, stderr=log, pass_fds=[lock.fileno()])
+        try:
+            while True:
+                with suppress(subprocess.TimeoutExpired):
+                    return process.wait(POLL_SECONDS)
+                tick()
+        except BaseException:
+            _stop(process)
+            raise
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """Snakemake is interrupted, so that it cancels cluster jobs. Local ones it only waits for."""
+    with suppress(psutil.Error):
+        jobs = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(signal.SIGINT)
+        for job in jobs:
+            with suppress(psutil.Error):
+                job.terminate()
+    try:
+        process.wait(GRACE_SECONDS)
+    except subprocess.TimeoutExpired:
+        process.kill()

@@ -1,0 +1,195 @@
+"""Builds a case's gold standard: samples, certifies, escalates on a miss, and stores."""
+
+import dataclasses
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from bayesbench.bench.case import Case
+from bayesbench.bench.files import CaseFolder
+from bayesbench.bench.records import DIAGNOSTICS, MCSE, Estimates, ReferenceRecord, save
+from bayesbench.bench.reference import escalation
+from bayesbench.bench.reference.bridge import Evidence, bridge_evidence
+from bayesbench.bench.reference.certificate import Certificate, Gap, evidence_gap, largest_gap
+from bayesbench.bench.reference.chains import ChainPlan, Chains, Sampler, values_at
+from bayesbench.bench.reference.published import published_draws
+from bayesbench.bench.reference.scored import Scored, exact_answer
+from bayesbench.bench.reference.settings import ReferenceSettings
+from bayesbench.bench.reference.storage import write_draws
+from bayesbench.bench.reference.summary import caveats, correlations, summarise
+from bayesbench.model.compiled import target_of
+from bayesbench.model.target import Target
+from bayesbench.numerics import Array
+
+MOST_ATTEMPTS = 8
+# posteriordb publishes 10,000 draws, whose worst estimated ESS falls a little short of that.
+PUBLISHED_ESS = 8000
+
+
+@dataclass(frozen=True)
+class Question:
+    """What the gold standard must answer, and the part of the answer that is known."""
+
+    case: Case
+    target: Target
+    scored: Scored
+    exact: Estimates | None
+    exact_log_evidence: float | None
+
+
+@dataclass(frozen=True)
+class Gold:
+    """A gold standard, with its (chain, draw, label) values."""
+
+    record: ReferenceRecord
+    values: Array
+    stats: dict[str, Array]
+
+
+def build_reference(case: Case, settings: ReferenceSettings, folder: CaseFolder) -> ReferenceRecord:
+    """Write reference.nc, unless the case has no sampler, and then reference.json."""
+    settings = settings.overridden(case.value("REFERENCE") or {})
+    target = target_of(case.model)
+    scored = Scored.of(case, target.layout)
+    question = Question(case, target, scored, *exact_answer(case, target.layout, scored))
+    if settings.sampler == "none":
+        reason = settings.reason or "No gold standard was asked for."
+        record = ReferenceRecord(case=case.name, status="skipped", sampler="none", reason=reason)
+        folder.reference_draws.unlink(missing_ok=True)
+    else:
+        with threadpool_limits(1):
+            gold = (_published if settings.sampler == "stan" else _sampled)(question, settings)
+        write_draws(folder.reference_draws, target.layout, scored.labels, gold.values, gold.stats)
+        record = gold.record
+    if question.exact_log_evidence is not None:
+        record.log_evidence, record.log_evidence_se = question.exact_log_evidence, 0.0
+    save(record, folder.reference)
+    return record
+
+
+def _sampler(target: Target, settings: ReferenceSettings) -> Sampler:
+    # Imported here: nutpie takes seconds to load, and published draws do not need it.
+    if settings.sampler == "smc":
+        from bayesbench.bench.reference.smc import Smc
+
+        return Smc(target, settings.seed)
+    from bayesbench.bench.reference.nuts import Nuts
+
+    return Nuts(target, settings.seed)
+
+
+def _sampled(question: Question, settings: ReferenceSettings) -> Gold:
+    model = question.case.call("reference_model")
+    target = question.target if model is None else target_of(model)
+    labels = question.scored.labels
+    values_at(target, target.starts[None, :1], labels)  # a missing label, before any sampling
+    sampler = _sampler(target, settings)
+    particles = sampler.name == "smc"
+    limits = escalation.Allowance.of(settings.chains, target.dim, len(labels))
+    deadline = time.process_time() + settings.budget_seconds
+
+    tune = 0 if particles else settings.tune
+    plan = ChainPlan(
+        settings.chains, settings.draws, tune, settings.target_accept, 100 * settings.seed
+    )
+    pilot_seconds = sampler.run(escalation.pilot_of(plan)).seconds or 0.0
+    plan = escalation.first_plan(plan, pilot_seconds, deadline - time.process_time(), limits)
+    second_opinion = False
+    for attempt in range(1, MOST_ATTEMPTS + 1):
+        chains = sampler.run(plan)
+        if chains.trapped and attempt == 1:
+            # A trapped chain can cost a hundred times the others, and would leave no budget.
+            deadline += chains.seconds or 0.0
+            chains = Chains(np.empty(0))
+            continue
+        values = values_at(target, chains.points, labels)
+        summary = summarise(values, question.scored, particles)
+        certificate = Certificate.of(summary, settings.ess, chains.divergences, chains.bfmi)
+        remaining = deadline - time.process_time() if attempt < MOST_ATTEMPTS else 0.0
+        following = escalation.next_plan(
+            plan, certificate, chains.seconds or 0.0, remaining, limits, first=attempt == 1
+        )
+        if not (certificate.misses and following):
+            record = _record(question, target, chains, values, summary, certificate)
+            if record.certified or second_opinion or not following:
+                break
+            # Only the exact answer disagrees. With more draws, chance goes away and a bias grows.
+            second_opinion = True
+        plan = following
+        # Two attempts of a large model do not fit in memory.
+        chains, values = Chains(np.empty(0)), np.empty(0)
+
+    record.sampler, record.compile_seconds = sampler.name, sampler.compile_seconds
+    record.attempts, record.thin = attempt, plan.thin
+    if not particles:
+        record.tune, record.target_accept = plan.tune, plan.target_accept
+    return Gold(record, values, chains.stats)
+
+
+def _published(question: Question, settings: ReferenceSettings) -> Gold:
+    values, points = published_draws(question.case, question.target, question.scored.labels)
+    summary = summarise(values, question.scored)
+    certificate = Certificate.of(summary, min(settings.ess, PUBLISHED_ESS))
+    chains = Chains(np.empty(0) if points is None else points)
+    record = _record(question, question.target, chains, values, summary, certificate)
+    record.sampler = "stan"
+    if settings.posteriordb == "both":
+        own = record.own = _sampled(
+            question, settings.model_copy(update={"sampler": "nuts"})
+        ).record
+        if own.mixed and (gap := largest_gap(own.summary(), summary)):
+            record.stan_z, record.agrees_with_stan = gap.z, gap.z <= gap.limit
+            record.note = gap.complaint("Stan's in our own gold standard")
+        if not own.certified:
+            record.note = f"{record.note} Our own run is not certified. {own.reason}".strip()
+    return Gold(record, values, {})
+
+
+def _record(
+    question: Question,
+    target: Target,
+    chains: Chains,
+    values: Array,
+    summary: pd.DataFrame,
+    certificate: Certificate,
+) -> ReferenceRecord:
+    evidence = bridge_evidence(target.log_density, chains.points) if chains.points.size else None
+    gap, gap_in_evidence = _gaps(question, summary, evidence)
+    complaints = [found.complaint("the exact answer") for found in (gap, gap_in_evidence) if found]
+    reason = " ".join(filter(None, [*certificate.misses.values(), *complaints]))
+    log_evidence, standard_error = evidence or (None, None)
+    notes = [chains.note, *caveats(summary)]
+    if evidence is None and chains.points.size:
+        notes.append("The posterior is too far from a Gaussian for bridge sampling.")
+    return ReferenceRecord(
+        case=question.case.name,
+        certified=not reason,
+        reason=reason,
+        note=" ".join(filter(None, notes)),
+        chains=values.shape[0],
+        draws=values.shape[1],
+        **dataclasses.asdict(certificate),
+        exact_z=gap.z if gap else None,
+        evidence_z=gap_in_evidence.z if gap_in_evidence else None,
+        log_evidence=log_evidence,
+        log_evidence_se=standard_error,
+        bridge_log_evidence=log_evidence,
+        bridge_log_evidence_se=standard_error,
+        evaluations=chains.evaluations,
+        seconds=chains.seconds,
+        estimates=Estimates.of(summary, correlations(values, summary, question.scored.correlated)),
+        precision={name: summary[name].tolist() for name in (*MCSE, *DIAGNOSTICS)},
+    )
+
+
+def _gaps(
+    question: Question, summary: pd.DataFrame, evidence: Evidence | None
+) -> tuple[Gap | None, Gap | None]:
+    """How far the estimates, and the evidence, lie from the exact answer."""
+    in_estimates = largest_gap(summary, question.exact.table()) if question.exact else None
+    if evidence is None or question.exact_log_evidence is None:
+        return in_estimates, None
+    return in_estimates, evidence_gap(*evidence, question.exact_log_evidence)

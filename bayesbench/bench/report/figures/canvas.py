@@ -1,0 +1,138 @@
+"""What all figures share: the look, the axes, the legend and the way to disk."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from bayesbench.bench.files import replacing
+from bayesbench.bench.report import palette, wording
+from bayesbench.bench.report.palette import Style, Styles
+
+WIDTH = 11.0
+# Quadrature against an exact answer reaches 1e-15, which would squash everything else.
+ERROR_RANGE = (1e-5, 1e3)
+NUTS_LINE: dict[str, Any] = {"color": palette.INK, "linestyle": "--", "linewidth": 1.3}
+ALARM_RING: dict[str, Any] = {
+    "linestyle": "none",
+    "marker": "o",
+    "markersize": 15,
+    "markerfacecolor": palette.ALARM,
+    "markeredgecolor": palette.INK,
+    "markeredgewidth": 1.4,
+}
+
+_LOOK: dict[str, Any] = {
+    # Names are users' text: a dollar sign starts no formula.
+    "text.parse_math": False,
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": palette.GREY,
+    "axes.axisbelow": True,
+    "axes.formatter.limits": (-4, 6),
+    "grid.color": palette.PALE,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "figure.constrained_layout.use": True,
+    "savefig.dpi": 170,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "bayesbench",
+    # Titles then need no search for a free place, which is a third of the time to draw.
+    "axes.titley": 1.0,
+}
+
+
+@contextmanager
+def look() -> Iterator[None]:
+    """Figures are made and saved inside this, whatever the user's own Matplotlib settings."""
+    with matplotlib.style.context(_LOOK, after_reset=True), warnings.catch_warnings():
+        # Text is saved as text, so the viewer's fonts supply what Matplotlib's lack.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        warnings.filterwarnings("ignore", category=FutureWarning, module="arviz_plots")
+        yield
+
+
+def save_all(figures: Mapping[str, Figure], folder: Path) -> None:
+    """Makes these the figures in `folder`: one that an earlier run left there would mislead."""
+    for name, figure in figures.items():
+        with replacing(folder / name) as scratch:
+            figure.savefig(scratch, format="svg", metadata={"Date": None})
+    for path in folder.glob("*.svg"):
+        if path.name not in figures:
+            path.unlink()
+
+
+def notice(text: str) -> Figure:
+    """Stands in for a figure that the workflow expects, when there is nothing to draw."""
+    figure = Figure(figsize=(WIDTH, 0.6))
+    figure.text(0.5, 0.5, text, ha="center", va="center", color=palette.GREY)
+    return figure
+
+
+def logarithmic(axes: Axes, which: str, ticks: int = 7) -> Axis:
+    axes.set(**{f"{which}scale": "log"})
+    axis = getattr(axes, f"{which}axis")
+    low, high = axis.get_view_interval()
+    steps = (1, 2, 5) if high < 40 * low else (1, 3) if high < 400 * low else (1,)
+    axis.set_major_locator(LogLocator(numticks=ticks, subs=steps))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: wording.number(value)))
+    axis.set_minor_locator(NullLocator())
+    axis.grid(True)
+    return axis
+
+
+def error_axis(axes: Axes, errors: pd.Series) -> None:
+    """A logarithmic y axis whose end ticks say so where `errors` were clipped to ERROR_RANGE."""
+    low, high = ERROR_RANGE
+    ends = {low: "≤" * bool((errors < low).any()), high: "≥" * bool((errors > high).any())}
+    logarithmic(axes, "y", ticks=12).set_major_formatter(
+        FuncFormatter(lambda value, _: ends.get(float(f"{value:.3g}"), "") + wording.number(value))
+    )
+
+
+def marks(style: Style, filled: bool = True, size: float = 7) -> dict[str, Any]:
+    return {
+        "color": style.colour,
+        "marker": style.marker,
+        "markersize": size * (1.4 if style.marker == "*" else 0.85 if style.marker in "sD" else 1),
+        "markerfacecolor": style.colour if filled else "white",
+        "markeredgewidth": 1.1,
+    }
+
+
+def key(label: str, **look: Any) -> Line2D:
+    return Line2D([], [], label=label, **look)
+
+
+def method_keys(methods: Iterable[str], styles: Styles) -> list[Artist]:
+    return [
+        key(wording.clipped(method, 24), linestyle="none", **marks(styles[method]))
+        for method in methods
+    ]
+
+
+def legend_below(figure: Figure, keys: Sequence[Artist], columns: int = 5) -> None:
+    """Adds the legend, and the height that it needs."""
+    rows = -(-len(keys) // columns)
+    figure.set_figheight(figure.get_figheight() + 0.2 * rows + 0.1)
+    figure.legend(handles=keys, loc="outside lower center", ncols=columns, labelspacing=0.6)
+
+
+def mark_uncertified(figure: Figure, uncertified: bool) -> None:
+    """A figure may travel without its page, so it carries the warning itself."""
+    if uncertified:
+        text = f"{wording.UNCERTIFIED} Uncertified gold standard"
+        figure.suptitle(text, x=0.005, ha="left", fontsize=8.5, color=palette.VERMILION)

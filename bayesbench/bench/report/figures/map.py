@@ -1,0 +1,78 @@
+"""Cases against methods, coloured by error."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from matplotlib.artist import Artist
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from bayesbench.bench.report import palette, wording
+from bayesbench.bench.report.error_map import Cell
+from bayesbench.bench.report.figures import canvas
+
+_CELL_WIDTH, _CELL_HEIGHT, _LETTER = 0.48, 0.23, 0.075
+
+
+def map_figure(
+    cells: Mapping[str, Sequence[Cell]], methods: Sequence[str], uncertified: Collection[str]
+) -> Figure:
+    if not cells or not methods:
+        return canvas.notice("No method was run.")
+    cases = [wording.clipped(c, 44) + wording.UNCERTIFIED * (c in uncertified) for c in cells]
+    names = [wording.clipped(method, 24) for method in methods]
+    # Laid out by hand, in inches: measuring 700 cells for an automatic layout takes seconds.
+    left, top = 0.3 + _LETTER * max(map(len, cases)), 0.3 + 0.72 * _LETTER * max(map(len, names))
+    across, down, bottom = _CELL_WIDTH * len(methods), _CELL_HEIGHT * len(cases), 1.2
+    width, height = max(left + across + top, 8.5), top + down + bottom
+    left += (width - left - across - top) / 2
+    figure = Figure(figsize=(width, height), constrained_layout=False)
+    axes = figure.add_axes((left / width, bottom / height, across / width, down / height))
+    axes.set(xlim=(0, len(methods)), ylim=(len(cases), 0))
+    axes.set_axis_off()
+    for y, case in enumerate(cases):
+        axes.text(-0.15, y + 0.5, case, ha="right", va="center", fontsize=8.5)
+    for x, name in enumerate(names):
+        axes.text(x + 0.45, -0.25, name, rotation=45, rotation_mode="anchor", fontsize=8.5)
+
+    placed = [(x, y, cell) for y, row in enumerate(cells.values()) for x, cell in enumerate(row)]
+    boxes = [[(x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1)] for x, y, _ in placed]
+    fills = [cell.fill for _, _, cell in placed]
+    axes.add_collection(PolyCollection(boxes, facecolors=fills, edgecolors="white"))
+    notches = [
+        [(x + 0.76, y), (x + 1, y), (x + 1, y + 0.5)]
+        for x, y, cell in placed
+        if cell.kind == "untrusted"
+    ]
+    axes.add_collection(PolyCollection(notches, facecolors="white", edgecolors="none"))
+    for x, y, cell in placed:
+        weight = "bold" if cell.kind == "wrong" else "normal"
+        axes.text(
+            x + 0.48, y + 0.68, cell.text, ha="center", fontsize=7, color=cell.ink, weight=weight
+        )
+    figure.legend(
+        handles=_keys(bool(uncertified)),
+        loc="lower center",
+        ncols=4,
+        title="Worst error, in posterior sds",
+    )
+    return figure
+
+
+def _keys(uncertified: bool) -> list[Artist]:
+    keys: list[Artist] = [Patch(color=band.fill, label=band.label) for band in palette.BANDS]
+    keys += [
+        Patch(color=palette.INK, label="! wrongly trusted"),
+        Patch(color=palette.GREY, label="failed or timed out"),
+        Patch(facecolor="#f6f7f9", edgecolor=palette.PALE, label="skipped, partial or unscored"),
+        canvas.key(
+            "cut corner: not trusted",
+            linestyle="none",
+            marker=[(-1, -0.6), (1, -0.6), (1, 0), (0.4, 0.6), (-1, 0.6), (-1, -0.6)],
+            markersize=14,
+            color=palette.BANDS[1].fill,
+        ),
+    ]
+    if uncertified:
+        keys.append(Patch(color="none", label=f"{wording.UNCERTIFIED} uncertified gold standard"))
+    return keys

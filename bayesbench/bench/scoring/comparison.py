@@ -1,0 +1,72 @@
+"""The benchmark of one model, in this process."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+import pymc as pm
+
+from bayesbench.bench.case import Case
+from bayesbench.bench.files import CaseFolder
+from bayesbench.bench.reference.gold import build_reference
+from bayesbench.bench.reference.settings import ReferenceSettings
+from bayesbench.bench.scoring.describe import describe
+from bayesbench.bench.scoring.recording import record_approximation
+from bayesbench.bench.scoring.scores import CaseResults
+from bayesbench.bench.scoring.tables import tabulate
+from bayesbench.core.errors import BayesBenchError
+from bayesbench.methods import Method, find_method
+
+type Named = str | Callable[..., Any]
+type Contestant = Named | tuple[Named, Mapping[str, Any]]
+
+DEFAULT_METHODS = ("auto", "laplace", "gauss_hermite", "importance")
+
+
+def compare(
+    model: pm.Model,
+    methods: Named | Sequence[Contestant] = DEFAULT_METHODS,
+    *,
+    exact: Mapping[str, Any] | None = None,
+    variables: Sequence[str] | None = None,
+    no_moments: Sequence[str] | None = None,
+    reference: Mapping[str, Any] | None = None,
+) -> pd.DataFrame:
+    """The scores table of these methods on `model`, against a fresh gold standard.
+
+    A method is a name, a function of a target, or a pair of either with its options. The other
+    arguments stand for a model file's `exact()`, VARIABLES, NO_MOMENTS and REFERENCE.
+    Raises ModelError, before any sampling, if the model cannot be integrated.
+    """
+    contestants = _contestants(
+        [methods] if isinstance(methods, str) or callable(methods) else methods
+    )
+    definitions = {
+        "model": lambda: model,
+        "exact": lambda: exact,
+        "VARIABLES": variables,
+        "NO_MOMENTS": no_moments,
+        "REFERENCE": reference,
+    }
+    case = Case(getattr(model, "name", "") or "model", definitions)
+    description = describe(case)
+    with TemporaryDirectory() as scratch:
+        folder = CaseFolder(Path(scratch), case.name)
+        gold = build_reference(case, ReferenceSettings(), folder)
+        records = [record_approximation(case, *entry, folder) for entry in contestants]
+    return tabulate([CaseResults(description, gold, records)]).scores
+
+
+def _contestants(methods: Sequence[Contestant]) -> list[tuple[Method, str, Mapping[str, Any]]]:
+    contestants = []
+    for entry in methods:
+        named, options = entry if isinstance(entry, tuple | list) else (entry, {})
+        method = find_method(named)
+        method.validate(options)
+        setting = ",".join(f"{name}={options[name]}" for name in sorted(options))
+        contestants.append((method, setting or "default", options))
+    if not contestants:
+        raise BayesBenchError("`methods` is empty. Name at least one method to compare.")
+    return contestants

@@ -1,0 +1,100 @@
+"""Runs one method at one setting on one case, and stores what came of it."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic_core import to_jsonable_python
+from threadpoolctl import threadpool_limits
+
+from bayesbench.bench.case import Case
+from bayesbench.bench.files import CaseFolder, replacing
+from bayesbench.bench.records import ApproximationRecord, Estimates, save
+from bayesbench.bench.reference.scored import Scored
+from bayesbench.core.errors import BayesBenchError, NotApplicable
+from bayesbench.fit.approximation import Approximation
+from bayesbench.fit.fitting import approximate
+from bayesbench.methods import Method
+from bayesbench.numerics import Array, weighted
+
+MOST_DRAWS, LEAST_DRAWS, MOST_NUMBERS = 2000, 200, 2**20
+# A first call also pays for imports and cached rules, which would swamp a time shorter than this.
+WARMED_UP_BELOW_SECONDS = 0.2
+
+logger = logging.getLogger(__name__)
+
+
+def record_approximation(
+    case: Case, method: Method, setting: str, options: Mapping[str, Any], folder: CaseFolder
+) -> ApproximationRecord:
+    """A method that declines gives a skipped record, and one that raises gives a failed one."""
+    record = ApproximationRecord(case=case.name, method=method.name, setting=setting)
+    draws_path = folder.approximation_draws(method.name, setting)
+    draws = None
+    try:
+        fit = _fit(case, method, options)
+        scored = Scored.of(case, fit._target.layout)
+        draws = _draws(fit, scored)
+        record = record.model_copy(update=_findings(fit, scored))
+    except NotApplicable as error:
+        record.status, record.reason = "skipped", str(error)
+    except BayesBenchError as error:
+        record.status, record.reason = "failed", str(error)
+    except Exception as error:  # a method may raise anything, and costs only its own row
+        logger.info("%s failed on %s", method.name, case.name, exc_info=True)
+        record.status, record.reason = "failed", f"{type(error).__name__}: {error}"
+
+    if draws is None or record.status != "ok":
+        draws_path.unlink(missing_ok=True)
+    else:
+        with replacing(draws_path) as scratch:
+            np.savez(scratch, labels=np.array(scored.labels), draws=draws)
+    save(record, folder.approximation(method.name, setting))
+    return record
+
+
+def _fit(case: Case, method: Method, options: Mapping[str, Any]) -> Approximation:
+    options = {**case.hints(method.options), **options}
+    with threadpool_limits(1):
+        fit = approximate(case.model, method.function, **options)
+        if fit.evaluations and fit.seconds < WARMED_UP_BELOW_SECONDS:
+            fit = approximate(case.model, method.function, **options)
+    return fit
+
+
+def _findings(fit: Approximation, scored: Scored) -> dict[str, Any]:
+    table = fit.summary().loc[scored.labels]
+    correlation = fit.correlation(scored.correlated) if scored.correlated else pd.DataFrame()
+    silent = table[["mean", "sd"]].isna().any(axis=1)
+    silent[scored.no_moments] = False
+    trusted, reason = fit.trusted, fit.reason
+    if trusted and silent.any():
+        # In the tables, trust is a promise about every scored scalar.
+        trusted, reason = False, f"It gives no estimate of {silent.idxmax()}."
+    return {
+        "trusted": trusted,
+        "reason": reason,
+        "log_evidence": fit.log_evidence,
+        # A method that evaluates the model by its own means leaves our count at zero.
+        "evaluations": fit.evaluations or None,
+        "seconds": fit.seconds,
+        "compile_seconds": fit.compile_seconds,
+        "diagnostics": to_jsonable_python(fit.diagnostics, fallback=_plain),
+        "estimates": Estimates.of(table, correlation),
+    }
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else repr(value)
+
+
+def _draws(fit: Approximation, scored: Scored) -> Array | None:
+    try:
+        sample = fit._sample()
+    except NotApplicable:
+        return None
+    count = int(np.clip(MOST_NUMBERS // len(scored.labels), LEAST_DRAWS, MOST_DRAWS))
+    columns = pd.Index(fit._target.labels).get_indexer(scored.labels)
+    return sample.values[np.ix_(weighted.resample(sample.weights, count), columns)]

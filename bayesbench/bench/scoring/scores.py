@@ -1,0 +1,122 @@
+"""One case's records, as its rows of the four tables."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesbench.bench.files import CaseFolder
+from bayesbench.bench.records import (
+    ApproximationRecord,
+    CaseRecord,
+    Estimates,
+    ReferenceRecord,
+    load,
+)
+from bayesbench.bench.scoring.errors import correlation_error, worst_errors
+from bayesbench.bench.scoring.truth import Truth, truth_from
+from bayesbench.bench.scoring.yardstick import Yardstick
+
+type Row = dict[str, Any]
+
+UNFINISHED: Row = {"status": "failed", "reason": "Its job left no record."}
+# What our own run adds to Stan's draws, which come with no costs.
+FROM_OWN_RUN = {"evaluations", "seconds", "compile_seconds"}
+
+
+@dataclass(frozen=True)
+class CaseResults:
+    case: CaseRecord
+    reference: ReferenceRecord
+    approximations: list[ApproximationRecord]
+
+    @classmethod
+    def read(cls, folder: CaseFolder, settings: list[tuple[str, str]]) -> "CaseResults":
+        """Of a case that is not ok nothing more is read: what lies there is from an older file."""
+        case = CaseRecord(case=folder.case, **UNFINISHED)
+        if folder.description.exists():
+            case = load(CaseRecord, folder.description)
+        ok = case.status == "ok"
+        absent: Row = UNFINISHED if ok else {"status": case.status, "reason": case.reason}
+        reference = ReferenceRecord(case=folder.case, **absent)
+        if ok and folder.reference.exists():
+            reference = load(ReferenceRecord, folder.reference)
+        approximations = [
+            load(ApproximationRecord, path)
+            if (path := folder.approximation(method, setting)).exists() and ok
+            else ApproximationRecord(case=folder.case, method=method, setting=setting, **absent)
+            for method, setting in settings
+        ]
+        return cls(case, reference, approximations)
+
+    @cached_property
+    def truth(self) -> Truth:
+        exact = (self.case.exact or Estimates()).table()
+        return truth_from(exact, self.reference.summary(), self.reference.certified)
+
+    @cached_property
+    def noise(self) -> float:
+        return self.truth.noise()
+
+    @cached_property
+    def yardstick(self) -> Yardstick:
+        return Yardstick.of(self.reference)
+
+    @cached_property
+    def log_evidence(self) -> float | None:
+        if self.case.exact_log_evidence is not None:
+            return self.case.exact_log_evidence
+        return self.reference.log_evidence
+
+    def score_rows(self) -> list[Row]:
+        return [self._score(record) for record in self.approximations]
+
+    def _score(self, record: ApproximationRecord) -> Row:
+        row = dict(record) | {"truth": self.truth.kind, "noise": self.noise}
+        if record.status != "ok":
+            return row
+        errors = worst_errors(self.truth, record.estimates.table())
+        row |= errors._asdict()
+        row["wrongly_trusted"] = record.trusted and errors.breaks_promise
+        row["speedup"] = self.yardstick.speedup(errors.error, record.seconds)
+        if self.reference.certified or self.truth.kind == "uncertified":
+            row["correlation_error"] = correlation_error(self.reference.estimates, record.estimates)
+        if record.log_evidence is not None and self.log_evidence is not None:
+            difference = abs(record.log_evidence - self.log_evidence)
+            row["log_evidence_error"] = np.inf if np.isnan(difference) else difference
+        return row
+
+    def estimate_tables(self) -> list[pd.DataFrame]:
+        tables = {
+            ("exact", "default"): (self.case.exact or Estimates()).table(),
+            ("reference", "default"): self.reference.summary(),
+        }
+        for record in self.approximations:
+            tables[record.method, record.setting] = record.estimates.table()
+        return [
+            table.assign(case=self.case.case, method=method, setting=setting, parameter=table.index)
+            for (method, setting), table in tables.items()
+            if len(table)
+        ]
+
+    def reference_row(self) -> Row:
+        row = dict(self.reference)
+        if own := self.reference.own:
+            row |= own.model_dump(include=FROM_OWN_RUN) | {"own_certified": own.certified}
+        if self.case.exact_log_evidence is not None:
+            row |= {"log_evidence": self.log_evidence, "log_evidence_se": 0.0}
+        return row | {
+            "yardstick_seconds": self.yardstick.seconds,
+            "yardstick_error": self.yardstick.error,
+        }
+
+    def case_row(self) -> Row:
+        return dict(self.case) | {
+            "scalars": len(self.case.scored) or None,
+            "truth": self.truth.kind,
+            "noise": self.noise,
+            "model_probe": json.dumps(self.case.model_probe),
+        }

@@ -1,0 +1,71 @@
+"""The four tables of a results folder, each as CSV with a Parquet twin."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from bayesbench.bench.files import CaseFolder, replacing
+from bayesbench.bench.records import CaseRecord
+from bayesbench.bench.scoring import columns
+from bayesbench.bench.scoring.columns import table_of
+from bayesbench.bench.scoring.scores import CaseResults
+from bayesbench.bench.scoring.spreadsheet import write_csv
+from bayesbench.core.errors import BayesBenchError
+
+
+class Tables(NamedTuple):
+    scores: pd.DataFrame
+    estimates: pd.DataFrame
+    references: pd.DataFrame
+    cases: pd.DataFrame
+
+
+def write_tables(out: Path, rows: Sequence[tuple[str, str, str]]) -> Tables:
+    """Score the records of these (case, method, setting) rows, in this order."""
+    settings: dict[str, list[tuple[str, str]]] = {}
+    for case, method, setting in rows:
+        settings.setdefault(case, []).append((method, setting))
+    tables = tabulate(
+        [CaseResults.read(CaseFolder(out, case), settings[case]) for case in settings]
+    )
+    for name, table in tables._asdict().items():
+        with replacing(out / "tables" / f"{name}.parquet") as scratch:
+            table.to_parquet(scratch, index=False)
+        write_csv(table, out / "tables" / f"{name}.csv")
+    return tables
+
+
+def read_tables(out: Path) -> Tables:
+    paths = [out / "tables" / f"{name}.parquet" for name in Tables._fields]
+    for path in paths:
+        if not path.is_file():
+            raise BayesBenchError(f"{path} is missing, so {out} holds no finished run.")
+    return Tables(*map(pd.read_parquet, paths))
+
+
+def tabulate(results: Sequence[CaseResults]) -> Tables:
+    parts = [table for result in results for table in result.estimate_tables()]
+    estimates = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    cases = [result.case for result in results]
+    return Tables(
+        table_of((row for result in results for row in result.score_rows()), columns.SCORES),
+        estimates.reindex(columns=list(columns.ESTIMATES)).astype(columns.ESTIMATES),
+        table_of((result.reference_row() for result in results), columns.REFERENCES),
+        table_of((r.case_row() | _knob(r.case, cases) for r in results), columns.CASES),
+    )
+
+
+def _knob(case: CaseRecord, cases: Iterable[CaseRecord]) -> dict[str, Any]:
+    """A family member's knob: of those it sets, the one along which it has most neighbours."""
+    sizes = {name: value for name, value in case.parameters.items() if isinstance(value, int)}
+    if not case.family or not sizes:
+        return {}
+    family = [other.parameters for other in cases if other.family == case.family]
+
+    def neighbours(knob: str) -> int:
+        return sum({**other, knob: sizes[knob]} == case.parameters for other in family)
+
+    knob = max(sizes, key=neighbours)
+    return {"knob": knob, "size": sizes[knob]}

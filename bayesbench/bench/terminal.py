@@ -1,0 +1,121 @@
+"""What the command line prints. Users' names and messages are never read as markup."""
+
+import ast
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.table import Table
+
+from bayesbench.bench import catalogue
+from bayesbench.bench.config import SUITES
+from bayesbench.bench.jobs.markers import read_marker, unfinished
+from bayesbench.bench.jobs.plan import Plan
+from bayesbench.methods import built_in_methods, installed_methods
+
+TITLES = {
+    "approximate": "approximations",
+    "reference": "gold standard",
+    "score": "tables",
+    "report": "report",
+}
+# With more cases than this, the report gives the advice for each.
+MOST_ADVICE = 3
+MOST_FAILURES = 10
+
+console = Console(markup=False, emoji=False, highlight=False)
+errors = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
+
+
+def say(text: str, style: str | None = None) -> None:
+    console.print(text, style=style, soft_wrap=True)
+
+
+@contextmanager
+def showing_progress(plan: Plan, bar: bool) -> Iterator[Callable[[], None]]:
+    """Yields a function that prints a line for each job that has ended since its last call."""
+    waiting = unfinished(plan)
+    total = len(waiting)
+    columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    hidden = not (bar and console.is_terminal)
+    with Progress(*columns, console=console, transient=True, disable=hidden) as progress:
+        task = progress.add_task("", total=total)
+
+        def tick() -> None:
+            for job in [*waiting]:
+                if marker := read_marker(plan.out / job.marker):
+                    waiting.remove(job)
+                    progress.advance(task)
+                    title = f"{job.case} {TITLES[job.rule]}".strip()
+                    say(f"[{total - len(waiting)}/{total}] {title}: {marker.note}")
+
+        yield tick
+        tick()
+
+
+def show_results(plan: Plan) -> None:
+    from bayesbench.bench.report.advice import advice, overall_advice
+    from bayesbench.bench.report.leaderboard import leaderboard_text
+    from bayesbench.bench.scoring.tables import read_tables
+
+    tables = read_tables(plan.out)
+    cases = tables.cases
+    for case in cases[cases["status"] == "skipped"].itertuples():
+        say(f"Skipped {case.case}: {case.reason}")
+    if usable := list(cases.loc[cases["status"] == "ok", "case"]):
+        rows = tables.scores[tables.scores["case"].isin(usable)]
+        failed = rows[rows["status"].isin(["failed", "timeout"])]
+        for row in failed.head(MOST_FAILURES).itertuples():
+            say(f"{row.method} ({row.setting}) failed on {row.case}: {row.reason}", "yellow")
+        if len(failed) > MOST_FAILURES:
+            say(f"{len(failed) - MOST_FAILURES} more rows failed: see tables/scores.csv.", "yellow")
+        board = leaderboard_text(tables.scores)
+        # It is never squeezed into a narrow terminal, which would break its numbers.
+        headings = [heading.replace(" ", "\n") for heading in board.columns]
+        board_table = _table(headings, board.itertuples(index=False))
+        board_table.width = console.measure(
+            board_table, options=console.options.update_width(999)
+        ).maximum
+        console.print(board_table, crop=False)
+        if len(usable) > MOST_ADVICE:
+            say(overall_advice(tables), "bold")
+        else:
+            for name in usable:
+                say(f"{name}: {advice(tables, name)}", "bold")
+    say(f"Report: {plan.out / 'report' / 'index.html'}")
+
+
+def show_catalogue() -> None:
+    suites = {suite: catalogue.suite(suite) for suite in SUITES}
+    cases = _table(
+        ["Case", "Suites", "What it is"],
+        (
+            (name, " ".join(s for s in suites if name in suites[s]), catalogue.headline(spec))
+            for name, spec in catalogue.built_in_cases().items()
+        ),
+    )
+    families = _table(
+        ["Family", "Knobs", "What it is"],
+        (
+            (name, " ".join(knobs), catalogue.headline(catalogue.family_case(name)))
+            for name, knobs in catalogue.families().items()
+        ),
+    )
+    methods = [
+        (name, (ast.get_docstring(ast.parse(path.read_bytes())) or "").partition("\n")[0])
+        for name, path in built_in_methods().items()
+    ]
+    methods += [(name, f"Installed: {entry.value}") for name, entry in installed_methods().items()]
+    console.print(cases, "", families, "", _table(["Method", "What it is"], methods))
+
+
+def _table(headings: Iterable[str], rows: Iterable[Iterable[str]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0))
+    for heading in headings:
+        # A name is never broken, since it is there to be copied.
+        table.add_column(heading, overflow="fold", no_wrap=heading in ("Case", "Family", "Method"))
+    for row in rows:
+        table.add_row(*row)
+    return table

@@ -1,0 +1,1 @@
+"""The words that every part shares: densities, contexts, answers, findings and errors."""

@@ -1,0 +1,102 @@
+"""Named arrays laid end to end in one vector, with a label for each scalar."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayesbench.core.errors import ModelError, unknown
+from bayesbench.numerics import Array
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@dataclass(frozen=True)
+class Layout:
+    shapes: Mapping[str, tuple[int, ...]]
+    dims: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
+    coords: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+
+    @classmethod
+    def of_dataset(cls, dataset: "xr.Dataset") -> "Layout":
+        """The layout of one draw of a posterior whose first two dimensions are chain and draw."""
+        variables = {str(name): array for name, array in dataset.data_vars.items()}
+        return cls(
+            {name: array.shape[2:] for name, array in variables.items()},
+            {name: [str(dim) for dim in array.dims[2:]] for name, array in variables.items()},
+            {str(dim): list(index) for dim, index in dataset.indexes.items()},
+        )
+
+    @cached_property
+    def slices(self) -> dict[str, slice]:
+        slices, start = {}, 0
+        for name, shape in self.shapes.items():
+            slices[name] = slice(start, start + math.prod(shape))
+            start = slices[name].stop
+        return slices
+
+    @cached_property
+    def size(self) -> int:
+        return sum(math.prod(shape) for shape in self.shapes.values())
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """As ArviZ writes them: "sigma", "p[north]", "chol[1, 0]"."""
+        return [label for name in self.shapes for label in self._labels_of(name)]
+
+    def _labels_of(self, name: str) -> list[str]:
+        if not self.shapes[name]:
+            return [name]
+        ticks = product(*self.ticks(name))
+        labels = [f"{name}[{', '.join(map(str, entry))}]" for entry in ticks]
+        if len(set(labels)) < len(labels):
+            raise ModelError(
+                f"The coords of {name!r} repeat a value, so its entries cannot be told apart. "
+                "Give each entry its own coordinate."
+            )
+        return labels
+
+    def ticks(self, name: str) -> list[Sequence[Any]]:
+        """The coordinate values along each axis of a variable."""
+        dims = [*self.dims.get(name, ()), *[None] * len(self.shapes[name])]
+        ticks: list[Sequence[Any]] = []
+        for dim, length in zip(dims, self.shapes[name], strict=False):
+            values = self.coords.get(dim or "", range(length))
+            if len(values) != length:
+                raise ModelError(
+                    f"{name!r} has {length} entries along {dim!r}, which has {len(values)} coords."
+                )
+            ticks.append(values)
+        return ticks
+
+    def name_at(self, index: int) -> str:
+        return next(name for name, part in self.slices.items() if index < part.stop)
+
+    def columns(self, name: str) -> Array:
+        """The positions of a variable, in its own shape, or of one labelled scalar."""
+        if name in self.slices:
+            part = self.slices[name]
+            return np.arange(part.start, part.stop).reshape(self.shapes[name])
+        if name in self.labels:
+            return np.asarray(self.labels.index(name))
+        raise unknown("variable", name, [*self.slices, *self.labels[:1000]])
+
+    def split(self, rows: Array) -> dict[str, Array]:
+        """Vectors along the last axis, as named arrays with the same leading axes."""
+        return {
+            name: rows[..., part].reshape((*rows.shape[:-1], *self.shapes[name]))
+            for name, part in self.slices.items()
+        }
+
+    def join(self, variables: Mapping[str, Any], leading: tuple[int, ...] = ()) -> Array:
+        """The inverse of `split`. A variable that is not given becomes NaN."""
+        rows = np.full((*leading, self.size), np.nan)
+        for name, part in self.slices.items():
+            if name in variables:
+                rows[..., part] = np.reshape(variables[name], (*leading, part.stop - part.start))
+        return rows

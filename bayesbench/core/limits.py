@@ -1,0 +1,15 @@
+"""The limit on density evaluations, checked before any is made."""
+
+from decimal import Decimal
+
+from bayesbench.core.errors import NotApplicable
+
+MAX_EVALUATIONS = 10_000_000
+
+
+def require_affordable(points: int, limit: int) -> None:
+    if points > limit:
+        count = f"{points:,}" if points < 10**15 else f"{Decimal(points):.1e}"
+        raise NotApplicable(
+            f"This rule needs {count} evaluations, and the limit (max_evaluations) is {limit:,}."
+        )

@@ -1,0 +1,1 @@
+"""Runs a method on a model, and gives the result with its estimators."""

@@ -1,0 +1,77 @@
+"""Runs one method on one model, and times it."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+# Loaded here, so that no method is charged for an import.
+import arviz_stats.base  # noqa: F401
+import numpy as np
+import pymc as pm
+import scipy.ndimage
+import scipy.stats  # noqa: F401
+
+from bayesbench.core.answer import Answer
+from bayesbench.core.errors import BayesBenchError
+from bayesbench.fit.approximation import PROBABILITIES, Approximation
+from bayesbench.methods import Method, find_method
+from bayesbench.model.compiled import target_of
+from bayesbench.model.posteriors import Posterior
+from bayesbench.model.target import Target
+
+
+def approximate(
+    model: pm.Model, method: str | Callable[..., Any] = "auto", **options: Any
+) -> Approximation:
+    """Approximate the posterior of `model`.
+
+    `method` is a method's name, or a function of a target. `options` go to the method.
+    Raises ModelError if the model cannot be integrated, and NotApplicable if the method declines.
+    """
+    chosen = find_method(method)
+    checked = chosen.validate(options)
+    target = target_of(model)
+    meter = target.compiled.meter
+    started, compiled_before = time.process_time(), meter.total
+
+    answer = _as_answer(chosen, chosen.function(target, **checked))
+    posterior = answer.posterior
+    table = np.column_stack(
+        [*posterior.moments(target), *posterior.quantiles(target, PROBABILITIES)]
+    )
+    seconds = time.process_time() - started - (meter.total - compiled_before)
+
+    doubts = [*answer.doubts] or _infinite_moments(target, table)
+    diagnostics = {**answer.diagnostics, "backend": target.compiled.engine.name}
+    if target.compiled.engine_note:
+        diagnostics["backend_reason"] = (
+            f"JAX cannot take this model ({target.compiled.engine_note})."
+        )
+    return Approximation(
+        method=chosen.name,
+        log_evidence=None if answer.log_evidence is None else float(answer.log_evidence),
+        trusted=not doubts,
+        reason=" ".join(doubts),
+        diagnostics=diagnostics,
+        evaluations=target.evaluations,
+        seconds=seconds,
+        compile_seconds=target.compile_seconds(),
+        _table=table,
+        _posterior=posterior,
+        _target=target,
+    )
+
+
+def _as_answer(method: Method, result: Any) -> Answer:
+    answer = Answer(result) if isinstance(result, Posterior) else result
+    if not isinstance(answer, Answer) or not isinstance(answer.posterior, Posterior):
+        raise BayesBenchError(
+            f"Method {method.name!r} returned {type(result).__name__}. It should return "
+            "bb.Draws, bb.WeightedPoints or bb.Gaussian, alone or in a bb.Answer."
+        )
+    return answer
+
+
+def _infinite_moments(target: Target, table: np.ndarray) -> list[str]:
+    overflowed = np.flatnonzero(np.isinf(table[:, :2]).any(axis=1))
+    return [f"The moments of {target.labels[row]} are not finite." for row in overflowed[:1]]

@@ -1,0 +1,1 @@
+"""Proposals, importance weights and their errors."""

@@ -1,0 +1,191 @@
+"""A mixture of Student-t densities, adapted to a posterior by weighting its own points."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesbench.core.errors import NotApplicable
+from bayesbench.model.target import Target
+from bayesbench.numerics import Array, sobol, weighted
+from bayesbench.numerics.elliptical import Frame, log_student, squared_norm
+from bayesbench.numerics.weighted import Sample
+from bayesbench.search.modes import Mode
+
+DEGREES_OF_FREEDOM = (3.0, 6.0, 12.0, 30.0)
+MOST_MODES, MOST_SPLIT_COMPONENTS = 32, 8
+# Effective sample size over size: good enough to stop adapting, and too poor to learn from.
+GOOD, POOR = 0.6, 0.08
+
+
+@dataclass(frozen=True)
+class Proposal:
+    frames: tuple[Frame, ...]
+    shares: Array
+    dof: float
+
+    @property
+    def main_frame(self) -> Frame:
+        return self.frames[int(np.argmax(self.shares))]
+
+    def log_parts(self, points: Array) -> Array:
+        """(components, points): the log of each component's share times its density."""
+        logs = [log_student(f.standardise(points), self.dof) - f.log_volume for f in self.frames]
+        return np.log(self.shares)[:, None] + logs
+
+    def log_density(self, points: Array) -> Array:
+        return _log_sum(self.log_parts(points))
+
+    def draw(self, size: int, seed: int = 0, skip: int = 0) -> tuple[Array, Array]:
+        """Points `skip` to `size` of the sequence, and their log densities."""
+        dim = len(self.frames[0].centre)
+        standard = sobol.student(size, dim, self.dof, seed)[skip:]
+        if len(self.frames) == 1:
+            [frame] = self.frames
+            return frame.place(standard), log_student(standard, self.dof) - frame.log_volume
+        # A Sobol coordinate picks the component, so that any leading run is a fair sample.
+        picks = np.searchsorted(
+            np.cumsum(self.shares)[:-1], sobol.uniform(size, dim + 2, seed)[skip:, -1]
+        )
+        points = np.empty_like(standard)
+        for component, frame in enumerate(self.frames):
+            points[picks == component] = frame.place(standard[picks == component])
+        return points, self.log_density(points)
+
+
+def _log_sum(parts: Array) -> Array:
+    peak = parts.max(axis=0)
+    return parts[0] if len(parts) == 1 else peak + np.log(np.exp(parts - peak).sum(axis=0))
+
+
+def proposal_at(target: Target, modes: list[Mode]) -> Proposal:
+    """A component for each mode that could matter, and rough ones where no peak is smooth."""
+    smooth = [mode for mode in modes if not mode.flaw]
+    smooth = [mode for mode in smooth if mode.log_mass > smooth[0].log_mass - 20][:MOST_MODES]
+    frames = [mode.frame for mode in smooth]
+    shares = [max(np.exp(mode.log_mass - smooth[0].log_mass), 0.05) for mode in smooth]
+    floor = smooth[0].log_density - 5 if smooth else -np.inf
+    flawed = [mode for mode in modes if mode.flaw and mode.log_density > floor]
+    if flawed:
+        flawed.sort(key=lambda mode: -mode.log_density)
+        frames += [_by_probing(target, mode) for mode in _apart(target, flawed)]
+        frames.append(Frame(target.starts[0], np.diag(_spread(target.starts))))
+        shares += [1.0] * (len(frames) - len(shares))
+    return Proposal(tuple(frames), np.array(shares) / sum(shares), 6.0 if flawed else 12.0)
+
+
+def _spread(points: Array) -> Array:
+    return np.subtract(*np.quantile(points, [0.75, 0.25], axis=0)) / 1.35
+
+
+def _apart(target: Target, summits: list[Mode]) -> list[Mode]:
+    """The highest few that are not the same place, on the scale of the starts."""
+    kept: list[Mode] = []
+    unit = _spread(target.starts)
+    for summit in summits:
+        gaps = [squared_norm((summit.frame.centre - k.frame.centre) / unit) for k in kept]
+        if min(gaps, default=1) > 0.01 and len(kept) < 4:
+            kept.append(summit)
+    return kept
+
+
+def _by_probing(target: Target, mode: Mode) -> Frame:
+    """Scales from how far each coordinate can move before the density falls by one unit of log."""
+    lengths = 4.0 ** np.arange(-16, 17)[:, None] * _spread(target.starts)
+    steps = lengths[:, :, None] * np.eye(target.dim)
+    points = mode.frame.centre + np.stack([steps, -steps])
+    heights = target.log_density(points.reshape(-1, target.dim)).reshape(points.shape[:-1])
+    fallen = heights.max(axis=0) < mode.log_density - 1
+    first = np.where(fallen.any(axis=0), fallen.argmax(axis=0), len(lengths) // 2)
+    return Frame(mode.frame.centre, np.diag(lengths[first, np.arange(target.dim)] / 2))
+
+
+def adapt(
+    log_density: Callable[[Array], Array], proposal: Proposal, size: int, rounds: int, seed: int = 0
+) -> Proposal:
+    """Refit until the weights are even, splitting components where one shape does not fit."""
+    best, best_efficiency, last = proposal, 0.0, 0.0
+    for number in range(rounds):
+        points, log_proposal = proposal.draw(size, seed + number + 1)
+        log_ratios = log_density(points) - log_proposal
+        weights, log_total = weighted.normalise(log_ratios)
+        if not np.isfinite(log_total):
+            raise NotApplicable("The density is zero at every point of the proposal.")
+        efficiency = weighted.effective_size(weights) / size
+        if efficiency < POOR:
+            weights = _tempered(log_ratios, POOR * size)
+        stalled = POOR / 4 < efficiency < min(GOOD, 1.3 * last)
+        fitted = _refit(proposal, points, weights, steps=1)
+        if stalled:
+            fitted = _refit(_split(fitted, size * efficiency), points, weights, steps=8)
+        proposal, last = _with_best_tails(fitted, points, weights, log_proposal), efficiency
+        # Poor efficiencies are mostly luck, so a later proposal is preferred to a lucky one.
+        if efficiency > 0.7 * best_efficiency or best_efficiency < POOR:
+            best, best_efficiency = proposal, max(efficiency, best_efficiency)
+        if efficiency > GOOD:
+            break
+    return best
+
+
+def _tempered(log_ratios: Array, wanted: float) -> Array:
+    """Weights flattened until enough points count: a step towards the posterior, not a leap."""
+    wanted = min(wanted, np.isfinite(log_ratios).sum() / 2)
+    low, high = -40.0, 0.0
+    for _ in range(12):
+        middle = (low + high) / 2
+        weights, _ = weighted.normalise(np.exp(middle) * log_ratios)
+        low, high = (middle, high) if weighted.effective_size(weights) > wanted else (low, middle)
+    return weighted.normalise(np.exp(low) * log_ratios)[0]
+
+
+def _refit(proposal: Proposal, points: Array, weights: Array, steps: int) -> Proposal:
+    """Weighted EM steps. Each component keeps some of its old shape, as if from a few points."""
+    dim = points.shape[1]
+    for _ in range(steps):
+        parts = proposal.log_parts(points) if len(proposal.frames) > 1 else np.zeros((1, 1))
+        frames, shares = [], []
+        for frame, own in zip(
+            proposal.frames, np.exp(parts - _log_sum(parts)) * weights, strict=True
+        ):
+            if (share := own.sum()) < 1e-9:
+                continue
+            own = own / share
+            mean, covariance = weighted.covariance(Sample(frame.standardise(points), own))
+            trust = 1 / (1 + (dim + 2) / weighted.effective_size(own))
+            blended = trust * covariance + (1 - trust) * np.eye(dim)
+            frames.append(Frame(frame.place(mean), frame.scale @ np.linalg.cholesky(blended)))
+            # A light component far away can hold much of a variance, so it keeps some points.
+            shares.append(max(share, 0.1 / len(proposal.frames)))
+        proposal = Proposal(tuple(frames), np.array(shares) / sum(shares), proposal.dof)
+    return proposal
+
+
+def _split(proposal: Proposal, effective_points: float) -> Proposal:
+    """Each component as two, if there are points enough to fit them. EM then pulls them apart."""
+    dim, count = len(proposal.frames[0].centre), 2 * len(proposal.frames)
+    if count > MOST_SPLIT_COMPONENTS or effective_points < count * 8 * (dim + 2):
+        return proposal
+    frames = []
+    for frame, direction in zip(proposal.frames, sobol.normal(8, dim), strict=False):
+        offset = 0.6 * direction / np.linalg.norm(direction)
+        frames.append(Frame(frame.place(offset), frame.scale * 0.85))
+        frames.append(Frame(frame.place(-offset), frame.scale * 1.05))
+    return Proposal(tuple(frames), np.repeat(proposal.shares / 2, 2), proposal.dof)
+
+
+def _with_best_tails(
+    proposal: Proposal, points: Array, weights: Array, log_source: Array
+) -> Proposal:
+    """The degrees of freedom that give the least variance of weights, with far points stressed."""
+    squares = np.array([squared_norm(frame.standardise(points)) for frame in proposal.frames])
+    log_shares = np.log(proposal.shares) - [frame.log_volume for frame in proposal.frames]
+    radii = np.sqrt(squares)[..., None]
+    dim = points.shape[1]
+    with np.errstate(divide="ignore"):
+        # Second moments weigh a point by its squared distance, and their variance squares that.
+        stress = 2 * np.log(weights) + log_source + 2 * np.log1p(squares.min(axis=0) / dim)
+    costs = [
+        weighted.normalise(stress - _log_sum(log_student(radii, dof, dim) + log_shares[:, None]))[1]
+        for dof in DEGREES_OF_FREEDOM
+    ]
+    return replace(proposal, dof=DEGREES_OF_FREEDOM[int(np.argmin(costs))])

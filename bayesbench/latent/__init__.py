@@ -1,0 +1,1 @@
+"""Integrates latent variables out, which leaves a density over the outer ones."""

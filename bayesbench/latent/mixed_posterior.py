@@ -1,0 +1,159 @@
+"""The posterior that conditional results give: closed forms, mixed over an outer rule."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import scipy
+
+from bayesbench.model.marginals import Marginals
+from bayesbench.model.posteriors import LARGEST_SAMPLE
+from bayesbench.model.target import Target
+from bayesbench.numerics import Array, product, sobol, weighted
+from bayesbench.numerics.closed_forms import mix
+from bayesbench.numerics.weighted import Moments, Sample
+from bayesbench.quadrature.stretched_trapezoid import OuterRule
+from bayesbench.verdict import checks
+
+if TYPE_CHECKING:
+    from bayesbench.model.factorisation import Factorisation
+
+SAMPLE_POINTS = 2**13
+
+
+class MixedPosterior(Marginals):
+    """Scalars are of three kinds. Inner variables are mixtures of closed forms. Those that the
+    outer variables fix come from the rule. Deterministics of inner variables are `sampled`.
+
+    `natural` is the target without transforms.
+    """
+
+    def __init__(self, parts: "Factorisation", rule: OuterRule, natural: Target) -> None:
+        self.parts, self.outer_rule, self.natural = parts, rule, natural
+        self.layout = layout = parts.target.layout
+        self.sampled, inner = np.zeros((2, layout.size), bool)
+        for mask, names in ((self.sampled, parts.depending_on_inner()), (inner, parts.inner)):
+            for name in names:
+                mask[layout.slices[name]] = True
+        self.fixed = ~self.sampled & ~inner
+        self.size = min(
+            SAMPLE_POINTS, 2 ** max(8, (LARGEST_SAMPLE // layout.size).bit_length() - 1)
+        )
+
+        _, self.forms = parts.given(rule.points)
+        self.given = Moments(*np.zeros((2, len(rule.points), layout.size)))
+        self.given.mean[:, self.fixed] = self._fixed_at(rule.points)
+        for name, form in self.forms.items():
+            part = layout.slices[name]
+            self.given.mean[:, part], self.given.sd[:, part] = form.moments()
+        super().__init__(mix(rule.weights, self.given))
+        if self.sampled.any():
+            for known, found in zip(self.known, weighted.moments([self._joint]), strict=True):
+                known[self.sampled] = found[self.sampled]
+
+    def _natural_points(self, outer_points: Array, inner: dict[str, Array]) -> Array:
+        outer = self.parts.outer
+        shared = outer.layout.split(outer.scalars(outer_points)) if self.parts.shared else {}
+        return self.natural.coordinates.join(shared | inner, (len(outer_points),))
+
+    def _fixed_at(self, outer_points: Array) -> Array:
+        if not self.fixed.any():
+            return np.empty((len(outer_points), 0))
+        return self.natural.scalars(self._natural_points(outer_points, {}))[:, self.fixed]
+
+    def draw(self, outer_points: Array, cube: Array) -> Array:
+        """Points of `natural`, with the inner variables at the conditional quantiles `cube`."""
+        _, forms = self.parts.given(outer_points)
+        uniforms = self.natural.coordinates.slices
+        inner = {name: form.place(cube[:, uniforms[name]]) for name, form in forms.items()}
+        return self._natural_points(outer_points, inner)
+
+    @cached_property
+    def _between_nodes(self) -> Sample:
+        cube = sobol.uniform(self.size, self.parts.outer.dim)
+        spread = self.outer_rule.spread(cube)
+        alive = spread.weights > 0
+        return Sample(self._fixed_at(spread.values[alive]), spread.weights[alive])
+
+    @cached_property
+    def _joint(self) -> Sample:
+        outer_dim = self.parts.outer.dim
+        dim = outer_dim + self.natural.dim
+        even = min(dim, scipy.stats.qmc.Sobol.MAXDIM)
+        rest = np.random.default_rng(0).random((self.size, dim - even))
+        cube = np.hstack([sobol.uniform(self.size, even), rest])
+        spread = self.outer_rule.spread(cube[:, :outer_dim])
+        alive = spread.weights > 0
+        points, cube = spread.values[alive], cube[alive, outer_dim:]
+        rows = [
+            self.natural.scalars(self.draw(points[part], cube[part]))
+            for part in product.batches(len(points), max(1, 2**21 // self.parts.row_size()))
+        ]
+        return Sample(np.concatenate(rows), spread.weights[alive])
+
+    def sample(self, target: Target) -> Sample:
+        return self._joint
+
+    def quantiles_of(self, columns: Array, probabilities: Array) -> Array:
+        result = super().quantiles_of(columns, probabilities)
+        for name, form in self.forms.items():
+            chosen, entries = self._within(name, columns)
+            if len(entries):
+                weights = self.outer_rule.weights
+                result[:, chosen] = form.mixture_quantiles(weights, entries, probabilities)
+        if (chosen := self.fixed[columns]).any():
+            places = np.cumsum(self.fixed)[columns[chosen]] - 1
+            result[:, chosen] = _quantiles(self._between_nodes, places, probabilities)
+        if (chosen := self.sampled[columns]).any():
+            result[:, chosen] = _quantiles(self._joint, columns[chosen], probabilities)
+        return result
+
+    def correlation(self, target: Target, columns: Array) -> Array:
+        if self.sampled[columns].any():
+            joint = self._joint
+            _, covariance = weighted.covariance(Sample(joint.values[:, columns], joint.weights))
+        else:
+            weights = self.outer_rule.weights
+            _, covariance = weighted.covariance(Sample(self.given.mean[:, columns], weights))
+            for name, form in self.forms.items():
+                chosen, entries = self._within(name, columns)
+                covariance[np.ix_(chosen, chosen)] += form.mean_covariance(weights, entries)
+        sd = np.where(checks.varying(self.known)[columns], np.sqrt(np.diag(covariance)), np.nan)
+        return covariance / np.outer(sd, sd)
+
+    def _within(self, name: str, columns: Array) -> tuple[Array, Array]:
+        """Which of `columns` belong to a variable, and their places in it."""
+        part = self.layout.slices[name]
+        chosen = (part.start <= columns) & (columns < part.stop)
+        return chosen, columns[chosen] - part.start
+
+    def changes(self) -> dict[str, checks.Change]:
+        """How far the moments move under each rougher way to compute them."""
+        target = self.parts.target
+        changes = self.outer_rule.changes(target, self.given)
+
+        def moved(columns: Array, values: Array, weights: Array) -> checks.Change:
+            rough = Moments(self.known.mean.copy(), self.known.sd.copy())
+            found = weighted.moments([Sample(values, weights / weights.sum())])
+            rough.mean[columns], rough.sd[columns] = found
+            return checks.change(target, rough, self.known)
+
+        if self.fixed.any():
+            dense = self._between_nodes
+            changes["between the nodes"] = moved(self.fixed, dense.values, dense.weights)
+        if self.sampled.any():
+            values, weights = self._joint.values[:, self.sampled], self._joint.weights
+            half = len(weights) // 2
+            changes["on half of the points"] = moved(self.sampled, values[:half], weights[:half])
+            # A variance that one point carries is that of a tail which the points do not reach.
+            with np.errstate(all="ignore"):
+                offsets = (values - self.known.mean[self.sampled]) / self.known.sd[self.sampled]
+                shares = np.nan_to_num(weights[:, None] * offsets**2).max(axis=0)
+            shares *= checks.varying(self.known)[self.sampled]
+            label = target.labels[np.flatnonzero(self.sampled)[np.argmax(shares)]]
+            changes["with its farthest point"] = checks.Change(float(shares.max()), label)
+        return changes
+
+
+def _quantiles(sample: Sample, columns: Array, probabilities: Array) -> Array:
+    return weighted.quantiles(Sample(sample.values[:, columns], sample.weights), probabilities)

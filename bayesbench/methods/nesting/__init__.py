@@ -1,1 +1,0 @@
-"""The parts of `nested`: the split, the inner integrals and the two kinds of latent block."""

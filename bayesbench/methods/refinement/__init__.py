@@ -1,0 +1,1 @@
+"""Raises the effort of a rule until its own error estimate meets a tolerance."""

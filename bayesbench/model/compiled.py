@@ -1,0 +1,132 @@
+"""One compiled form for each model, kept for as long as the model lives."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pymc as pm
+import pytensor
+
+from bayesbench.core.layout import Layout
+from bayesbench.model.graph import ModelGraph, check_integrable
+from bayesbench.model.jax_engine import JaxEngine
+from bayesbench.model.meter import CompileMeter
+from bayesbench.model.pytensor_engine import PyTensorEngine
+from bayesbench.model.starts import Starts
+from bayesbench.model.target import Target
+from bayesbench.numerics import Array
+
+_COMPILED: WeakKeyDictionary[pm.Model, "CompiledModel"] = WeakKeyDictionary()
+
+
+def target_of(model: pm.Model) -> Target:
+    """The model's density with its data as they are now, and a count of evaluations at zero."""
+    check_integrable(model)
+    compiled = _COMPILED.get(model)
+    if compiled is None or not compiled.still_describes(model):
+        compiled = _COMPILED[model] = CompiledModel(model)
+    compiled.refresh(model)
+    return Target(model, compiled)
+
+
+def _structure(model: pm.Model) -> list[Any]:
+    return [
+        *model.named_vars.values(),
+        *model.rvs_to_values.values(),
+        *model.rvs_to_transforms.values(),
+        *model.rvs_to_initial_values.values(),
+    ]
+
+
+class CompiledModel:
+    """Holds no reference to the model, which would keep it alive in the cache."""
+
+    def __init__(self, model: pm.Model) -> None:
+        self.meter = CompileMeter()
+        self.structure = _structure(model)
+        self._parts: dict[Hashable, Any] = {}
+        self._parts_of_data: dict[Hashable, Any] = {}
+        with self.compiling("model"):
+            self.graph = ModelGraph(model)
+            self.engine, self.engine_note = _choose_engine(self.graph)
+        self._read_data()
+        self._coords = dict(model.coords)
+        self.layout = self._layout(model)
+
+    @contextmanager
+    def compiling(self, part: Hashable) -> Iterator[None]:
+        # With a C compiler on hand, PyTensor would run it just to fold constants.
+        with self.meter.measure(part), pytensor.config.change_flags(cxx=""):
+            yield
+
+    def part[T](self, key: Hashable, build: Callable[[], T], of_data: bool = False) -> T:
+        """What `build` makes, made once; or once for each set of data, if `of_data`."""
+        parts = self._parts_of_data if of_data else self._parts
+        if key not in parts:
+            with self.compiling(key):
+                parts[key] = build()
+        return parts[key]
+
+    def start_source(self, model: pm.Model) -> Starts:
+        return self.part("starts", lambda: Starts(model, self.graph))
+
+    def starts(self, model: pm.Model) -> Array:
+        return self.part("start points", self.start_source(model).points, of_data=True)
+
+    def still_describes(self, model: pm.Model) -> bool:
+        structure = _structure(model)
+        if len(structure) != len(self.structure):
+            return False
+        return all(new is old for new, old in zip(structure, self.structure, strict=True)) and all(
+            shared not in self.engine.frozen
+            and shared.get_value(borrow=True).shape == old.shape
+            and old.ndim + (old.dtype.kind == "f") > 0
+            for shared, old in self._changed_data()
+        )
+
+    def refresh(self, model: pm.Model) -> None:
+        if self._changed_data():
+            self._read_data()
+        if any(model.coords.get(dim) is not old for dim, old in self._coords.items()):
+            self._coords = dict(model.coords)
+            self.layout = self._layout(model)
+
+    def _changed_data(self) -> list[tuple[Any, Array]]:
+        return [
+            (shared, old)
+            for shared, old in zip(self.graph.shared, self._values, strict=True)
+            if not np.array_equal(shared.get_value(borrow=True), old, equal_nan=True)
+        ]
+
+    def _read_data(self) -> None:
+        self._values = [np.array(shared.get_value()) for shared in self.graph.shared]
+        with self.meter.measure("data"):
+            self.data = self.engine.data()
+        self._parts_of_data = {}
+
+    def _layout(self, model: pm.Model) -> Layout:
+        names = self.graph.names
+        return Layout(
+            dict(zip(names, self.engine.shapes, strict=True)),
+            {name: dims for name, dims in model.named_vars_to_dims.items() if name in names},
+            {dim: values for dim, values in model.coords.items() if values is not None},
+        )
+
+
+def _choose_engine(graph: ModelGraph) -> tuple[JaxEngine | PyTensorEngine, str]:
+    """JAX with the data as arguments, else with the data frozen, else PyTensor and the reason."""
+    # Integer scalars and masks set shapes, which JAX must know when it compiles.
+    arguments = [
+        shared
+        for shared in graph.shared
+        if shared.dtype.startswith("float") or (shared.ndim and shared.dtype != "bool")
+    ]
+    reason = ""
+    for choice in [arguments, []] if arguments else [[]]:
+        try:
+            return JaxEngine(graph, choice), ""
+        except Exception as error:  # an Op that JAX cannot take may raise anything
+            reason = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+    return PyTensorEngine(graph), reason

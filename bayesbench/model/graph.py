@@ -1,0 +1,148 @@
+"""A model's PyTensor graphs, as functions of one flat vector and of the model's data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.initial_point import make_initial_point_fn
+from pymc.logprob import transforms
+from pytensor.compile import SharedVariable
+from pytensor.graph.op import HasInnerGraph
+from pytensor.graph.replace import clone_replace, graph_replace
+from pytensor.graph.traversal import ancestors, graph_inputs, toposort
+from pytensor.scalar import Cos, Sin, Tan
+from pytensor.scan.op import Scan
+from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.random.type import RandomType
+
+from bayesbench.core.errors import ModelError
+from bayesbench.core.layout import Layout
+from bayesbench.numerics import Array
+
+ELEMENTWISE = (transforms.LogTransform, transforms.LogOddsTransform, transforms.IntervalTransform)
+
+
+def check_integrable(model: pm.Model) -> None:
+    """Refuse what no method can take. This compiles nothing."""
+    if not isinstance(model, pm.Model):
+        raise ModelError(f"Expected a pm.Model, and got {type(model).__name__}.")
+    if not model.free_RVs:
+        raise ModelError("The model has no free variable, so there is nothing to integrate.")
+    for variable in model.free_RVs:
+        dtype = model.rvs_to_values[variable].dtype
+        if not dtype.startswith("float"):
+            raise ModelError(
+                f"{variable.name!r} is a discrete free variable, and these methods integrate over "
+                "continuous ones. Sum it out, with pm.Mixture or pymc_extras.marginalize."
+            )
+        if dtype != "float64":
+            raise ModelError(
+                f"{variable.name!r} is {dtype}, which is too coarse for Hessians and evidences. "
+                "Build the model with pytensor.config.floatX = 'float64'."
+            )
+
+
+def as_tensor(variable: Any) -> Any:
+    return pt.as_tensor(variable, allow_xtensor_conversion=True)
+
+
+class ModelGraph:
+    def __init__(self, model: pm.Model) -> None:
+        self.value_variables = list(model.value_vars)
+        self.initial_values = make_initial_point_fn(model=model, return_transformed=True)
+        start = self.initial_values(0)
+        self.value_names = {rv.name: model.rvs_to_values[rv].name for rv in model.free_RVs}
+        self.coordinates = Layout(
+            {name: start[value].shape for name, value in self.value_names.items()}
+        )
+        self.point = pt.vector("point", shape=(self.coordinates.size,), dtype="float64")
+
+        reported = [*model.free_RVs, *model.deterministics]
+        self.names = [variable.name for variable in reported]
+        self.variables = [as_tensor(graph) for graph in model.replace_rvs_by_values(reported)]
+        self.terms = [as_tensor(term) for term in model.logp(sum=False)]
+        self.term_names = [
+            v.name for v in (*model.free_RVs, *model.observed_RVs, *model.potentials)
+        ]
+        self.log_density = sum(term.sum() for term in self.terms)
+        self.scalars = flattened(self.variables)
+        self.elementwise_names = [rv.name for rv in model.free_RVs if _is_elementwise(model, rv)]
+
+        self.rugged = bool(model.potentials) or _is_rugged(model)
+
+        graphs = [*self.terms, *self.variables]
+        for name, graph in zip([*self.term_names, *self.names], graphs, strict=True):
+            if any(isinstance(root.type, RandomType) for root in graph_inputs([graph])):
+                raise ModelError(
+                    f"{name!r} draws random numbers each time that it is evaluated, so it has no "
+                    "fixed value. Use free variables for what is random, and no minibatches."
+                )
+        self.shared = [root for root in graph_inputs(graphs) if isinstance(root, SharedVariable)]
+
+    def join(self, values: dict[str, Array]) -> Array:
+        """One point, from PyMC's dict of transformed values."""
+        return self.coordinates.join({n: values[value] for n, value in self.value_names.items()})
+
+    def depends_on(self, names: Sequence[str]) -> list[bool]:
+        """For each reported variable, whether it is computed from one of these free variables."""
+        values = {
+            v for n, v in zip(self.value_names, self.value_variables, strict=True) if n in names
+        }
+        return [not values.isdisjoint(ancestors([graph])) for graph in self.variables]
+
+    def of_point(self, outputs: Sequence[Any], replace: dict[Any, Any] | None = None) -> list[Any]:
+        """Graphs of the value variables, rewritten as graphs of the flat point."""
+        pieces = {
+            value: value.type.filter_variable(self.point[part].reshape(shape))
+            for value, part, shape in zip(
+                self.value_variables,
+                self.coordinates.slices.values(),
+                self.coordinates.shapes.values(),
+                strict=True,
+            )
+        }
+        if replace:
+            outputs = clone_replace(list(outputs), replace)
+        return _in_double(graph_replace(list(outputs), pieces, strict=False))
+
+
+def _in_double(outputs: list[Any]) -> list[Any]:
+    """PyTensor keeps 2.5 as a float32 and 197 as an int16, and takes their logs in float32."""
+    wider: dict[Any, Any] = {}
+    for node in toposort(outputs):
+        inputs = [wider.get(variable, variable) for variable in node.inputs]
+        if not isinstance(node.op, Elemwise):
+            if isinstance(node.op, HasInnerGraph):  # its inner graph fixes the types that it takes
+                pairs = zip(inputs, node.inputs, strict=True)
+                inputs = [new if new is old else new.astype(old.dtype) for new, old in pairs]
+        elif node.outputs[0].dtype in ("float16", "float32"):
+            inputs = [variable.astype("float64") for variable in inputs]
+        if any(new is not old for new, old in zip(inputs, node.inputs, strict=True)):
+            same = all(new.type == old.type for new, old in zip(inputs, node.inputs, strict=True))
+            rebuilt = node.clone_with_new_inputs(inputs) if same else node.op.make_node(*inputs)
+            wider.update(zip(node.outputs, rebuilt.outputs, strict=True))
+    return [wider.get(output, output) for output in outputs]
+
+
+def flattened(graphs: Sequence[Any]) -> Any:
+    return pt.concatenate([graph.ravel().astype(np.float64) for graph in graphs])
+
+
+def _is_rugged(model: pm.Model) -> bool:
+    """Whether the model has a mixture, a recursion or a periodic function."""
+    ops = [node.op for node in toposort(model.basic_RVs)]
+    ops += [op.scalar_op for op in ops if isinstance(op, Elemwise)]
+    return any(isinstance(op, pm.Mixture.rv_type | Scan | Sin | Cos | Tan) for op in ops)
+
+
+def _is_elementwise(model: pm.Model, variable: Any) -> bool:
+    """Whether each entry is a monotone function of its own coordinate and of nothing else."""
+    transform = model.rvs_to_transforms[variable]
+    if transform is None:
+        return True
+    if not isinstance(transform, ELEMENTWISE):
+        return False
+    graph = transform.backward(model.rvs_to_values[variable], *variable.owner.inputs)
+    return set(model.free_RVs).isdisjoint(ancestors([graph]))

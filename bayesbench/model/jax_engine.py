@@ -1,0 +1,78 @@
+"""Evaluates a model's graphs with JAX, compiled once for any number of points."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import pytensor.tensor as pt
+
+from bayesbench.model.conversions import to_jax
+from bayesbench.model.graph import ModelGraph
+from bayesbench.model.kernel import CHUNK_ELEMENTS, Kernel
+
+
+class JaxEngine:
+    """`arguments` are the data that may change without compiling again; the rest are frozen."""
+
+    name = "jax"
+
+    def __init__(self, graph: ModelGraph, arguments: Sequence[Any]) -> None:
+        self.graph, self.arguments = graph, list(arguments)
+        self.frozen = {
+            shared: pt.constant(shared.get_value())
+            for shared in graph.shared
+            if shared not in self.arguments
+        }
+        self.density = self.function([graph.log_density])
+        self.variables = self.function(graph.variables)
+        self.point = jax.ShapeDtypeStruct((graph.coordinates.size,), jnp.float64)
+        data = self.data()
+        self.shapes = [out.shape for out in jax.eval_shape(self.variables, self.point, data)]
+        traced = jax.make_jaxpr(self.density)(self.point, data)
+        self.width = max(
+            [1, *(v.aval.size for step in traced.eqns for v in step.outvars)]  # type: ignore[attr-defined]
+        )
+        # Some operations compile and have no derivative, which is better found out now.
+        jax.eval_shape(self._derivatives, self.point, data)
+
+    def data(self) -> list[Any]:
+        return [jnp.array(shared.get_value(borrow=True)) for shared in self.arguments]
+
+    def function(self, outputs: Sequence[Any]) -> Callable[[Any, Sequence[Any]], Any]:
+        """Graphs of the value variables, as a JAX function of (point, data)."""
+        inputs = [
+            pt.tensor(dtype=shared.dtype, shape=shared.get_value(borrow=True).shape)
+            for shared in self.arguments
+        ]
+        stand_ins = dict(zip(self.arguments, inputs, strict=True))
+        outputs = self.graph.of_point(outputs, self.frozen | stand_ins)
+        flat = to_jax(self.graph.point, inputs, outputs)
+        return lambda point, data: [jnp.asarray(out) for out in flat(point, *data)]
+
+    def _derivatives(self, point: Any, data: Sequence[Any]) -> list[Any]:
+        def slope(point: Any) -> tuple[Any, tuple[Any, Any]]:
+            value, gradient = jax.value_and_grad(lambda x: self.density(x, data)[0])(point)
+            return gradient, (value, gradient)
+
+        hessian, (value, gradient) = jax.jacfwd(slope, has_aux=True)(point)
+        return [value, gradient, hessian]
+
+    def _kernel(self, function: Callable[..., Any], width: int) -> Kernel:
+        return Kernel(function, [self.point.shape], self.data(), width)
+
+    def compile_density(self) -> Kernel:
+        return self._kernel(self.density, self.width)
+
+    def compile_derivatives(self) -> Kernel:
+        return self._kernel(self._derivatives, CHUNK_ELEMENTS)
+
+    def compile_scalars(self) -> Kernel:
+        def scalars(point: Any, data: Sequence[Any]) -> list[Any]:
+            parts = [part.ravel().astype(float) for part in self.variables(point, data)]
+            return [jnp.concatenate(parts)]
+
+        return self._kernel(scalars, 1)
+
+    def compile_graphs(self, outputs: Sequence[Any]) -> Kernel:
+        return self._kernel(self.function(outputs), self.width)

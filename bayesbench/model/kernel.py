@@ -1,0 +1,109 @@
+"""Compiles a JAX function of one row so that it runs over any number of rows, on every core."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from bayesbench.core.cache import cache_dir
+from bayesbench.numerics import Array
+
+jax.config.update("jax_enable_x64", True)
+# Every result is read at once, so a hand-over to another thread would only add to the wait.
+jax.config.update("jax_cpu_enable_async_dispatch", False)
+if jax.config.jax_compilation_cache_dir is None:
+    jax.config.update("jax_compilation_cache_dir", str(cache_dir() / "jax"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+
+# Doubles in the widest intermediate array of one chunk, and in the buffers of one call.
+CHUNK_ELEMENTS, BUFFER_ELEMENTS = 2**16, 2**14
+MOST_CHUNK_ROWS, MOST_BUFFER_ROWS = 64, 1024
+# XLA stops at 256 bits by default. A processor without wider vectors ignores the preference.
+COMPILER_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(os.cpu_count())
+
+
+def _threads() -> int:
+    """Every core, unless a scheduler or the user has set OMP_NUM_THREADS."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return int(limit) if limit.isdigit() and int(limit) else os.cpu_count() or 1
+
+
+class Kernel:
+    """A function of one row of each input, compiled to run over any number of rows.
+
+    The compiled code takes a buffer of fixed size and loops over as many chunks as are filled,
+    so one compilation serves every count, and memory is bounded by the chunk.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        shapes: Sequence[tuple[int, ...]],
+        data: Sequence[Any],
+        width: int,
+    ) -> None:
+        rows = [jax.ShapeDtypeStruct(shape, jnp.float64) for shape in shapes]
+        function = jax.jit(function)  # so that it is traced once
+        self.outputs = jax.eval_shape(function, *rows, data)
+        per_row = sum(array.size for array in (*rows, *self.outputs))
+        # Small chunks stay in the cache and waste little on a short batch. Eight fill a vector.
+        fitting = CHUNK_ELEMENTS // max(width, per_row)
+        self.chunk = chunk = _power_of_two(max(min(fitting, 8), fitting // 16), MOST_CHUNK_ROWS)
+        self.rows = max(chunk, _power_of_two(BUFFER_ELEMENTS // per_row, MOST_BUFFER_ROWS))
+        self.width = width
+
+        def over_chunk(inputs: Sequence[Any], data: Sequence[Any]) -> Sequence[Any]:
+            if chunk == 1:
+                return [out[None] for out in function(*(array[0] for array in inputs), data)]
+            return jax.vmap(lambda *row: function(*row, data))(*inputs)
+
+        def over_buffer(buffers: Sequence[Any], chunks: Any, data: Sequence[Any]) -> Any:
+            def fill(index: Any, results: list[Any]) -> list[Any]:
+                inputs = [jax.lax.dynamic_slice_in_dim(b, index * chunk, chunk) for b in buffers]
+                return [
+                    jax.lax.dynamic_update_slice_in_dim(result, part, index * chunk, 0)
+                    for result, part in zip(results, over_chunk(inputs, data), strict=True)
+                ]
+
+            empty = [jnp.zeros((self.rows, *out.shape), out.dtype) for out in self.outputs]
+            return jax.lax.fori_loop(0, chunks, fill, empty)
+
+        buffers = [jax.ShapeDtypeStruct((self.rows, *shape), jnp.float64) for shape in shapes]
+        lowered = jax.jit(over_buffer).lower(buffers, np.int64(1), data)
+        self.compiled = lowered.compile(COMPILER_OPTIONS)
+
+    def __call__(self, inputs: Sequence[Array], data: Sequence[Any]) -> list[Array]:
+        count = len(inputs[0])
+        results = [np.empty((count, *out.shape), out.dtype) for out in self.outputs]
+        # Handing work to a thread costs about as much as a chunk or two.
+        threads = _threads() if count * self.width > 4 * CHUNK_ELEMENTS else 1
+        stride = min(self.rows, self.chunk * max(1, -(-count // (self.chunk * threads))))
+
+        def run(start: int) -> None:
+            filled = min(stride, count - start)
+            chunks = -(-filled // self.chunk)
+            buffers = [np.empty((self.rows, *array.shape[1:])) for array in inputs]
+            for buffer, array in zip(buffers, inputs, strict=True):
+                buffer[:filled] = array[start : start + filled]
+                buffer[filled : chunks * self.chunk] = array[start]
+            parts = self.compiled(buffers, np.int64(chunks), data)
+            for result, part in zip(results, parts, strict=True):
+                result[start : start + filled] = np.asarray(part)[:filled]
+
+        starts = range(0, count, stride)
+        list(_pool().map(run, starts) if threads > 1 and len(starts) > 1 else map(run, starts))
+        return results
+
+
+def _power_of_two(at_most: int, cap: int) -> int:
+    return min(cap, 1 << (max(at_most, 1).bit_length() - 1))

@@ -1,0 +1,24 @@
+"""A posterior that is known scalar by scalar, and not through points."""
+
+import numpy as np
+
+from bayesbench.model.posteriors import Posterior
+from bayesbench.model.target import Target
+from bayesbench.numerics import Array
+from bayesbench.numerics.weighted import Moments
+
+
+class Marginals(Posterior):
+    """Means and sds, NaN where the method has none. A subclass may add quantiles."""
+
+    def __init__(self, moments: Moments) -> None:
+        self.known = moments
+
+    def moments(self, target: Target) -> Moments:
+        return self.known
+
+    def quantiles(self, target: Target, probabilities: Array) -> Array:
+        return self.quantiles_of(np.arange(target.layout.size), probabilities)
+
+    def quantiles_of(self, columns: Array, probabilities: Array) -> Array:
+        return np.full((len(probabilities), len(columns)), np.nan)

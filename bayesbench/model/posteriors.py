@@ -1,0 +1,168 @@
+"""The forms in which a method can describe a posterior."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import scipy
+
+from bayesbench.core.errors import BayesBenchError, unknown
+from bayesbench.model.target import Target
+from bayesbench.numerics import Array, sobol, weighted
+from bayesbench.numerics.elliptical import Frame
+from bayesbench.numerics.product import BATCH, ProductGrid, batches
+from bayesbench.numerics.weighted import Moments, Sample
+
+# Doubles in a sample of scalars, past which it is thinned to bound memory.
+LARGEST_SAMPLE = 2**24
+
+
+class Posterior:
+    """Gives the target's scalars, on their own scale. Each default follows from `sample`."""
+
+    def sample(self, target: Target) -> Sample | None:
+        """Many rows with positive weights, for quantiles and draws. None if there are none."""
+        return None
+
+    def rule(self, target: Target) -> Iterator[Sample]:
+        """The rows and weights that give expectations, in batches."""
+        if (sample := self.sample(target)) is not None:
+            yield sample
+
+    def moments(self, target: Target) -> Moments:
+        return weighted.moments(self.rule(target))
+
+    def quantiles(self, target: Target, probabilities: Array) -> Array:
+        if (sample := self.sample(target)) is None:
+            return np.full((len(probabilities), target.layout.size), np.nan)
+        return weighted.quantiles(sample, probabilities)
+
+    def correlation(self, target: Target, columns: Array) -> Array:
+        """NaN for a constant scalar, and throughout where there is no rule."""
+        origin = self.moments(target).mean[columns]
+        first, second = np.zeros(len(columns)), np.zeros((len(columns), len(columns)))
+        with np.errstate(all="ignore"):
+            for batch in self.rule(target):
+                centred = batch.values[:, columns] - origin
+                first += batch.weights @ centred
+                second += (centred.T * batch.weights) @ centred
+            second -= np.outer(first, first)
+            sd = np.sqrt(np.diag(second))
+            return second / np.outer(sd, sd)
+
+
+class Quadrature(Posterior):
+    """Normalised weights, perhaps signed, on points of R^d.
+
+    `smooth` makes a dense set of weighted points from the rule's own interpolant, since a few
+    nodes give no quantiles. Without it there are no quantiles and no draws.
+    """
+
+    def __init__(
+        self,
+        points: Array | ProductGrid,
+        weights: Array,
+        smooth: Callable[[], Sample] | None = None,
+    ) -> None:
+        self.points, self.weights, self.smooth = points, weights, smooth
+        self._sample: Sample | None = None
+        self._moments: Moments | None = None
+
+    def rule(self, target: Target) -> Iterator[Sample]:
+        length = max(1, min(BATCH, 2**22 // target.layout.size))
+        for rows in batches(len(self.weights), length):
+            yield target.sample_at(self.points[rows], self.weights[rows])
+
+    def moments(self, target: Target) -> Moments:
+        if self._moments is None:
+            self._moments = super().moments(target)
+        return self._moments
+
+    def sample(self, target: Target) -> Sample | None:
+        if self._sample is None and self.smooth is not None:
+            dense = self.smooth()
+            points, weights = dense.values, dense.weights
+            if len(weights) > (most := max(256, LARGEST_SAMPLE // target.layout.size)):
+                points, weights = points[weighted.resample(weights, most)], np.full(most, 1 / most)
+            self._sample = target.sample_at(points, weights)
+        return self._sample
+
+
+class WeightedPoints(Quadrature):
+    """Points of R^d, one in each row, with unnormalised log weights (equal by default)."""
+
+    def __init__(self, points: Any, log_weights: Any = None) -> None:
+        points = np.asarray(points, float)
+        logs = np.zeros(len(points)) if log_weights is None else np.asarray(log_weights, float)
+        if points.ndim != 2 or logs.shape != points.shape[:1] or not len(points):
+            raise BayesBenchError(
+                "WeightedPoints takes an (n, dim) array and n log weights, "
+                f"and got shapes {points.shape} and {logs.shape}."
+            )
+        weights, log_total = weighted.normalise(logs)
+        if not np.isfinite(log_total):
+            raise BayesBenchError(f"The log weights sum to {log_total}, not to a finite number.")
+        super().__init__(points, weights, lambda: Sample(points, weights))
+
+    def rule(self, target: Target) -> Iterator[Sample]:
+        if len(self.weights) * target.layout.size > LARGEST_SAMPLE:
+            return super().rule(target)
+        return Posterior.rule(self, target)
+
+
+class Gaussian(WeightedPoints):
+    """A normal distribution on R^d."""
+
+    def __init__(self, mean: Any, covariance: Any) -> None:
+        mean, covariance = np.atleast_1d(mean).astype(float), np.atleast_2d(covariance)
+        if mean.ndim != 1 or covariance.shape != (len(mean), len(mean)):
+            raise BayesBenchError(
+                "Gaussian takes a vector and a square matrix of the same size, "
+                f"and got shapes {mean.shape} and {covariance.shape}."
+            )
+        try:
+            self.frame = Frame(mean, np.linalg.cholesky(covariance))
+        except np.linalg.LinAlgError:
+            raise BayesBenchError("The covariance matrix is not positive definite.") from None
+        super().__init__(self.frame.place(sobol.balanced_normal(4096, len(mean))))
+
+    def quantiles(self, target: Target, probabilities: Array) -> Array:
+        """Exact for scalars that follow one coordinate, and from the points for the others."""
+        own = target.elementwise[target.elementwise >= 0]
+        if len(own) < target.layout.size:
+            result = super().quantiles(target, probabilities)
+        else:
+            result = np.empty((len(probabilities), len(own)))
+        offsets = scipy.special.ndtri(probabilities)[:, None] * self.frame.sd
+        ends = target.scalars(self.frame.centre + np.concatenate([offsets, -offsets]))[:, own]
+        # A transform may be decreasing, so the side is found from the values.
+        ends = ends.reshape(2, len(probabilities), len(own))
+        result[:, own] = np.where(probabilities[:, None] < 0.5, ends.min(axis=0), ends.max(axis=0))
+        return result
+
+
+class Draws(Posterior):
+    """Equally weighted draws of each variable, on its own scale, along the first axis.
+
+    Deterministics that are left out are computed from the free variables.
+    """
+
+    def __init__(self, variables: Mapping[str, Any]) -> None:
+        self.variables = {name: np.asarray(draws, float) for name, draws in variables.items()}
+        if not self.variables:
+            raise BayesBenchError("Draws takes a mapping with the draws of at least one variable.")
+
+    def sample(self, target: Target) -> Sample:
+        from bayesbench.model.deterministics import missing_deterministics
+
+        shapes = target.layout.shapes
+        count = len(np.atleast_1d(next(iter(self.variables.values()))))
+        for name, draws in self.variables.items():
+            if name not in shapes:
+                raise unknown("variable", name, shapes)
+            if draws.shape != (count, *shapes[name]):
+                raise BayesBenchError(
+                    f"The draws of {name!r} have shape {draws.shape}, not {(count, *shapes[name])}."
+                )
+        self.variables |= missing_deterministics(target, self.variables)
+        return Sample(target.layout.join(self.variables, (count,)), np.full(count, 1 / count))

@@ -1,0 +1,77 @@
+"""Independent draws from a model's prior, as points of its target, and the likelihood there."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.distribution import PartialObservedRV
+from pymc.distributions.shape_utils import change_dist_size
+from pymc.pytensorf import compile as compile_function
+from pymc.pytensorf import find_rng_nodes, reseed_rngs
+from pytensor.graph import vectorize_graph
+from pytensor.graph.traversal import ancestors
+from pytensor.tensor.random.op import RandomVariable
+
+from bayesbench.core.errors import NotApplicable
+from bayesbench.model.graph import flattened
+from bayesbench.model.pytensor_engine import MODE
+from bayesbench.model.target import Target
+from bayesbench.numerics import Array
+
+UNDRAWABLE = (pm.Flat.rv_type, pm.HalfFlat.rv_type, PartialObservedRV)
+ADVICE = 'Use proposal="gaussian".'
+
+
+def draw(target: Target, count: int, seed: int) -> Array:
+    """A row is NaN where a draw breaks a constraint that only a transform states, as order is."""
+    for variable in target.model.free_RVs:
+        if isinstance(variable.owner.op, UNDRAWABLE):
+            raise NotApplicable(f"The prior of {variable.name!r} cannot be drawn from. {ADVICE}")
+    try:
+        function, generators, batched = target.part("prior", lambda: _compile(target))
+        reseed_rngs(generators, seed)
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+            return function(count) if batched else np.array([function(1) for _ in range(count)])
+    except (NotImplementedError, ValueError, TypeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise NotApplicable(f"The prior cannot be drawn from ({cause}). {ADVICE}") from error
+
+
+def log_likelihood(target: Target, points: Array) -> Array:
+    """The observed terms and the Potentials."""
+    terms = target.compiled.graph.terms[len(target.model.free_RVs) :]
+    target.evaluations += len(points)
+    if not terms:
+        return np.zeros(len(points))
+    [values] = target.evaluate("likelihood", lambda: [sum(term.sum() for term in terms)], points)
+    return np.where(np.isfinite(values), values, -np.inf)
+
+
+def _compile(target: Target) -> tuple[Any, list[Any], bool]:
+    model, count = target.model, pt.lscalar("count")
+    free = model.free_RVs
+    point = flattened([_transformed(model, variable) for variable in free])
+    replace = {variable: model.rvs_to_values[variable] for variable in model.observed_RVs}
+    known = {*free, *model.observed_RVs}
+    roots = [variable for variable in free if known.isdisjoint(ancestors(variable.owner.inputs))]
+    children = [variable for variable in free if variable not in roots]
+    # PyTensor's own random variables take batched parameters, and PyMC's compound ones, such as
+    # a random walk, do not. A model with one of those as a child is drawn a point at a time.
+    batched = all(isinstance(child.owner.op, RandomVariable) for child in children)
+    if batched:
+        replace |= {root: change_dist_size(root, count, expand=True) for root in roots}
+        for child in children:
+            op, (generator, _, *parameters) = child.owner.op, child.owner.inputs
+            size = (count, *target.layout.shapes[child.name][: child.ndim - op.ndim_supp])
+            parameters = vectorize_graph(parameters, replace)
+            replace[child] = op.make_node(generator, size, *parameters).outputs[-1]
+    point = vectorize_graph(point, replace)
+    function = compile_function([count], point, mode=MODE, on_unused_input="ignore")
+    return function, find_rng_nodes([point]), batched
+
+
+def _transformed(model: pm.Model, variable: Any) -> Any:
+    transform = model.rvs_to_transforms[variable]
+    return variable if transform is None else transform.forward(variable, *variable.owner.inputs)

@@ -1,0 +1,92 @@
+"""Evaluates a model's graphs on PyTensor's own backend, for models that JAX cannot take."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pytensor
+from pymc.pytensorf import compile as compile_function
+from pytensor.gradient import NullTypeGradError
+from pytensor.graph import vectorize_graph
+
+from bayesbench.model.graph import ModelGraph
+from bayesbench.numerics import Array
+from bayesbench.numerics.differences import Differences
+from bayesbench.numerics.product import batches
+
+type BatchFunction = Callable[[Sequence[Array], Sequence[Any]], list[Array]]
+
+BATCH_ROWS = 256
+# The virtual machine runs any Op's `perform`, where Numba spends seconds to reach it.
+MODE = pytensor.compile.mode.Mode(linker="vm", optimizer="fast_run").excluding("fusion")
+
+
+class PyTensorEngine:
+    """The compiled functions read the model's shared data themselves, so `data` is empty."""
+
+    name = "pytensor"
+
+    def __init__(self, graph: ModelGraph) -> None:
+        self.graph = graph
+        self.frozen: dict[Any, Any] = {}
+        outputs = self.compile_graphs(graph.variables)(
+            [graph.join(graph.initial_values(0))[None]], []
+        )
+        self.shapes = [output.shape[1:] for output in outputs]
+        self.width = graph.coordinates.size
+
+    def data(self) -> list[Any]:
+        return []
+
+    def _batched(self, outputs: Sequence[Any]) -> BatchFunction:
+        points = pytensor.tensor.matrix("points", shape=(None, self.graph.coordinates.size))
+        # Checks become -inf first: once vectorised, one bad point would spoil its whole batch.
+        stable = pytensor.graph.rewrite_graph(
+            list(outputs),
+            include=("local_check_parameter_to_ninf_switch", "canonicalize", "stabilize"),
+        )
+        vectorised = vectorize_graph(stable, {self.graph.point: points})
+        function = compile_function([points], vectorised, mode=MODE, on_unused_input="ignore")
+
+        def run(inputs: Sequence[Array], data: Sequence[Any]) -> list[Array]:
+            parts = []
+            with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+                for rows in batches(len(inputs[0]), BATCH_ROWS):
+                    batch = inputs[0][rows]
+                    parts.append(
+                        [
+                            # An output that does not depend on the point has no batch axis.
+                            np.broadcast_to(part, (len(batch), *part.shape[part.ndim - out.ndim :]))
+                            for part, out in zip(function(batch), outputs, strict=True)
+                        ]
+                    )
+            return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+        return run
+
+    def compile_graphs(self, outputs: Sequence[Any]) -> BatchFunction:
+        return self._batched(self.graph.of_point(outputs))
+
+    def compile_density(self) -> BatchFunction:
+        return self.compile_graphs([self.graph.log_density])
+
+    def compile_scalars(self) -> BatchFunction:
+        return self.compile_graphs([self.graph.scalars])
+
+    def compile_derivatives(self) -> BatchFunction:
+        """Central differences: of the gradient where the model has one, else of the density."""
+        density = self.compile_density()
+        [graph] = self.graph.of_point([self.graph.log_density])
+        try:
+            slope = self._batched([pytensor.grad(graph, self.graph.point)])
+        except (NotImplementedError, NullTypeGradError):
+            slope = None
+
+        def run(inputs: Sequence[Array], data: Sequence[Any]) -> list[Array]:
+            gradient = (lambda points: slope([points], data)[0]) if slope else None
+            return list(
+                Differences()(lambda points: density([points], data)[0], inputs[0], gradient)
+            )
+
+        return run

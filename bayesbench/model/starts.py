@@ -1,0 +1,48 @@
+"""A fixed spread of starting points, on the scale of the prior."""
+
+import warnings
+
+import numpy as np
+import pymc as pm
+from pymc.initial_point import make_initial_point_fn
+
+from bayesbench.model.graph import ModelGraph
+from bayesbench.numerics import Array, sobol
+
+COUNT = 64
+JITTER = 2.0
+
+
+class Starts:
+    def __init__(self, model: pm.Model, graph: ModelGraph) -> None:
+        self.graph = graph
+        drawable = [
+            rv
+            for rv in model.free_RVs
+            if not isinstance(rv.owner.op, pm.Flat.rv_type | pm.HalfFlat.rv_type)
+        ]
+        self.all_drawn = len(drawable) == len(model.free_RVs)
+        self.prior_values = make_initial_point_fn(
+            model=model, overrides=dict.fromkeys(drawable, "prior"), return_transformed=True
+        )
+
+    def points(self) -> Array:
+        """PyMC's initial point, then prior draws alternating with jittered copies of it."""
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+            first = self.graph.join(self.graph.initial_values(0))
+            first = np.where(np.isfinite(first), first, 0.0)
+            dim = len(first)
+            cube = sobol.uniform(COUNT, min(dim, 1000))[:, np.arange(dim) % 1000]
+            points = first + JITTER * (2 * cube - 1)
+            # Rows 1, 2, 5, 6, ...: consecutive Sobol points lie on opposite sides.
+            for row in np.flatnonzero(np.isin(np.arange(COUNT) % 4, (1, 2))):
+                try:
+                    draw = self.graph.join(self.prior_values(int(row)))
+                except NotImplementedError:  # a density with no way to draw from it
+                    self.all_drawn = False
+                    break
+                except (ValueError, np.linalg.LinAlgError):  # a draw that its children refuse
+                    continue
+                points[row] = np.where(np.isfinite(draw) & (draw != first), draw, points[row])
+        points[0] = first
+        return points

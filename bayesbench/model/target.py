@@ -1,0 +1,129 @@
+"""What a method sees of a model."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayesbench.core.errors import NotApplicable
+from bayesbench.numerics import Array
+from bayesbench.numerics.newton import Search
+from bayesbench.numerics.weighted import Sample
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from bayesbench.model.compiled import CompiledModel
+
+MOST_DENSE_DIMENSIONS = 1000
+
+
+class Target:
+    """An unnormalised log density on R^dim, with the Jacobians of PyMC's transforms included.
+
+    Points are the rows of an (n, dim) array. `coordinates` lays the free variables out along a
+    point, and `layout` lays the free variables and Deterministics out along a row of scalars.
+    """
+
+    def __init__(self, model: "pm.Model", compiled: "CompiledModel") -> None:
+        self.model = model
+        self.coordinates = compiled.graph.coordinates
+        self.layout = compiled.layout
+        self.dim = self.coordinates.size
+        self.evaluations = 0
+        # The size of the largest array behind one evaluation: a guide to its cost.
+        self.cost = compiled.engine.width
+        self.search = Search()
+        self.compiled = compiled
+        self._data = compiled.data
+        self._used: set[Hashable] = {"model"}
+
+    @property
+    def labels(self) -> list[str]:
+        return self.layout.labels
+
+    @property
+    def starts(self) -> Array:
+        """PyMC's initial point, then a fixed spread of others. Their density may be zero."""
+        self._used |= {"starts", "start points"}
+        return self.compiled.starts(self.model)
+
+    @property
+    def surely_proper(self) -> bool:
+        """Whether every prior can be drawn from, with no Potential to undo that."""
+        return not self.model.potentials and self.compiled.start_source(self.model).all_drawn
+
+    @property
+    def rugged(self) -> bool:
+        """Whether the model has the kind of part that makes local modes likely."""
+        return self.compiled.graph.rugged
+
+    def log_density(self, points: Array) -> Array:
+        """Minus infinity wherever the model's density is not a finite number."""
+        self.evaluations += len(points)
+        [values] = self.run("density", self.compiled.engine.compile_density, points)
+        return np.where(np.isfinite(values), values, -np.inf)
+
+    def derivatives(self, points: Array) -> tuple[Array, Array, Array]:
+        """Log densities, gradients and Hessians. Each point counts as one evaluation."""
+        if self.dim > MOST_DENSE_DIMENSIONS:
+            raise NotApplicable(
+                f"The model has {self.dim:,} dimensions, and the limit for a dense Hessian is "
+                f"{MOST_DENSE_DIMENSIONS:,}. Try `nested`."
+            )
+        self.evaluations += len(points)
+        build = self.compiled.engine.compile_derivatives
+        values, gradients, hessians = self.run("derivatives", build, points)
+        return np.where(np.isfinite(values), values, -np.inf), gradients, hessians
+
+    def scalars(self, points: Array) -> Array:
+        """For each point, the value of every label on its own scale."""
+        return self.run("scalars", self.compiled.engine.compile_scalars, points)[0]
+
+    def sample_at(self, points: Array, weights: Array) -> Sample:
+        """Points without weight are left out, because scalars there may not be finite."""
+        if not (kept := weights != 0).all():
+            points, weights = points[kept], weights[kept]
+        return Sample(self.scalars(points), weights)
+
+    @cached_property
+    def transformed(self) -> Array:
+        """Which coordinates belong to a variable that PyMC transforms."""
+        transforms = self.model.rvs_to_transforms
+        flags = [transforms[self.model[name]] is not None for name in self.coordinates.slices]
+        return np.repeat(
+            flags, [part.stop - part.start for part in self.coordinates.slices.values()]
+        )
+
+    @cached_property
+    def elementwise(self) -> Array:
+        """For each coordinate, the scalar that is a monotone function of it alone, or -1."""
+        columns = np.full(self.dim, -1)
+        for name in self.compiled.graph.elementwise_names:
+            columns[self.coordinates.slices[name]] = self.layout.columns(name).ravel()
+        return columns
+
+    def culprit(self, point: Array) -> str:
+        """The names of the model's terms that are not finite at `point`."""
+        graph = self.compiled.graph
+        sums = self.evaluate("sums", lambda: [term.sum() for term in graph.terms], point[None])
+        pairs = zip(graph.term_names, sums, strict=True)
+        return ", ".join(repr(name) for name, value in pairs if not np.isfinite(value[0]))
+
+    def evaluate(
+        self, key: Hashable, graphs: Callable[[], Sequence[Any]], points: Array
+    ) -> list[Array]:
+        """Other graphs of the model's value variables at each point, compiled once by `key`."""
+        return self.run(key, lambda: self.compiled.engine.compile_graphs(graphs()), points)
+
+    def part[T](self, key: Hashable, build: Callable[[], T], of_data: bool = False) -> T:
+        self._used.add(key)
+        return self.compiled.part(key, build, of_data)
+
+    def run(self, key: Hashable, build: Callable[[], Any], *inputs: Array) -> list[Array]:
+        return self.part(key, build)([np.asarray(rows, float) for rows in inputs], self._data)
+
+    def compile_seconds(self) -> float:
+        """What the parts used so far cost to compile, whichever fit paid for them."""
+        return sum(self.compiled.meter.parts.get(part, 0.0) for part in self._used)

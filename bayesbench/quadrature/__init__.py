@@ -1,0 +1,1 @@
+"""Product, sparse and fitted rules over a density."""

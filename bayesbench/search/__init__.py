@@ -1,0 +1,1 @@
+"""Modes and propriety. A search reports what it covered."""

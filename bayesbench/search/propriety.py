@@ -1,0 +1,101 @@
+"""Refuses posteriors that have no finite integral.
+
+Each test looks for a path that runs off for ever while the density does not fall.
+"""
+
+from typing import TYPE_CHECKING, NoReturn
+
+import numpy as np
+
+from bayesbench.core.errors import ModelError
+from bayesbench.model.target import Target
+from bayesbench.numerics import Array, newton
+
+if TYPE_CHECKING:
+    from bayesbench.search.modes import Mode
+
+# A far distance along a coordinate. A transformed one overflows much sooner.
+FAR, FAR_IF_TRANSFORMED = 1e20, 100.0
+# A plateau this far below the peak is beyond the reach of any method, MCMC included.
+DEEPEST_PLATEAU = 50.0
+
+
+def require_proper(target: Target, modes: list["Mode"], starts: Array) -> None:
+    main = modes[0]
+    bases = [main.frame.centre]
+    if main.flaw:
+        # A run to infinity leaves no usable summit, and exact zeros keep a funnel's neck open.
+        nudge = 1e-3 * (starts[-1] - target.starts[0]) + 1e-6
+        bases = [main.frame.centre + nudge, starts[-1] + nudge]
+    for base in bases:
+        require_falling(target, base, np.arange(target.dim))
+    if target.cost < 100_000 or main.flaw:
+        _along_ridges(target, main, starts[0])
+    _along_curves(target, modes, starts)
+
+
+def _refuse(target: Target, weights: Array) -> NoReturn:
+    involved = np.flatnonzero(np.abs(weights) > 0.2 * np.abs(weights).max())
+    names = ", ".join(dict.fromkeys(repr(target.coordinates.name_at(int(at))) for at in involved))
+    raise ModelError(
+        f"The posterior is improper or unidentified: it does not fall off along {names}. "
+        "Give it a proper prior, or remove what the data cannot identify."
+    )
+
+
+def _never_falls(heights: Array, base: float) -> Array:
+    """`heights` has a row for each of three evenly spaced distances, and a column for each ray."""
+    with np.errstate(invalid="ignore"):
+        first, second = np.diff(heights, axis=0)
+        # Rounding error can rise too, but not along a straight line.
+        straight = np.abs(second - first) <= 1e-6 * (1 + np.abs(first))
+    return straight & (first >= -1e-9) & (heights > base - DEEPEST_PLATEAU).all(axis=0)
+
+
+def require_falling(target: Target, base: Array, coordinates: Array) -> None:
+    """From `base`, the density must fall in the end along each of these coordinates."""
+    axes = (coordinates[:, None] == np.arange(target.dim)) * 1.0
+    axes = np.concatenate([axes, -axes])
+    distances = np.outer([1, 2, 3], np.where(target.transformed, FAR_IF_TRANSFORMED, FAR))
+    points = (base + distances[:, None] * axes).reshape(-1, target.dim)
+    heights = target.log_density(np.concatenate([base[None], points]))
+    level = _never_falls(heights[1:].reshape(3, -1), heights[0])
+    if np.isfinite(heights[0]) and level.any():
+        _refuse(target, np.abs(axes[level]).sum(axis=0))
+
+
+def _along_ridges(target: Target, mode: "Mode", start: Array) -> None:
+    """The principal axes at the summit, and the way that the climb was heading."""
+    centre, sd = mode.frame.centre, mode.frame.sd
+    axes, lengths, _ = np.linalg.svd(mode.frame.scale / sd[:, None])
+    directions = np.concatenate([(axes * lengths).T, -(axes * lengths).T]) * sd
+    directions = np.concatenate([directions, [centre - start]])
+    radii = np.array([3.0, 30.0, 300.0])
+    points = centre + radii[:, None, None] * directions
+    heights = target.log_density(points.reshape(-1, target.dim)).reshape(len(radii), -1)
+    level = (np.abs(heights - mode.log_density) < 0.05).all(axis=0)
+    # The last direction has no natural length, so it counts only if it is a long way.
+    level[-1] = np.isfinite(heights[:, -1]).all() and (
+        (np.abs(heights[:, -1] - mode.log_density) < 1e-4).all()
+        and mode.log_density > target.log_density(start[None])[0] + 0.1
+    )
+    if level.any():
+        row = int(np.argmax(level))
+        _refuse(target, directions[row] / (1 if row == len(level) - 1 else sd))
+
+
+def _along_curves(target: Target, modes: list["Mode"], starts: Array) -> None:
+    """Summits of one height in many places are a ridge. Is there more of it far away?"""
+    top = max(mode.log_density for mode in modes)
+    tied = np.array([mode.frame.centre for mode in modes if mode.log_density > top - 1e-7])
+    if len(tied) < 3:
+        return
+    # Each far start keeps one coordinate far out, so that it does not slide back to the middle.
+    stretch = np.where(target.transformed, 10, 300) * np.eye(target.dim)[:16]
+    far = newton.ascend(
+        target, np.concatenate([tied[0] * (1 + stretch), starts * 30]), search=target.search
+    )
+    ends = far.points[far.stationary & (np.abs(far.values - top) < 1e-7)]
+    extent = np.abs(tied).max(axis=0) + np.ptp(tied, axis=0)
+    if len(ends) and (np.abs(ends) > 3 * extent + 1e-6).any():
+        _refuse(target, np.ptp(tied, axis=0) > 1e-4 * extent)

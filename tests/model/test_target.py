@@ -1,0 +1,146 @@
+import gc
+import weakref
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytest
+from scipy import integrate, stats
+
+import bayesbench as bb
+from bayesbench.model.compiled import target_of
+from tests.model import awkward
+
+INTERPRETED = pytensor.compile.mode.Mode(linker="py", optimizer="fast_run").excluding("fusion")
+
+
+@pytest.fixture(scope="module")
+def target():
+    with pytest.warns(pm.exceptions.ImputationWarning):
+        return target_of(awkward.transforms())
+
+
+@pytest.fixture(scope="module")
+def points(target):
+    return np.random.default_rng(0).normal(size=(4, target.dim))
+
+
+def pymc_values(target, point):
+    names = target.compiled.graph.value_names
+    return {names[name]: value for name, value in target.coordinates.split(point).items()}
+
+
+@pytensor.config.change_flags(cxx="")  # or PyTensor runs a C compiler to fold each constant
+def test_density_and_gradient_are_pymcs_own(target, points):
+    logp = target.model.compile_logp(mode=INTERPRETED)
+    dlogp = target.model.compile_dlogp(mode=INTERPRETED)
+    expected = [logp(pymc_values(target, point)) for point in points]
+    values, gradients, _ = target.derivatives(points)
+    np.testing.assert_allclose(target.log_density(points), expected, rtol=1e-7)
+    np.testing.assert_allclose(values, expected, rtol=1e-7)
+    np.testing.assert_allclose(gradients, [dlogp(pymc_values(target, p)) for p in points], 1e-7)
+
+
+def test_hessian_is_the_slope_of_the_gradient(target, points):
+    steps = 1e-5 * np.eye(target.dim)
+    ahead, behind = (target.derivatives(points[0] + side * steps)[1] for side in (1, -1))
+    np.testing.assert_allclose(
+        target.derivatives(points[:1])[2][0], (ahead - behind) / 2e-5, atol=1e-5
+    )
+
+
+def test_scalars_are_on_their_own_scale_under_arviz_labels(target, points):
+    found = target.layout.split(target.scalars(points))
+    free = target.coordinates.split(points)
+    np.testing.assert_allclose(found["under"], np.exp(free["top"]) / (1 + np.exp(-free["under"])))
+    np.testing.assert_allclose(found["shares"].sum(axis=1), 1)
+    np.testing.assert_array_equal(found["y"][:, 0], 0.3)
+    assert {"top", "pair[left]", "chol_corr[1, 0]", "y_unobserved[0]"} <= set(target.labels)
+
+
+@pytest.mark.parametrize("count", [0, 1, 63, 65, 3000])
+def test_any_number_of_points_gives_the_same_rows(target, points, count):
+    rows = np.arange(count) % len(points)
+    np.testing.assert_allclose(target.log_density(points[rows]), target.log_density(points)[rows])
+
+
+def test_a_parameter_out_of_range_has_no_density():
+    with pm.Model() as model:
+        pm.Poisson("y", pm.Normal("rate", 1.0, 1.0), observed=[0, 0])
+    heights = target_of(model).log_density(np.array([[-1.0], [2.0]]))
+    np.testing.assert_allclose(heights, [-np.inf, stats.norm.logpdf(2, 1) - 4])
+
+
+def test_logistic_terms_keep_every_digit_and_finite_slopes():
+    with pm.Model() as model:
+        pm.Bernoulli("y", logit_p=pm.Flat("x"), observed=1)
+    x = np.concatenate([np.linspace(-40, 40, 161), [-2000, 2000]])
+    values, gradients, hessians = target_of(model).derivatives(x[:, None])
+    np.testing.assert_allclose(values, -np.logaddexp(0, -x), rtol=1e-14)
+    np.testing.assert_allclose(gradients[:, 0], np.exp(-np.logaddexp(0, x)), rtol=1e-13)
+    assert np.isfinite(hessians).all()
+
+
+def test_plain_python_constants_are_taken_in_double_precision():
+    with pm.Model() as model:
+        pm.Gamma("x", alpha=1e6, beta=2.0)
+    assert bb.approximate(model, "gauss_hermite").log_evidence == pytest.approx(0, abs=1e-7)
+
+
+def test_new_data_of_the_same_shape_compile_nothing():
+    with pm.Model() as model:
+        y = pm.Data("y", np.array([1.0, 2.0, 3.0]))
+        pm.Normal("obs", pm.Normal("mu", 0.0, 1.0), 1.0, observed=y)
+    first = bb.approximate(model, "laplace")
+    compiled = target_of(model).compiled
+    kernels = dict(compiled._parts)
+
+    pm.set_data({"y": np.array([4.0, 5.0, 7.0])}, model)
+    assert bb.approximate(model, "laplace").summary().loc["mu", "mean"] == pytest.approx(4)
+    assert target_of(model).compiled is compiled
+    assert compiled._parts == kernels
+    assert first.expect(lambda v: v["mu"]) == pytest.approx(1.5)
+
+    pm.set_data({"y": np.array([4.0, 5.0])}, model)
+    assert bb.approximate(model, "laplace").summary().loc["mu", "mean"] == pytest.approx(3)
+    with model:
+        pm.Normal("more", model["mu"], 1.0, observed=11.0)
+    assert bb.approximate(model, "laplace").summary().loc["mu", "mean"] == pytest.approx(5)
+
+
+def test_a_model_is_not_kept_alive_by_its_compiled_form():
+    with pm.Model() as model:
+        pm.Normal("x")
+    target_of(model).log_density(np.zeros((1, 1)))
+    alive = weakref.ref(model)
+    del model
+    gc.collect()
+    assert alive() is None
+
+
+def test_a_model_that_jax_cannot_take_runs_on_pytensor_and_says_so():
+    def density(x):
+        return stats.norm.pdf(x) * stats.norm.pdf(1.2, x**3 / 10 + x, 0.5)
+
+    evidence = integrate.quad(density, -8, 8)[0]
+    mean = integrate.quad(lambda x: x * density(x), -8, 8)[0] / evidence
+    fit = bb.approximate(awkward.black_box(), "gauss_hermite", nodes=21)
+    assert fit.diagnostics["backend"] == "pytensor"
+    assert "Cube" in fit.diagnostics["backend_reason"]
+    assert fit.trusted
+    assert fit.log_evidence == pytest.approx(np.log(evidence), abs=1e-5)
+    assert fit.summary()["mean"].tolist() == pytest.approx([mean, mean], abs=1e-5)
+
+
+def test_what_cannot_be_a_density_is_refused_by_name():
+    with pm.Model() as noisy:
+        pm.Deterministic("jittered", pm.Normal("x") + pm.Normal.dist())
+    with pm.Model(coords={"side": ["a", "a"]}) as repeated:
+        pm.Normal("twice", dims="side")
+    with pm.Model() as impossible:
+        pm.HalfNormal("negative", pm.Exponential("s", 1.0), observed=-1.0)
+    for model, name in [(noisy, "jittered"), (repeated, "twice"), (impossible, "negative")]:
+        with pytest.raises(bb.ModelError, match=name):
+            bb.approximate(model, "laplace")
+    with pytest.raises(bb.ModelError, match="no free variable"):
+        bb.approximate(pm.Model())
