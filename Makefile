@@ -23,7 +23,8 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks
 
 pins: $(READY)
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.13 \
+	$(BIN)/uv pip compile pyproject.toml --extra bambi --extra data --extra slurm --extra dev \
+		--universal --python-version 3.13 \
 		--no-header --no-annotate --quiet -o requirements.txt
 
 # uv is run rather than looked for, because a pyenv shim can be on PATH and still fail.

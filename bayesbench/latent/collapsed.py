@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from bayesbench.core.context import Context
 from bayesbench.core.layout import Layout
 from bayesbench.latent.split import MANY_GROUPS, Split
 from bayesbench.model.target import Target
@@ -46,7 +47,7 @@ class Collapsed(Target):
     def __init__(self, full: Target, split: Split, nodes: int) -> None:
         from bayesbench.model.latent import BlockDensity
 
-        super().__init__(full.model, full.compiled)
+        super().__init__(full.model, full.compiled, Context(), None)
         shapes = full.coordinates.shapes
         self.coordinates = Layout({n: s for n, s in shapes.items() if n not in split.latent})
         self.dim = self.coordinates.size
@@ -142,7 +143,7 @@ class Collapsed(Target):
         return []
 
     def log_density(self, points: Array) -> Array:
-        self.evaluations += len(points)
+        self.context.spend(len(points))
         parts = [self.conditionals(points[rows]).log_marginal for rows in self.batches(len(points))]
         return np.concatenate([np.empty(0), *parts])
 

@@ -147,7 +147,7 @@ def _generic_points(target: Target) -> Array:
     noise = np.random.default_rng(0).uniform(-1, 1, (6, target.dim))
     points = base + noise * np.array([0.5, 0.5, 0.1, 0.1, 1e-3, 1e-3])[:, None]
     points = points[np.isfinite(target.log_density(points))][:2]
-    target.evaluations = counted
+    target.context.evaluations = counted
     return points if len(points) else base[None]
 
 

@@ -47,7 +47,6 @@ def approximate(
     rule = outer_rule(parts.outer, nodes, parts.row_size(), max_evaluations)
     posterior = MixedPosterior(parts, rule, on_own_scale(target))
     doubts, diagnostics = verdict(posterior)
-    target.evaluations += parts.outer.evaluations + posterior.natural.evaluations
     return Answer(
         posterior,
         log_evidence=rule.log_evidence,

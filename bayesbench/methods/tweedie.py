@@ -77,8 +77,6 @@ def approximate(
         shift = checks.change(target, posterior.known, control.known)
         doubts += checks.unsettled(shift, "between the formula and the conditional results")
         diagnostics |= measured
-        target.evaluations += control.natural.evaluations
-    target.evaluations += parts.outer.evaluations
     return Answer(posterior, log_evidence=rule.log_evidence, doubts=doubts, diagnostics=diagnostics)
 
 

@@ -1,6 +1,6 @@
 """One compiled form for each model, kept for as long as the model lives."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -9,6 +9,7 @@ import numpy as np
 import pymc as pm
 import pytensor
 
+from bayesbench.core.context import Context
 from bayesbench.core.layout import Layout
 from bayesbench.model.graph import ModelGraph, check_integrable
 from bayesbench.model.jax_engine import JaxEngine
@@ -21,14 +22,16 @@ from bayesbench.numerics import Array
 _COMPILED: WeakKeyDictionary[pm.Model, "CompiledModel"] = WeakKeyDictionary()
 
 
-def target_of(model: pm.Model) -> Target:
-    """The model's density with its data as they are now, and a count of evaluations at zero."""
+def target_of(
+    model: pm.Model, context: Context | None = None, variables: Sequence[str] | None = None
+) -> Target:
+    """The model's density with its data as they are now. By default it covers all variables."""
     check_integrable(model)
     compiled = _COMPILED.get(model)
     if compiled is None or not compiled.still_describes(model):
         compiled = _COMPILED[model] = CompiledModel(model)
     compiled.refresh(model)
-    return Target(model, compiled)
+    return Target(model, compiled, context or Context(), variables)
 
 
 def _structure(model: pm.Model) -> list[Any]:
@@ -72,8 +75,9 @@ class CompiledModel:
     def start_source(self, model: pm.Model) -> Starts:
         return self.part("starts", lambda: Starts(model, self.graph))
 
-    def starts(self, model: pm.Model) -> Array:
-        return self.part("start points", self.start_source(model).points, of_data=True)
+    def starts(self, model: pm.Model, seed: int) -> Array:
+        source = self.start_source(model)
+        return self.part(("start points", seed), lambda: source.points(seed), of_data=True)
 
     def still_describes(self, model: pm.Model) -> bool:
         structure = _structure(model)

@@ -63,7 +63,7 @@ class BlockDensity:
         return kernel([outer], self._data)[0]
 
     def _run(self, function: Any, width: int, outer: Array, latent: Array) -> list[Array]:
-        self.target.evaluations += len(outer)
+        self.target.context.spend(len(outer))
         kernel = self.target.part(
             (function.__name__, *self._key),
             lambda: Kernel(function, self._shapes, self._data, width),

@@ -42,7 +42,7 @@ def draw(target: Target, count: int, seed: int) -> Array:
 def log_likelihood(target: Target, points: Array) -> Array:
     """The observed terms and the Potentials."""
     terms = target.compiled.graph.terms[len(target.model.free_RVs) :]
-    target.evaluations += len(points)
+    target.context.spend(len(points))
     if not terms:
         return np.zeros(len(points))
     [values] = target.evaluate("likelihood", lambda: [sum(term.sum() for term in terms)], points)

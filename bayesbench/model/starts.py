@@ -1,4 +1,4 @@
-"""A fixed spread of starting points, on the scale of the prior."""
+"""A seeded spread of starting points, on the scale of the prior."""
 
 import warnings
 
@@ -26,18 +26,18 @@ class Starts:
             model=model, overrides=dict.fromkeys(drawable, "prior"), return_transformed=True
         )
 
-    def points(self) -> Array:
+    def points(self, seed: int) -> Array:
         """PyMC's initial point, then prior draws alternating with jittered copies of it."""
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             first = self.graph.join(self.graph.initial_values(0))
             first = np.where(np.isfinite(first), first, 0.0)
             dim = len(first)
-            cube = sobol.uniform(COUNT, min(dim, 1000))[:, np.arange(dim) % 1000]
+            cube = sobol.uniform(COUNT, min(dim, 1000), seed)[:, np.arange(dim) % 1000]
             points = first + JITTER * (2 * cube - 1)
             # Rows 1, 2, 5, 6, ...: consecutive Sobol points lie on opposite sides.
             for row in np.flatnonzero(np.isin(np.arange(COUNT) % 4, (1, 2))):
                 try:
-                    draw = self.graph.join(self.prior_values(int(row)))
+                    draw = self.graph.join(self.prior_values(seed + int(row)))
                 except NotImplementedError:  # a density with no way to draw from it
                     self.all_drawn = False
                     break

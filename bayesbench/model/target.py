@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bayesbench.core.context import Context
 from bayesbench.core.errors import NotApplicable
 from bayesbench.numerics import Array
 from bayesbench.numerics.newton import Search
@@ -26,12 +27,22 @@ class Target:
     point, and `layout` lays the free variables and Deterministics out along a row of scalars.
     """
 
-    def __init__(self, model: "pm.Model", compiled: "CompiledModel") -> None:
+    def __init__(
+        self,
+        model: "pm.Model",
+        compiled: "CompiledModel",
+        context: Context,
+        variables: Sequence[str] | None,
+    ) -> None:
         self.model = model
+        self.context = context
         self.coordinates = compiled.graph.coordinates
         self.layout = compiled.layout
         self.dim = self.coordinates.size
-        self.evaluations = 0
+        # The scalars that the summary and the promise cover.
+        self.covered = np.full(self.layout.size, variables is None)
+        for name in variables or ():
+            self.covered[self.layout.columns(name)] = True
         # The size of the largest array behind one evaluation: a guide to its cost.
         self.cost = compiled.engine.width
         self.search = Search()
@@ -44,10 +55,14 @@ class Target:
         return self.layout.labels
 
     @property
+    def evaluations(self) -> int:
+        return self.context.evaluations
+
+    @property
     def starts(self) -> Array:
         """PyMC's initial point, then a fixed spread of others. Their density may be zero."""
-        self._used |= {"starts", "start points"}
-        return self.compiled.starts(self.model)
+        self._used |= {"starts", ("start points", self.context.stream())}
+        return self.compiled.starts(self.model, self.context.stream())
 
     @property
     def surely_proper(self) -> bool:
@@ -61,7 +76,7 @@ class Target:
 
     def log_density(self, points: Array) -> Array:
         """Minus infinity wherever the model's density is not a finite number."""
-        self.evaluations += len(points)
+        self.context.spend(len(points))
         [values] = self.run("density", self.compiled.engine.compile_density, points)
         return np.where(np.isfinite(values), values, -np.inf)
 
@@ -72,7 +87,7 @@ class Target:
                 f"The model has {self.dim:,} dimensions, and the limit for a dense Hessian is "
                 f"{MOST_DENSE_DIMENSIONS:,}. Try `nested`."
             )
-        self.evaluations += len(points)
+        self.context.spend(len(points))
         build = self.compiled.engine.compile_derivatives
         values, gradients, hessians = self.run("derivatives", build, points)
         return np.where(np.isfinite(values), values, -np.inf), gradients, hessians

@@ -40,7 +40,7 @@ class _Forwarding(CompileMeter):
 def companion(owner: Target, key: Hashable, model: pm.Model) -> Target:
     """The target of `model`, whose compilation counts as that of the owner's part `key`."""
     with owner.compiled.compiling(key):
-        other = target_of(model)
+        other = target_of(model, owner.context)
     other.compiled.meter = _Forwarding(owner.compiled.meter, key)
     return other
 
