@@ -8,17 +8,18 @@ from bayesbench.core.errors import BayesBenchError, ModelError, NotApplicable
 if TYPE_CHECKING:
     from bayesbench.bench.scoring.comparison import compare
     from bayesbench.core.answer import Answer
+    from bayesbench.core.posteriors import Gaussian, WeightedPoints
     from bayesbench.fit.approximation import Approximation
     from bayesbench.fit.fitting import approximate
-    from bayesbench.model.posteriors import Draws, Gaussian, WeightedPoints
+    from bayesbench.model.draws import Draws
 
 # Loaded on first use, so that the command line starts without JAX and PyMC.
 _HOMES = {
     "Answer": "core.answer",
     "Approximation": "fit.approximation",
-    "Draws": "model.posteriors",
-    "Gaussian": "model.posteriors",
-    "WeightedPoints": "model.posteriors",
+    "Draws": "model.draws",
+    "Gaussian": "core.posteriors",
+    "WeightedPoints": "core.posteriors",
     "approximate": "fit.fitting",
     "compare": "bench.scoring.comparison",
 }

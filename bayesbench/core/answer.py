@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from bayesbench.model.posteriors import Posterior
+from bayesbench.core.posteriors import Posterior
 
 UNCHECKED = "The method makes no check of its own answer."
 

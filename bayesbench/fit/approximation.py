@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.core.errors import NotApplicable
+from bayesbench.core.posteriors import Posterior
 from bayesbench.fit import estimators
-from bayesbench.model.posteriors import Posterior
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.weighted import Sample

@@ -11,8 +11,8 @@ import numpy as np
 import scipy
 
 from bayesbench.core.errors import BayesBenchError, NotApplicable, unknown
-from bayesbench.model.marginals import Marginals
-from bayesbench.model.posteriors import Posterior
+from bayesbench.core.marginals import Marginals
+from bayesbench.core.posteriors import Posterior
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.decisions import MODE_PROBABILITIES, least_cost, mode_of

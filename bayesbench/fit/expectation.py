@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.layout import Layout
-from bayesbench.model.posteriors import Posterior
+from bayesbench.core.posteriors import Posterior
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 

@@ -12,25 +12,48 @@ import scipy.ndimage
 import scipy.stats  # noqa: F401
 
 from bayesbench.core.answer import Answer
+from bayesbench.core.context import Context
 from bayesbench.core.errors import BayesBenchError
+from bayesbench.core.posteriors import Posterior
 from bayesbench.fit.approximation import PROBABILITIES, Approximation
+from bayesbench.fit.progress import reporting
+from bayesbench.fit.request import UNSET, read_request
 from bayesbench.methods import Method, find_method
 from bayesbench.model.compiled import target_of
-from bayesbench.model.posteriors import Posterior
 from bayesbench.model.target import Target
 
 
 def approximate(
-    model: pm.Model, method: str | Callable[..., Any] = "auto", **options: Any
+    model: pm.Model,
+    method: str | Callable[..., Any] = "auto",
+    *,
+    seed: Any = UNSET,
+    variables: Any = UNSET,
+    max_seconds: Any = UNSET,
+    progress: Any = UNSET,
+    **options: Any,
 ) -> Approximation:
     """Approximate the posterior of `model`.
 
     `method` is a method's name, or a function of a target. `options` go to the method.
+    `seed` (default 0) fixes every random choice. `variables` names those that the summary and the
+    promise cover (default all). After `max_seconds` of wall time the best answer so far is
+    returned, with a doubt. `progress` is True, False or a function that is told each stage; by
+    default a long fit shows its stage in a terminal or notebook. A method that declares an option
+    with one of these four names gets it instead, with its own default.
+
     Raises ModelError if the model cannot be integrated, and NotApplicable if the method declines.
     """
     chosen = find_method(method)
-    checked = chosen.validate(options)
-    target = target_of(model)
+    given = {"seed": seed, "variables": variables, "max_seconds": max_seconds, "progress": progress}
+    request, checked = read_request(chosen, given, options)
+    with reporting(request.progress) as announce:
+        context = Context(request.seed, request.max_seconds, announce)
+        context.announce("compiling the model")
+        return _fit(target_of(model, context, request.variables), chosen, checked)
+
+
+def _fit(target: Target, chosen: Method, checked: dict[str, Any]) -> Approximation:
     meter = target.compiled.meter
     started, compiled_before = time.process_time(), meter.total
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesbench.model.posteriors import Posterior
+from bayesbench.core.posteriors import Posterior
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 from bayesbench.verdict import checks

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
-from bayesbench.model.posteriors import Posterior, WeightedPoints
+from bayesbench.core.posteriors import Posterior, WeightedPoints
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.elliptical import Frame

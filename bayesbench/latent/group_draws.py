@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from bayesbench.core.posteriors import Posterior, Quadrature
 from bayesbench.latent.collapsed import Collapsed
 from bayesbench.latent.split import MANY_GROUPS, NO_GROUP
-from bayesbench.model.posteriors import Posterior, Quadrature
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, hermite, product, weighted
 from bayesbench.numerics.weighted import Moments, Sample

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from bayesbench.core.answer import Answer
+from bayesbench.core.posteriors import Quadrature
 from bayesbench.importance.self_normalised import sampling_error
 from bayesbench.latent import inner_order
 from bayesbench.latent.collapsed import Collapsed
 from bayesbench.latent.group_draws import GroupedPosterior
 from bayesbench.latent.split import Split
 from bayesbench.methods.refinement import rising
-from bayesbench.model.posteriors import Quadrature
 from bayesbench.model.target import Target
 from bayesbench.numerics.weighted import Sample
 from bayesbench.search.modes import find_modes

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import scipy
 
-from bayesbench.model.marginals import Marginals
-from bayesbench.model.posteriors import LARGEST_SAMPLE
+from bayesbench.core.marginals import Marginals
+from bayesbench.core.posteriors import LARGEST_SAMPLE
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, product, sobol, weighted
 from bayesbench.numerics.closed_forms import mix

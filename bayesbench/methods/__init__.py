@@ -40,6 +40,11 @@ class Method:
             if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         }
 
+    @property
+    def seeded(self) -> bool:
+        """Whether its answer, and not only its checks, rests on random points."""
+        return "seed" in self.options or getattr(inspect.getmodule(self.function), "SEEDED", False)
+
     def validate(self, options: Mapping[str, Any]) -> dict[str, Any]:
         checked = {}
         for name, value in options.items():

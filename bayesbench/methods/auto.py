@@ -23,6 +23,8 @@ FEW_DIMENSIONS = 4
 # From here on, sampling all the variables at once seldom copes with a hierarchy.
 MANY_DIMENSIONS = 40
 
+SEEDED = True
+
 
 def approximate(
     target: Target,

@@ -12,7 +12,7 @@ from pydantic import Field, NonNegativeInt
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
-from bayesbench.model.posteriors import WeightedPoints
+from bayesbench.core.posteriors import WeightedPoints
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, kernel_quadrature, sobol
 from bayesbench.numerics.kernel_quadrature import Process, log_envelope

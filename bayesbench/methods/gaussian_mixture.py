@@ -11,7 +11,7 @@ import scipy
 from pydantic import Field
 
 from bayesbench.core.answer import Answer
-from bayesbench.model.posteriors import Gaussian, WeightedPoints
+from bayesbench.core.posteriors import Gaussian, WeightedPoints
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, sobol, weighted
 from bayesbench.numerics.elliptical import Frame, log_normal

@@ -14,7 +14,7 @@ from pydantic import Field, FiniteFloat, PositiveInt
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.core.limits import MAX_EVALUATIONS
-from bayesbench.model.posteriors import Quadrature
+from bayesbench.core.posteriors import Quadrature
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, gauss
 from bayesbench.numerics.axes import Axis, marginal, simpson, trapezoid

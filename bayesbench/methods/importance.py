@@ -14,6 +14,8 @@ from bayesbench.methods.refinement.rising import by_importance
 from bayesbench.model.target import Target
 from bayesbench.search.modes import find_modes
 
+SEEDED = True
+
 
 def approximate(
     target: Target,

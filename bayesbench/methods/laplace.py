@@ -7,7 +7,7 @@ the mode m, so that Z ~ g(m) (2 pi)^(d/2) |V|^(1/2).
 import numpy as np
 
 from bayesbench.core.answer import Answer
-from bayesbench.model.posteriors import Gaussian
+from bayesbench.core.posteriors import Gaussian
 from bayesbench.model.target import Target
 from bayesbench.numerics import sobol, weighted
 from bayesbench.numerics.elliptical import log_normal

@@ -12,8 +12,8 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.limits import MAX_EVALUATIONS, require_affordable
+from bayesbench.core.posteriors import WeightedPoints
 from bayesbench.importance.delta_method import standard_errors
-from bayesbench.model.posteriors import WeightedPoints
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.elliptical import log_normal

@@ -22,6 +22,8 @@ from bayesbench.numerics import hermite
 
 type Order = Annotated[int, Field(ge=1, le=hermite.MOST_NODES)]
 
+SEEDED = True
+
 
 def approximate(
     target: Target,

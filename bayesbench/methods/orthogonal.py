@@ -14,7 +14,7 @@ from pydantic import Field, PositiveInt
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.limits import MAX_EVALUATIONS
-from bayesbench.model.posteriors import Quadrature
+from bayesbench.core.posteriors import Quadrature
 from bayesbench.model.supports import supports
 from bayesbench.model.target import Target
 from bayesbench.numerics import gauss

@@ -14,7 +14,7 @@ from pydantic import Field, PositiveInt
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.limits import MAX_EVALUATIONS, require_affordable
-from bayesbench.model.posteriors import Quadrature, WeightedPoints
+from bayesbench.core.posteriors import Quadrature, WeightedPoints
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, hermite, product, smolyak, sobol, weighted
 from bayesbench.numerics.elliptical import Frame, log_normal, log_student

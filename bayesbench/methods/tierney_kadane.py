@@ -14,7 +14,7 @@ never enters the answer.
 import numpy as np
 
 from bayesbench.core.answer import Answer
-from bayesbench.model.marginals import Marginals
+from bayesbench.core.marginals import Marginals
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, ridges
 from bayesbench.numerics.elliptical import Frame

@@ -21,8 +21,8 @@ from pydantic import Field, PositiveInt
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.limits import MAX_EVALUATIONS
+from bayesbench.core.marginals import Marginals
 from bayesbench.latent.mixed_posterior import MixedPosterior
-from bayesbench.model.marginals import Marginals
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.affine import Links, affine_links

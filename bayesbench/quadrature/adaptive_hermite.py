@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bayesbench.core.errors import NotApplicable
-from bayesbench.model.posteriors import Quadrature
+from bayesbench.core.posteriors import Quadrature
 from bayesbench.numerics import Array, hermite, product, weighted
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Sample

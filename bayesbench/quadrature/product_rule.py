@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.limits import require_affordable
-from bayesbench.model.posteriors import Quadrature
+from bayesbench.core.posteriors import Quadrature
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, product, weighted
 from bayesbench.numerics.axes import Axis, smooth_sample

@@ -11,7 +11,7 @@ from typing import Any
 from unittest.mock import patch
 
 from bayesbench.core.errors import NotApplicable
-from bayesbench.model.posteriors import Draws
+from bayesbench.model.draws import Draws
 from bayesbench.model.target import Target
 
 SEED = 1

@@ -1,7 +1,7 @@
 """pymc-extras' `fit_dadvi`: 1000 draws from a mean-field Gaussian, fitted on 30 fixed draws."""
 
 from bayesbench.methods.peers._adapter import SEED, draws_of, extras, timed_fairly
-from bayesbench.model.posteriors import Draws
+from bayesbench.model.draws import Draws
 from bayesbench.model.target import Target
 
 

@@ -1,7 +1,7 @@
 """pymc-extras' `fit_laplace`: 500 draws from a Gaussian at the mode that BFGS finds."""
 
 from bayesbench.methods.peers._adapter import SEED, draws_of, extras, timed_fairly
-from bayesbench.model.posteriors import Draws
+from bayesbench.model.draws import Draws
 from bayesbench.model.target import Target
 
 

@@ -1,7 +1,7 @@
 """pymc-extras' `fit_pathfinder`: 1000 draws resampled from 4 paths, run one after another."""
 
 from bayesbench.methods.peers._adapter import SEED, draws_of, extras, timed_fairly
-from bayesbench.model.posteriors import Draws
+from bayesbench.model.draws import Draws
 from bayesbench.model.target import Target
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import PositiveInt
 
 from bayesbench.core.answer import Answer
+from bayesbench.core.posteriors import WeightedPoints
 from bayesbench.methods.peers._adapter import SEED, timed_fairly
-from bayesbench.model.posteriors import WeightedPoints
 from bayesbench.model.target import Target
 from bayesbench.numerics import sobol
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bayesbench.model.posteriors import Posterior
-from bayesbench.model.target import Target
+from bayesbench.core.density import Density
+from bayesbench.core.posteriors import Posterior
 from bayesbench.numerics import Array
 from bayesbench.numerics.weighted import Moments
 
@@ -14,10 +14,10 @@ class Marginals(Posterior):
     def __init__(self, moments: Moments) -> None:
         self.known = moments
 
-    def moments(self, target: Target) -> Moments:
+    def moments(self, target: Density) -> Moments:
         return self.known
 
-    def quantiles(self, target: Target, probabilities: Array) -> Array:
+    def quantiles(self, target: Density, probabilities: Array) -> Array:
         return self.quantiles_of(np.arange(target.layout.size), probabilities)
 
     def quantiles_of(self, columns: Array, probabilities: Array) -> Array:

@@ -1,13 +1,13 @@
 """The forms in which a method can describe a posterior."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import scipy
 
-from bayesbench.core.errors import BayesBenchError, unknown
-from bayesbench.model.target import Target
+from bayesbench.core.density import Density
+from bayesbench.core.errors import BayesBenchError
 from bayesbench.numerics import Array, sobol, weighted
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.product import BATCH, ProductGrid, batches
@@ -20,24 +20,24 @@ LARGEST_SAMPLE = 2**24
 class Posterior:
     """Gives the target's scalars, on their own scale. Each default follows from `sample`."""
 
-    def sample(self, target: Target) -> Sample | None:
+    def sample(self, target: Density) -> Sample | None:
         """Many rows with positive weights, for quantiles and draws. None if there are none."""
         return None
 
-    def rule(self, target: Target) -> Iterator[Sample]:
+    def rule(self, target: Density) -> Iterator[Sample]:
         """The rows and weights that give expectations, in batches."""
         if (sample := self.sample(target)) is not None:
             yield sample
 
-    def moments(self, target: Target) -> Moments:
+    def moments(self, target: Density) -> Moments:
         return weighted.moments(self.rule(target))
 
-    def quantiles(self, target: Target, probabilities: Array) -> Array:
+    def quantiles(self, target: Density, probabilities: Array) -> Array:
         if (sample := self.sample(target)) is None:
             return np.full((len(probabilities), target.layout.size), np.nan)
         return weighted.quantiles(sample, probabilities)
 
-    def correlation(self, target: Target, columns: Array) -> Array:
+    def correlation(self, target: Density, columns: Array) -> Array:
         """NaN for a constant scalar, and throughout where there is no rule."""
         origin = self.moments(target).mean[columns]
         first, second = np.zeros(len(columns)), np.zeros((len(columns), len(columns)))
@@ -68,17 +68,17 @@ class Quadrature(Posterior):
         self._sample: Sample | None = None
         self._moments: Moments | None = None
 
-    def rule(self, target: Target) -> Iterator[Sample]:
+    def rule(self, target: Density) -> Iterator[Sample]:
         length = max(1, min(BATCH, 2**22 // target.layout.size))
         for rows in batches(len(self.weights), length):
             yield target.sample_at(self.points[rows], self.weights[rows])
 
-    def moments(self, target: Target) -> Moments:
+    def moments(self, target: Density) -> Moments:
         if self._moments is None:
             self._moments = super().moments(target)
         return self._moments
 
-    def sample(self, target: Target) -> Sample | None:
+    def sample(self, target: Density) -> Sample | None:
         if self._sample is None and self.smooth is not None:
             dense = self.smooth()
             points, weights = dense.values, dense.weights
@@ -104,7 +104,7 @@ class WeightedPoints(Quadrature):
             raise BayesBenchError(f"The log weights sum to {log_total}, not to a finite number.")
         super().__init__(points, weights, lambda: Sample(points, weights))
 
-    def rule(self, target: Target) -> Iterator[Sample]:
+    def rule(self, target: Density) -> Iterator[Sample]:
         if len(self.weights) * target.layout.size > LARGEST_SAMPLE:
             return super().rule(target)
         return Posterior.rule(self, target)
@@ -126,7 +126,7 @@ class Gaussian(WeightedPoints):
             raise BayesBenchError("The covariance matrix is not positive definite.") from None
         super().__init__(self.frame.place(sobol.balanced_normal(4096, len(mean))))
 
-    def quantiles(self, target: Target, probabilities: Array) -> Array:
+    def quantiles(self, target: Density, probabilities: Array) -> Array:
         """Exact for scalars that follow one coordinate, and from the points for the others."""
         own = target.elementwise[target.elementwise >= 0]
         if len(own) < target.layout.size:
@@ -139,30 +139,3 @@ class Gaussian(WeightedPoints):
         ends = ends.reshape(2, len(probabilities), len(own))
         result[:, own] = np.where(probabilities[:, None] < 0.5, ends.min(axis=0), ends.max(axis=0))
         return result
-
-
-class Draws(Posterior):
-    """Equally weighted draws of each variable, on its own scale, along the first axis.
-
-    Deterministics that are left out are computed from the free variables.
-    """
-
-    def __init__(self, variables: Mapping[str, Any]) -> None:
-        self.variables = {name: np.asarray(draws, float) for name, draws in variables.items()}
-        if not self.variables:
-            raise BayesBenchError("Draws takes a mapping with the draws of at least one variable.")
-
-    def sample(self, target: Target) -> Sample:
-        from bayesbench.model.deterministics import missing_deterministics
-
-        shapes = target.layout.shapes
-        count = len(np.atleast_1d(next(iter(self.variables.values()))))
-        for name, draws in self.variables.items():
-            if name not in shapes:
-                raise unknown("variable", name, shapes)
-            if draws.shape != (count, *shapes[name]):
-                raise BayesBenchError(
-                    f"The draws of {name!r} have shape {draws.shape}, not {(count, *shapes[name])}."
-                )
-        self.variables |= missing_deterministics(target, self.variables)
-        return Sample(target.layout.join(self.variables, (count,)), np.full(count, 1 / count))
