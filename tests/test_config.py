@@ -43,6 +43,20 @@ def test_a_config_gives_cases_and_ladders_and_no_default_method_leaks_in(plan_of
     assert plan.methods[0].settings["points=1000"] == {"points": 1000, "max_evaluations": 500_000}
 
 
+def test_seeds_replicate_what_is_random_unless_a_setting_names_its_seed(plan_of):
+    plan = plan_of("seeds: 2\nmethods: {laplace: , monte_carlo: [default, {seed: 7}], nested: }")
+    assert [(method.name, setting, seed) for method, setting, seed in plan.fits] == [
+        ("laplace", "default", None),
+        ("monte_carlo", "default", 0),
+        ("monte_carlo", "default", 1),
+        ("monte_carlo", "seed=7", None),
+        ("nested", "default", 0),
+        ("nested", "default", 1),
+    ]
+    with pytest.raises(BayesBenchError, match="seeds is 0"):
+        plan_of("seeds: 0")
+
+
 @pytest.mark.parametrize(
     "written",
     [

@@ -42,6 +42,9 @@ def run(
     method: Annotated[
         list[str] | None, Option(metavar="NAME|FILE.py", help="A method; repeatable.")
     ] = None,
+    seeds: Annotated[
+        int | None, Option(metavar="N", help="Run each method that takes a seed N times.")
+    ] = None,
     config: Annotated[Path | None, Option(metavar="FILE", help="A YAML config.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Default: under results/.")] = None,
     cores: Annotated[int | None, Option(metavar="N", min=1, help="Default: all.")] = None,
@@ -53,7 +56,7 @@ def run(
             raise BayesBenchError(f"{model} is not a .py file. For a built-in case, use --case.")
     files = [config] if config else []
     settings = narrowed(
-        load_config(files, {"suite": suite}),
+        load_config(files, {"suite": suite, "seeds": seeds}),
         [*(models or ()), *(case or ())],
         method or (),
         suite=suite is not None,

@@ -22,6 +22,7 @@ from bayesbench.core.user_files import PACKAGE
 from bayesbench.methods import is_file_name
 
 SUITES = ("quick", "full", "posteriordb")
+MOST_SEEDS = 1000
 # The wheel carries the Snakefile, workflow/ and config/ inside the package.
 WORKFLOW_ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
 
@@ -53,6 +54,12 @@ class Config(BaseModel):
     )
     max_evaluations: PositiveInt | None = Field(
         None, description="Given to each method that has this option, unless a setting has its own."
+    )
+    seeds: int | None = Field(
+        None,
+        ge=1,
+        le=MOST_SEEDS,
+        description="Each method that takes a seed runs this many times, with seeds from 0.",
     )
     reference: ReferenceSettings = ReferenceSettings()
     limits: Limits = Limits()

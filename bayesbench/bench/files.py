@@ -53,9 +53,10 @@ class CaseFolder:
     def reference_draws(self) -> Path:
         return self.path / "reference.nc"
 
-    def approximation(self, method: str, setting: str) -> Path:
-        return self.path / "approximations" / slug(method) / f"{slug(setting)}.json"
+    def approximation(self, method: str, setting: str, seed: int | None = None) -> Path:
+        replicate = "" if seed is None else f".seed{seed}"
+        return self.path / "approximations" / slug(method) / f"{slug(setting)}{replicate}.json"
 
-    def approximation_draws(self, method: str, setting: str) -> Path:
+    def approximation_draws(self, method: str, setting: str, seed: int | None = None) -> Path:
         """An .npz with `labels` (k) and equally weighted `draws` (n, k)."""
-        return self.approximation(method, setting).with_suffix(".npz")
+        return self.approximation(method, setting, seed).with_suffix(".npz")

@@ -131,12 +131,16 @@ class ReferenceRecord(Record):
 
 
 class ApproximationRecord(Record):
-    """One method at one setting on one case. Its draws, if it gives any, lie beside it."""
+    """One method at one setting on one case. Its draws, if it gives any, lie beside it.
+
+    `seed` is set on a replicate. Otherwise the method had its default, or the setting's own.
+    """
 
     format_version: int = FORMAT_VERSION
     case: str
     method: str
     setting: str
+    seed: int | None = None
     status: Status = "ok"
     reason: str = ""
     trusted: bool = False

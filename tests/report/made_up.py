@@ -81,20 +81,20 @@ class Run:
         )
         save(reference, folder.reference)
 
-    def answer(self, case, method, error=0.0, setting="default", draws=True, **fields):
+    def answer(self, case, method, error=0.0, setting="default", draws=True, seed=None, **fields):
         """`error` shifts the mean of the case's last parameter."""
         labels, folder = self.labels[case], CaseFolder(self.out, case)
         mean = np.zeros(len(labels))
         mean[-1] = error
-        record = ApproximationRecord(case=case, method=method, setting=setting)
+        record = ApproximationRecord(case=case, method=method, setting=setting, seed=seed)
         if fields.get("status", "ok") == "ok":
             usual = {"seconds": 0.01, "compile_seconds": 0.99, "evaluations": 100}
             fields = usual | {"estimates": normal_estimates(labels, mean, draws)} | fields
-        save(record.model_copy(update=fields), folder.approximation(method, setting))
+        save(record.model_copy(update=fields), folder.approximation(method, setting, seed))
         if draws and fields.get("status", "ok") == "ok":
             values = mean + self.rng.normal(size=(200, len(labels)))
-            np.savez(folder.approximation_draws(method, setting), labels=labels, draws=values)
-        self.rows.append((case, method, setting))
+            np.savez(folder.approximation_draws(method, setting, seed), labels=labels, draws=values)
+        self.rows.append((case, method, setting, seed))
 
     def finish(self):
         manifest = {"format_version": 1, "versions": {"pymc": "6.3.2"}, "config": {"cases": ["a"]}}

@@ -85,7 +85,7 @@ def test_names_stay_text_in_figures_and_markdown(awkward):
 def test_what_no_longer_applies_is_removed(awkward, tmp_path):
     out = shutil.copytree(awkward, tmp_path / "out")
     (ReportFolder(out).case_page("no_truth").parent / "rank.svg").touch()
-    write_tables(out, [("no_truth", "laplace", "default")])
+    write_tables(out, [("no_truth", "laplace", "default", None)])
     write_case_page(out, "no_truth")
     write_overview(out)
     assert [path.name for path in ReportFolder(out).cases.iterdir()] == ["no_truth"]

@@ -20,7 +20,7 @@ def run(out, cases, methods=("laplace", "gauss_hermite")):
         build_reference(case, ReferenceSettings(), folder)
         for method in map(find_method, methods):
             record_approximation(case, method, "default", {}, folder)
-            rows.append((case.name, method.name, "default"))
+            rows.append((case.name, method.name, "default", None))
     write_tables(out, rows)
     (out / "manifest.json").write_text(json.dumps({"format_version": FORMAT_VERSION}))
     return out

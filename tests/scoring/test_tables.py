@@ -59,7 +59,7 @@ def test_a_broken_case_hides_its_older_records(tmp_path):
     run(tmp_path, [conjugate.published_case()], ["laplace"])
     broken = CaseRecord(case="counts", status="failed", reason="A typo.")
     save(broken, CaseFolder(tmp_path, "counts").description)
-    tables = write_tables(tmp_path, [("counts", "laplace", "default")])
+    tables = write_tables(tmp_path, [("counts", "laplace", "default", None)])
     assert tables.scores[["status", "reason"]].to_numpy().tolist() == [["failed", "A typo."]]
     assert tables.estimates.empty
     assert not tables.references["certified"].any()
@@ -69,7 +69,9 @@ def test_a_family_is_laid_out_along_the_knob_that_varies(tmp_path):
     for rows in (10, 100):
         record = CaseRecord(case=f"f{rows}", family="f", parameters={"groups": 3, "rows": rows})
         save(record, CaseFolder(tmp_path, record.case).description)
-    cases = write_tables(tmp_path, [("f10", "m", "default"), ("f100", "m", "default")]).cases
+    cases = write_tables(
+        tmp_path, [("f10", "m", "default", None), ("f100", "m", "default", None)]
+    ).cases
     assert cases[["knob", "size"]].to_numpy().tolist() == [["rows", 10], ["rows", 100]]
 
 

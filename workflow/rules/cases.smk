@@ -8,7 +8,7 @@ rule approximate:
     threads: 1
     resources:
         mem_mb=LIMITS.memory_mb + SPARE_MB,
-        runtime=minutes(LIMITS.case_seconds + LIMITS.method_seconds * min(len(PLAN.settings), 12)),
+        runtime=minutes(LIMITS.case_seconds + LIMITS.method_seconds * min(len(PLAN.fits), 12)),
     shell:
         "{JOB} approximate {wildcards.case} > {log} 2>&1"
 

@@ -73,7 +73,7 @@ class _Session(Supervised):
         names = {"case": self._case.name, "method": task.method.name, "setting": task.setting}
         if fault := self._attempt("approximate", task, "method_seconds"):
             record = ApproximationRecord.model_validate(
-                {**names, "status": fault[0], "reason": fault[1]}
+                {**names, "seed": task.seed, "status": fault[0], "reason": fault[1]}
             )
             records.save(record, task.record)
         record = records.load(ApproximationRecord, task.record)

@@ -28,6 +28,15 @@ def settings_of(method: Method, ladder: Any, limit: int | None) -> dict[str, dic
     return {name: settings[name] for name in sorted(settings, key=natural)}
 
 
+def seeds_of(method: Method, count: int | None) -> tuple[int, ...]:
+    """The seeds of a method's replicates. A method that draws no random numbers has none."""
+    if not count or not method.seeded:
+        return ()
+    for seed in range(count) if "seed" in method.options else ():
+        method.validate({"seed": seed})
+    return tuple(range(count))
+
+
 def _combinations(method: Method, rung: Any) -> list[dict[str, Any]]:
     if rung is None or str(rung).casefold() == DEFAULT:
         return [{}]

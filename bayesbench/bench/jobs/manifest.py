@@ -38,7 +38,11 @@ def write_manifest(plan: Plan) -> None:
             "cores": psutil.cpu_count(),
             "memory_gb": round(psutil.virtual_memory().total / 2**30, 1),
         },
-        "seeds": {"reference": plan.reference.seed, "methods": "fixed in each method"},
+        "seeds": {
+            "reference": plan.reference.seed,
+            "methods": {method.name: method.seeds for method in plan.methods if method.seeds}
+            or "fixed in each method",
+        },
         "config": {
             "suite": plan.suite,
             "cases": [case.name for case in plan.cases.values()],

@@ -1,5 +1,6 @@
 """A run's plan: everything that a job needs to know, and the files that track its progress."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,11 @@ class PlannedMethod(Record):
     built_in: bool
     settings: dict[str, dict[str, Any]]
     digest: str
+    seeds: tuple[int, ...] = ()
+
+    def seeds_at(self, setting: str) -> Sequence[int | None]:
+        """None is one run as the setting stands: with the seed that it names, or the default."""
+        return self.seeds if self.seeds and "seed" not in self.settings[setting] else [None]
 
 
 class PlannedCase(Record):
@@ -54,6 +60,11 @@ class Plan(Record):
     @property
     def settings(self) -> list[tuple[PlannedMethod, str]]:
         return [(method, setting) for method in self.methods for setting in method.settings]
+
+    @property
+    def fits(self) -> list[tuple[PlannedMethod, str, int | None]]:
+        """Each setting with each of its seeds: one case's rows of the scores table."""
+        return [(m, setting, seed) for m, setting in self.settings for seed in m.seeds_at(setting)]
 
     def folder(self, case: PlannedCase) -> CaseFolder:
         return CaseFolder(self.out, case.name)

@@ -10,7 +10,7 @@ from bayesbench.bench.config import Config
 from bayesbench.bench.files import slug
 from bayesbench.bench.jobs import digests
 from bayesbench.bench.jobs.digests import code_digest, digest, used_by, versions
-from bayesbench.bench.jobs.ladders import settings_of
+from bayesbench.bench.jobs.ladders import seeds_of, settings_of
 from bayesbench.bench.jobs.plan import Plan, PlannedCase, PlannedMethod
 from bayesbench.bench.jobs.selection import chosen_cases, chosen_methods
 from bayesbench.bench.records import FORMAT_VERSION
@@ -26,8 +26,7 @@ def make_plan(config: Config, out: Path) -> Plan:
     """Raises BayesBenchError for any name or option that is not valid. Writes nothing."""
     specs = chosen_cases(config)
     methods = [
-        _planned_method(source, ladder, config.max_evaluations)
-        for source, ladder in chosen_methods(config).items()
+        _planned_method(source, ladder, config) for source, ladder in chosen_methods(config).items()
     ]
     clone = config.posteriordb or os.environ.get("POSTERIORDB")
     scoring = code_digest(used_by(PACKAGE / "bench/scoring/tables.py"))
@@ -96,7 +95,7 @@ def _planned_case(spec: CaseSpec, config: Config) -> PlannedCase:
     )
 
 
-def _planned_method(source: str, ladder: Any, limit: int | None) -> PlannedMethod:
+def _planned_method(source: str, ladder: Any, config: Config) -> PlannedMethod:
     method = find_method(source)
     file = built_in_methods().get(method.name)
     # A user's method may call any of ours.
@@ -108,7 +107,8 @@ def _planned_method(source: str, ladder: Any, limit: int | None) -> PlannedMetho
         name=method.name,
         source=source if is_file_name(source) else method.name,
         built_in=file is not None,
-        settings=settings_of(method, ladder, limit),
+        settings=settings_of(method, ladder, config.max_evaluations),
+        seeds=seeds_of(method, config.seeds),
         digest=digest(
             code_digest(code), {} if is_ours else versions(*digests.SAMPLERS, *digests.PEERS)
         ),

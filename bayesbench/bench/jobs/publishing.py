@@ -13,9 +13,9 @@ def score(plan: Plan) -> str:
     from bayesbench.bench.scoring.tables import write_tables
 
     rows = [
-        (case.name, method.name, setting)
+        (case.name, method.name, setting, seed)
         for case in plan.cases.values()
-        for method, setting in plan.settings
+        for method, setting, seed in plan.fits
     ]
     write_tables(plan.out, rows)
     write_manifest(plan)

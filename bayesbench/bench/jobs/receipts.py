@@ -49,6 +49,7 @@ class Task:
     draws: Path | None = None
     method: PlannedMethod | None = None
     setting: str = ""
+    seed: int | None = None
 
     @property
     def receipt(self) -> Path:
@@ -153,13 +154,14 @@ def approximation_tasks(plan: Plan, case: PlannedCase) -> list[Task]:
     return [
         Task(
             case,
-            folder.approximation(method.name, setting),
+            folder.approximation(method.name, setting, seed),
             digest(case.hints_digest, method.digest, method.settings[setting]),
             circumstances,
             _roots(plan, case, method),
-            folder.approximation_draws(method.name, setting),
+            folder.approximation_draws(method.name, setting, seed),
             method,
             setting,
+            seed,
         )
-        for method, setting in sorted(plan.settings, key=lambda pair: not pair[0].built_in)
+        for method, setting, seed in sorted(plan.fits, key=lambda fit: not fit[0].built_in)
     ]

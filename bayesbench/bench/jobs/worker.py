@@ -78,7 +78,7 @@ class Worker:
             with self._signing(task, inputs), chdir(source.parent):
                 method = self._method(task.method)
                 record = record_approximation(
-                    self._case, method, task.setting, options, self._folder
+                    self._case, method, task.setting, options, self._folder, task.seed
                 )
         except (Exception, SystemExit) as error:
             return _fault(error, source)

@@ -8,6 +8,7 @@ import pandas as pd
 from bayesbench.bench.records import DIAGNOSTICS, MCSE, STATISTICS
 
 KEYS = ["case", "method", "setting"]
+BLANKS = {"str": "", "bool": False}
 
 
 def typed(kind: str, *names: str) -> dict[str, str]:
@@ -24,8 +25,13 @@ SCORES = {
     **typed("str", "worst_parameter"),
     **typed("Int64", "missing"),
     **typed("float", "answered_error"),
+    **typed("Int64", "seed"),
 }
-ESTIMATES = typed("str", *KEYS, "parameter") | typed("float", *STATISTICS, *MCSE, *DIAGNOSTICS)
+ESTIMATES = {
+    **typed("str", *KEYS, "parameter"),
+    **typed("float", *STATISTICS, *MCSE, *DIAGNOSTICS),
+    **typed("Int64", "seed"),
+}
 REFERENCES = {
     **typed("str", "case", "status"),
     **typed("bool", "certified"),
@@ -52,11 +58,18 @@ CASES = {
 
 def table_of(rows: Iterable[Mapping[str, Any]], columns: Mapping[str, str]) -> pd.DataFrame:
     """Exactly these columns. Text that is not given is empty, and a flag is False."""
-    blanks = {"str": "", "bool": False}
     rows = list(rows)
     return pd.DataFrame(
         {
-            name: pd.Series([row.get(name, blanks.get(kind)) for row in rows], dtype=kind)
+            name: pd.Series([row.get(name, BLANKS.get(kind)) for row in rows], dtype=kind)
             for name, kind in columns.items()
         }
+    )
+
+
+def with_columns(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
+    """The table with blanks in those of these columns that it lacks."""
+    lacking = {name: kind for name, kind in columns.items() if name not in table}
+    return table.assign(
+        **{name: pd.Series(BLANKS.get(kind), table.index, kind) for name, kind in lacking.items()}
     )

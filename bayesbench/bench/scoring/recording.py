@@ -27,14 +27,19 @@ logger = logging.getLogger(__name__)
 
 
 def record_approximation(
-    case: Case, method: Method, setting: str, options: Mapping[str, Any], folder: CaseFolder
+    case: Case,
+    method: Method,
+    setting: str,
+    options: Mapping[str, Any],
+    folder: CaseFolder,
+    seed: int | None = None,
 ) -> ApproximationRecord:
     """A method that declines gives a skipped record, and one that raises gives a failed one."""
-    record = ApproximationRecord(case=case.name, method=method.name, setting=setting)
-    draws_path = folder.approximation_draws(method.name, setting)
+    record = ApproximationRecord(case=case.name, method=method.name, setting=setting, seed=seed)
+    draws_path = folder.approximation_draws(method.name, setting, seed)
     draws = None
     try:
-        fit = _fit(case, method, options)
+        fit = _fit(case, method, options if seed is None else {**options, "seed": seed})
         scored = Scored.of(case, fit._target.layout)
         draws = _draws(fit, scored)
         record = record.model_copy(update=_findings(fit, scored))
@@ -51,7 +56,7 @@ def record_approximation(
     else:
         with replacing(draws_path) as scratch:
             np.savez(scratch, labels=np.array(scored.labels), draws=draws)
-    save(record, folder.approximation(method.name, setting))
+    save(record, folder.approximation(method.name, setting, seed))
     return record
 
 

@@ -21,6 +21,8 @@ from bayesbench.bench.scoring.truth import Truth, truth_from
 from bayesbench.bench.scoring.yardstick import Yardstick
 
 type Row = dict[str, Any]
+# A method, a setting and, for a replicate, a seed.
+type Fit = tuple[str, str, int | None]
 
 UNFINISHED: Row = {"status": "failed", "reason": "Its job left no record."}
 # What our own run adds to Stan's draws, which come with no costs.
@@ -34,7 +36,7 @@ class CaseResults:
     approximations: list[ApproximationRecord]
 
     @classmethod
-    def read(cls, folder: CaseFolder, settings: list[tuple[str, str]]) -> "CaseResults":
+    def read(cls, folder: CaseFolder, fits: list[Fit]) -> "CaseResults":
         """Of a case that is not ok nothing more is read: what lies there is from an older file."""
         case = CaseRecord(case=folder.case, **UNFINISHED)
         if folder.description.exists():
@@ -46,9 +48,11 @@ class CaseResults:
             reference = load(ReferenceRecord, folder.reference)
         approximations = [
             load(ApproximationRecord, path)
-            if (path := folder.approximation(method, setting)).exists() and ok
-            else ApproximationRecord(case=folder.case, method=method, setting=setting, **absent)
-            for method, setting in settings
+            if (path := folder.approximation(method, setting, seed)).exists() and ok
+            else ApproximationRecord(
+                case=folder.case, method=method, setting=setting, seed=seed, **absent
+            )
+            for method, setting, seed in fits
         ]
         return cls(case, reference, approximations)
 
@@ -90,15 +94,21 @@ class CaseResults:
         return row
 
     def estimate_tables(self) -> list[pd.DataFrame]:
-        tables = {
-            ("exact", "default"): (self.case.exact or Estimates()).table(),
-            ("reference", "default"): self.reference.summary(),
+        tables: dict[Fit, pd.DataFrame] = {
+            ("exact", "default", None): (self.case.exact or Estimates()).table(),
+            ("reference", "default", None): self.reference.summary(),
         }
         for record in self.approximations:
-            tables[record.method, record.setting] = record.estimates.table()
+            tables[record.method, record.setting, record.seed] = record.estimates.table()
         return [
-            table.assign(case=self.case.case, method=method, setting=setting, parameter=table.index)
-            for (method, setting), table in tables.items()
+            table.assign(
+                case=self.case.case,
+                method=method,
+                setting=setting,
+                seed=seed,
+                parameter=table.index,
+            )
+            for (method, setting, seed), table in tables.items()
             if len(table)
         ]
 

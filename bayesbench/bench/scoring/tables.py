@@ -10,7 +10,8 @@ from bayesbench.bench.files import CaseFolder, replacing
 from bayesbench.bench.records import CaseRecord
 from bayesbench.bench.scoring import columns
 from bayesbench.bench.scoring.columns import table_of
-from bayesbench.bench.scoring.scores import CaseResults
+from bayesbench.bench.scoring.scores import CaseResults, Fit
+from bayesbench.bench.scoring.seeds import with_named_seeds
 from bayesbench.bench.scoring.spreadsheet import write_csv
 from bayesbench.core.errors import BayesBenchError
 
@@ -22,14 +23,12 @@ class Tables(NamedTuple):
     cases: pd.DataFrame
 
 
-def write_tables(out: Path, rows: Sequence[tuple[str, str, str]]) -> Tables:
-    """Score the records of these (case, method, setting) rows, in this order."""
-    settings: dict[str, list[tuple[str, str]]] = {}
-    for case, method, setting in rows:
-        settings.setdefault(case, []).append((method, setting))
-    tables = tabulate(
-        [CaseResults.read(CaseFolder(out, case), settings[case]) for case in settings]
-    )
+def write_tables(out: Path, rows: Sequence[tuple[str, str, str, int | None]]) -> Tables:
+    """Score the records of these (case, method, setting, seed) rows, in this order."""
+    fits: dict[str, list[Fit]] = {}
+    for case, method, setting, seed in rows:
+        fits.setdefault(case, []).append((method, setting, seed))
+    tables = tabulate([CaseResults.read(CaseFolder(out, case), fits[case]) for case in fits])
     for name, table in tables._asdict().items():
         with replacing(out / "tables" / f"{name}.parquet") as scratch:
             table.to_parquet(scratch, index=False)
@@ -38,23 +37,30 @@ def write_tables(out: Path, rows: Sequence[tuple[str, str, str]]) -> Tables:
 
 
 def read_tables(out: Path) -> Tables:
+    """Columns that were added after the tables were written are empty."""
     paths = [out / "tables" / f"{name}.parquet" for name in Tables._fields]
     for path in paths:
         if not path.is_file():
             raise BayesBenchError(f"{path} is missing, so {out} holds no finished run.")
-    return Tables(*map(pd.read_parquet, paths))
+    return _completed(*map(pd.read_parquet, paths))
 
 
 def tabulate(results: Sequence[CaseResults]) -> Tables:
     parts = [table for result in results for table in result.estimate_tables()]
     estimates = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
     cases = [result.case for result in results]
-    return Tables(
+    return _completed(
         table_of((row for result in results for row in result.score_rows()), columns.SCORES),
         estimates.reindex(columns=list(columns.ESTIMATES)).astype(columns.ESTIMATES),
         table_of((result.reference_row() for result in results), columns.REFERENCES),
         table_of((r.case_row() | _knob(r.case, cases) for r in results), columns.CASES),
     )
+
+
+def _completed(*tables: pd.DataFrame) -> Tables:
+    kinds = (columns.SCORES, columns.ESTIMATES, columns.REFERENCES, columns.CASES)
+    scores, estimates, references, cases = map(columns.with_columns, tables, kinds)
+    return Tables(with_named_seeds(scores), with_named_seeds(estimates), references, cases)
 
 
 def _knob(case: CaseRecord, cases: Iterable[CaseRecord]) -> dict[str, Any]:
