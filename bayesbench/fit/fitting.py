@@ -57,7 +57,8 @@ def _fit(target: Target, chosen: Method, checked: dict[str, Any]) -> Approximati
     meter = target.compiled.meter
     started, compiled_before = time.process_time(), meter.total
 
-    answer = _as_answer(chosen, chosen.function(target, **checked))
+    with target.running_method():
+        answer = _as_answer(chosen, chosen.function(target, **checked))
     posterior = answer.posterior
     table = np.column_stack(
         [*posterior.moments(target), *posterior.quantiles(target, PROBABILITIES)]

@@ -13,6 +13,7 @@ from bayesbench.core.context import Context
 from bayesbench.core.layout import Layout
 from bayesbench.model.graph import ModelGraph, check_integrable
 from bayesbench.model.jax_engine import JaxEngine
+from bayesbench.model.jax_scope import jax_scope
 from bayesbench.model.meter import CompileMeter
 from bayesbench.model.pytensor_engine import PyTensorEngine
 from bayesbench.model.starts import Starts
@@ -61,7 +62,12 @@ class CompiledModel:
     @contextmanager
     def compiling(self, part: Hashable) -> Iterator[None]:
         # With a C compiler on hand, PyTensor would run it just to fold constants.
-        with self.meter.measure(part), pytensor.config.change_flags(cxx=""):
+        with self.meter.measure(part), pytensor.config.change_flags(cxx=""), jax_scope():
+            yield
+
+    @contextmanager
+    def running(self, part: Hashable) -> Iterator[None]:
+        with jax_scope(), self.meter.watch_jax(part):
             yield
 
     def part[T](self, key: Hashable, build: Callable[[], T], of_data: bool = False) -> T:

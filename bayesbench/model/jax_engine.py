@@ -7,8 +7,9 @@ import jax
 import jax.numpy as jnp
 import pytensor.tensor as pt
 
-from bayesbench.model.conversions import to_jax
+from bayesbench.model.conversions import has_cut, to_jax
 from bayesbench.model.graph import ModelGraph
+from bayesbench.model.jax_scope import jax_scope
 from bayesbench.model.kernel import CHUNK_ELEMENTS, Kernel
 
 
@@ -17,6 +18,7 @@ class JaxEngine:
 
     name = "jax"
 
+    @jax_scope()
     def __init__(self, graph: ModelGraph, arguments: Sequence[Any]) -> None:
         self.graph, self.arguments = graph, list(arguments)
         self.frozen = {
@@ -36,10 +38,14 @@ class JaxEngine:
         # Some operations compile and have no derivative, which is better found out now.
         jax.eval_shape(self._derivatives, self.point, data)
 
+    @jax_scope()
     def data(self) -> list[Any]:
         return [jnp.array(shared.get_value(borrow=True)) for shared in self.arguments]
 
-    def function(self, outputs: Sequence[Any]) -> Callable[[Any, Sequence[Any]], Any]:
+    @jax_scope()
+    def function(
+        self, outputs: Sequence[Any], cut: bool = True
+    ) -> Callable[[Any, Sequence[Any]], Any]:
         """Graphs of the value variables, as a JAX function of (point, data)."""
         inputs = [
             pt.tensor(dtype=shared.dtype, shape=shared.get_value(borrow=True).shape)
@@ -47,8 +53,16 @@ class JaxEngine:
         ]
         stand_ins = dict(zip(self.arguments, inputs, strict=True))
         outputs = self.graph.of_point(outputs, self.frozen | stand_ins)
-        flat = to_jax(self.graph.point, inputs, outputs)
-        return lambda point, data: [jnp.asarray(out) for out in flat(point, *data)]
+        flat = to_jax(self.graph.point, inputs, outputs, cut)
+        return jax_scope()(lambda point, data: [jnp.asarray(out) for out in flat(point, *data)])
+
+    def log_density_of(self, data: Sequence[Any]) -> Callable[[Any], Any]:
+        @jax_scope()
+        def log_density(point: Any) -> Any:
+            [value] = self.density(jnp.asarray(point, jnp.float64), data)
+            return jnp.where(jnp.isfinite(value), value, -jnp.inf)
+
+        return log_density
 
     def _derivatives(self, point: Any, data: Sequence[Any]) -> list[Any]:
         def slope(point: Any) -> tuple[Any, tuple[Any, Any]]:
@@ -63,6 +77,16 @@ class JaxEngine:
 
     def compile_density(self) -> Kernel:
         return self._kernel(self.density, self.width)
+
+    def compile_gradient(self) -> Kernel:
+        slope = jax.value_and_grad(lambda point, data: self.density(point, data)[0])
+        return self._kernel(lambda point, data: list(slope(point, data)), 2 * self.width)
+
+    def has_cut(self) -> bool:
+        return has_cut(self.graph.point, self.graph.of_point([self.graph.log_density]))
+
+    def compile_uncut(self) -> Kernel:
+        return self._kernel(self.function([self.graph.log_density], cut=False), self.width)
 
     def compile_derivatives(self) -> Kernel:
         return self._kernel(self._derivatives, CHUNK_ELEMENTS)

@@ -10,15 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from bayesbench.core.cache import cache_dir
+from bayesbench.model.jax_scope import jax_scope
 from bayesbench.numerics import Array
-
-jax.config.update("jax_enable_x64", True)
-# Every result is read at once, so a hand-over to another thread would only add to the wait.
-jax.config.update("jax_cpu_enable_async_dispatch", False)
-if jax.config.jax_compilation_cache_dir is None:
-    jax.config.update("jax_compilation_cache_dir", str(cache_dir() / "jax"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
 
 # Doubles in the widest intermediate array of one chunk, and in the buffers of one call.
 CHUNK_ELEMENTS, BUFFER_ELEMENTS = 2**16, 2**14
@@ -45,6 +38,7 @@ class Kernel:
     so one compilation serves every count, and memory is bounded by the chunk.
     """
 
+    @jax_scope()
     def __init__(
         self,
         function: Callable[..., Any],
@@ -89,6 +83,7 @@ class Kernel:
         threads = _threads() if count * self.width > 4 * CHUNK_ELEMENTS else 1
         stride = min(self.rows, self.chunk * max(1, -(-count // (self.chunk * threads))))
 
+        @jax_scope()
         def run(start: int) -> None:
             filled = min(stride, count - start)
             chunks = -(-filled // self.chunk)

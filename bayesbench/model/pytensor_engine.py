@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pytensor
@@ -10,6 +10,7 @@ from pymc.pytensorf import compile as compile_function
 from pytensor.gradient import NullTypeGradError
 from pytensor.graph import vectorize_graph
 
+from bayesbench.core.errors import NotApplicable
 from bayesbench.model.graph import ModelGraph
 from bayesbench.numerics import Array
 from bayesbench.numerics.differences import Differences
@@ -74,14 +75,37 @@ class PyTensorEngine:
     def compile_scalars(self) -> BatchFunction:
         return self.compile_graphs([self.graph.scalars])
 
-    def compile_derivatives(self) -> BatchFunction:
-        """Central differences: of the gradient where the model has one, else of the density."""
-        density = self.compile_density()
+    def has_cut(self) -> bool:
+        return False
+
+    compile_uncut = compile_density
+
+    def log_density_of(self, data: Sequence[Any]) -> NoReturn:
+        raise NotApplicable(
+            "JAX cannot take this model, so it has no `jax_log_density`. Use `target.gradient`."
+        )
+
+    def _slope(self) -> BatchFunction | None:
         [graph] = self.graph.of_point([self.graph.log_density])
         try:
-            slope = self._batched([pytensor.grad(graph, self.graph.point)])
+            return self._batched([pytensor.grad(graph, self.graph.point)])
         except (NotImplementedError, NullTypeGradError):
-            slope = None
+            return None
+
+    def compile_gradient(self) -> BatchFunction:
+        """The model's own gradient where it has one, else central differences."""
+        density, slope = self.compile_density(), self._slope()
+
+        def run(inputs: Sequence[Array], data: Sequence[Any]) -> list[Array]:
+            if slope:
+                return [*density(inputs, data), *slope(inputs, data)]
+            return list(Differences().slopes(lambda points: density([points], data)[0], inputs[0]))
+
+        return run
+
+    def compile_derivatives(self) -> BatchFunction:
+        """Central differences: of the gradient where the model has one, else of the density."""
+        density, slope = self.compile_density(), self._slope()
 
         def run(inputs: Sequence[Array], data: Sequence[Any]) -> list[Array]:
             gradient = (lambda points: slope([points], data)[0]) if slope else None

@@ -1,6 +1,7 @@
 """What a method sees of a model."""
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -80,6 +81,34 @@ class Target:
         [values] = self.run("density", self.compiled.engine.compile_density, points)
         return np.where(np.isfinite(values), values, -np.inf)
 
+    def gradient(self, points: Array) -> tuple[Array, Array]:
+        """Log densities and gradients, in any dimension. Each point counts as one evaluation."""
+        self.context.spend(len(points))
+        values, gradients = self.run("gradient", self.compiled.engine.compile_gradient, points)
+        return np.where(np.isfinite(values), values, -np.inf), gradients
+
+    @cached_property
+    def jax_log_density(self) -> Callable[[Any], Any]:
+        """A pure function of one point, for `jax.grad`, `jit` and `vmap`. Calls go uncounted."""
+        return self.compiled.engine.log_density_of(self._data)
+
+    @property
+    def counted(self) -> bool:
+        """Whether `evaluations` is the whole count."""
+        return "jax_log_density" not in vars(self)
+
+    def cut_off(self, points: Array) -> Array:
+        """Where the density is missing only because log-gamma's argument is too large for us."""
+        points = np.asarray(points, float)
+        cut = np.zeros(len(points), bool)
+        if not self.part("has cut", self.compiled.engine.has_cut):
+            return cut
+        missing = self.log_density(points) == -np.inf
+        if missing.any():
+            [uncut] = self.run("uncut", self.compiled.engine.compile_uncut, points[missing])
+            cut[missing] = np.isfinite(uncut)
+        return cut
+
     def derivatives(self, points: Array) -> tuple[Array, Array, Array]:
         """Log densities, gradients and Hessians. Each point counts as one evaluation."""
         if self.dim > MOST_DENSE_DIMENSIONS:
@@ -138,6 +167,11 @@ class Target:
 
     def run(self, key: Hashable, build: Callable[[], Any], *inputs: Array) -> list[Array]:
         return self.part(key, build)([np.asarray(rows, float) for rows in inputs], self._data)
+
+    def running_method(self) -> AbstractContextManager[None]:
+        """Inside it JAX has our settings, and what a method compiles counts as compilation."""
+        self._used.add("method")
+        return self.compiled.running("method")
 
     def compile_seconds(self) -> float:
         """What the parts used so far cost to compile, whichever fit paid for them."""

@@ -43,6 +43,15 @@ class Differences:
             self._steps = steps[best] * change[best]
         return steps, ahead, behind
 
+    def slopes(self, function: Function, points: Array) -> tuple[Array, Array]:
+        """Values and gradients, a point at a time to bound memory."""
+        values, gradients = function(points), np.empty(points.shape)
+        with np.errstate(all="ignore"):
+            for row in range(len(points)):
+                steps, ahead, behind = self._fit(function, points[[row]], values[[row]])
+                gradients[row] = (ahead - behind) / (2 * steps)
+        return values, gradients
+
     def __call__(
         self, function: Function, points: Array, gradient: Function | None = None
     ) -> tuple[Array, Array, Array]:

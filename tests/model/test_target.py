@@ -1,6 +1,7 @@
 import gc
 import weakref
 
+import jax
 import numpy as np
 import pymc as pm
 import pytensor
@@ -39,6 +40,42 @@ def test_density_and_gradient_are_pymcs_own(target, points):
     np.testing.assert_allclose(target.log_density(points), expected, rtol=1e-7)
     np.testing.assert_allclose(values, expected, rtol=1e-7)
     np.testing.assert_allclose(gradients, [dlogp(pymc_values(target, p)) for p in points], 1e-7)
+
+
+def test_gradients_alone_agree_and_are_counted(target, points):
+    values, gradients, _ = target.derivatives(points)
+    before = target.evaluations
+    for found, expected in zip(target.gradient(points), (values, gradients), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-10)
+    assert target.evaluations - before == len(points)
+
+
+def test_gradients_have_no_limit_on_the_dimension():
+    with pm.Model() as model:
+        pm.Normal("x", pm.Data("centre", np.ones(5000)), 2.0)
+    target, points = target_of(model), np.random.default_rng(0).normal(size=(2, 5000))
+    np.testing.assert_allclose(target.gradient(points)[1], (1 - points) / 4)
+    assert target.counted
+    for double, tolerance in [(True, 1e-12), (False, 1e-5)]:
+        with jax.enable_x64(double):
+            found = jax.jit(jax.vmap(jax.grad(target.jax_log_density)))(points)
+        np.testing.assert_allclose(found, (1 - points) / 4, atol=tolerance)
+    assert not target.counted
+
+
+def test_the_cut_in_log_gamma_is_told_apart_from_the_models_own_bounds():
+    with pm.Model() as model:
+        kappa = pm.math.exp(pm.Normal("log_kappa"))
+        pm.BetaBinomial("y", n=9, alpha=kappa, beta=kappa, observed=3)
+        pm.Poisson("count", pm.Normal("rate", 1.0), observed=2)
+    points = np.array([[1.0, 1.0], [40.0, 1.0], [800.0, 1.0], [1.0, -1.0], [40.0, -1.0]])
+    assert target_of(model).cut_off(points).tolist() == [False, True, True, False, False]
+
+    with pm.Model() as model:
+        pm.Poisson("count", pm.Normal("rate", 1.0), observed=2)
+    target = target_of(model)
+    assert not target.cut_off(np.array([[-1.0]])).any()
+    assert target.evaluations == 0
 
 
 def test_hessian_is_the_slope_of_the_gradient(target, points):
@@ -124,7 +161,10 @@ def test_a_model_that_jax_cannot_take_runs_on_pytensor_and_says_so():
 
     evidence = integrate.quad(density, -8, 8)[0]
     mean = integrate.quad(lambda x: x * density(x), -8, 8)[0] / evidence
-    fit = bb.approximate(awkward.black_box(), "gauss_hermite", nodes=21)
+    model = awkward.black_box()
+    gradient = target_of(model).gradient(np.array([[1.0, 3.0]]))[1]
+    np.testing.assert_allclose(gradient, [[-1 + 0.5 + 0.1 * 1.3 / 0.25, -0.5]], rtol=1e-4)
+    fit = bb.approximate(model, "gauss_hermite", nodes=21)
     assert fit.diagnostics["backend"] == "pytensor"
     assert "Cube" in fit.diagnostics["backend_reason"]
     assert fit.trusted

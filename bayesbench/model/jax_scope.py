@@ -1,0 +1,90 @@
+"""JAX's settings for our own calls. The rest of the user's process keeps its own."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+import jax
+from jax._src import config  # the cache's settings have no public context managers
+from jax.experimental.compilation_cache.compilation_cache import reset_cache
+from jaxlib.xla_client import make_cpu_client
+
+from bayesbench.core.cache import cache_dir
+
+# Past this, the compiled code that was used longest ago is deleted.
+MOST_CACHE_BYTES = 256 * 2**20
+LEAST_CACHED_SECONDS = 0.05
+DISPATCH = "pytensor.link.jax.dispatch"
+
+_thread = threading.local()
+
+
+@cache
+def _device() -> Any:
+    """Every result is read at once, so a hand-over to another thread would only add to the wait.
+
+    JAX fixes that choice when it makes a client, so we have a client of our own.
+    """
+    return make_cpu_client(asynchronous=False).devices()[0]
+
+
+@contextmanager
+def jax_scope() -> Iterator[None]:
+    """Float64, synchronous dispatch on the CPU and our disk cache, for this thread alone."""
+    if getattr(_thread, "inside", False):
+        yield
+        return
+    with (
+        jax.enable_x64(True),
+        jax.default_device(_device()),
+        jax.numpy_rank_promotion("allow"),
+        jax.numpy_dtype_promotion("standard"),
+        jax.debug_nans(False),
+        jax.debug_infs(False),
+        config.compilation_cache_dir(str(cache_dir() / "jax")),
+        config.compilation_cache_max_size(MOST_CACHE_BYTES),
+        config.persistent_cache_min_compile_time_secs(LEAST_CACHED_SECONDS),
+    ):
+        # JAX opens one cache for the process, from the settings at its next compilation.
+        reset_cache()
+        _thread.inside = True
+        try:
+            yield
+        finally:
+            _thread.inside = False
+            reset_cache()
+
+
+class _UsersImport(MetaPathFinder, Loader):
+    """Gives the user's own first import of PyTensor's JAX backend the effect that ours undid."""
+
+    def __init__(self, module: ModuleType, x64: bool) -> None:
+        self.module, self.x64 = module, x64
+
+    def find_spec(self, name: str, *_: Any, **__: Any) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name == DISPATCH else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        jax.config.update("jax_enable_x64", self.x64)
+        sys.modules[DISPATCH] = self.module
+
+
+def _import_dispatch() -> ModuleType:
+    """The import sets JAX's precision for the whole process, which PyMC's samplers rely on."""
+    if DISPATCH in sys.modules:
+        return sys.modules[DISPATCH]
+    before = config.enable_x64.get_global()
+    module = import_module(DISPATCH)
+    sys.meta_path.insert(0, _UsersImport(sys.modules.pop(DISPATCH), config.enable_x64.get_global()))
+    jax.config.update("jax_enable_x64", before)
+    return module
+
+
+dispatch = _import_dispatch()
