@@ -1,19 +1,53 @@
-"""`python -m benchmarks [SECTION ...]` prints each ratio. Run nothing else meanwhile."""
+"""Prints each section's figures. Run nothing else meanwhile."""
 
-import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 
+from bayesbench.core.errors import BayesBenchError
 from benchmarks import first_answer, scaling, warm
+from benchmarks.calibration import report as calibration
 
-SECTIONS = {
-    "scaling": scaling.report,
-    "groups": warm.report_groups,
-    "first": first_answer.report,
-    "warm": warm.report,
+SECTIONS: dict[str, Callable[[Namespace], None]] = {
+    "scaling": lambda _: scaling.report(),
+    "groups": lambda _: warm.report_groups(),
+    "first": lambda _: first_answer.report(),
+    "warm": lambda _: warm.report(),
+    "calibration": lambda a: calibration.report(
+        a.half, a.families, a.methods, a.datasets, a.seeds, a.processes
+    ),
 }
+BY_DEFAULT = [name for name in SECTIONS if name != "calibration"]
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def main() -> None:
+    parser = ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "sections",
+        nargs="*",
+        choices=SECTIONS,
+        help="default: all but calibration",
+    )
+    flag = parser.add_argument_group("calibration").add_argument
+    flag("--half", choices=calibration.HALVES, help="default: both")
+    flag("--families", nargs="+", metavar="NAME", help="default: all")
+    flag("--methods", nargs="+", metavar="NAME", help="default: all of ours that need no hints")
+    flag("--datasets", type=count, default=50, metavar="N", help="of each family; default: 50")
+    flag("--seeds", type=count, default=5, metavar="N", help="default: 5")
+    flag("--processes", type=count, default=2, metavar="N", help="of one thread; default: 2")
+    arguments = parser.parse_args()
+    for name in arguments.sections or BY_DEFAULT:
+        print(f"\n## {name}\n", flush=True)
+        try:
+            SECTIONS[name](arguments)
+        except BayesBenchError as error:
+            parser.error(str(error))
+
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(SECTIONS):
-        sys.exit(f"Unknown section {unknown.pop()!r}. The sections are {', '.join(SECTIONS)}.")
-    for name in sys.argv[1:] or SECTIONS:
-        print(f"\n## {name}\n", flush=True)
-        SECTIONS[name]()
+    main()

@@ -1,0 +1,32 @@
+"""The grids' truths, kept in the user's cache under a digest of all that they depend on."""
+
+import inspect
+from functools import cache
+from hashlib import sha256
+
+from filelock import FileLock
+
+from bayesbench.core.cache import cache_dir
+from benchmarks.calibration import densities, grid
+from benchmarks.calibration.family import Family
+
+
+@cache
+def _sources(family: type[Family]) -> bytes:
+    return "".join(inspect.getsource(part) for part in (grid, densities, family)).encode()
+
+
+def cached_truth(family: Family, dataset: int) -> grid.Truth:
+    data = family.data(dataset)
+    digest = sha256(_sources(type(family)) + b"".join(part.tobytes() for part in data.values()))
+    path = cache_dir() / "calibration" / f"{family.name}-{digest.hexdigest()[:20]}.json"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            try:
+                found = grid.truth(family, data)
+            except grid.NoTruth as error:
+                raise grid.NoTruth(f"{family.name}, data set {dataset}: {error}") from None
+            path.with_suffix(".part").write_text(found.model_dump_json())
+            path.with_suffix(".part").replace(path)
+    return grid.Truth.model_validate_json(path.read_text())

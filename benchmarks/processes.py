@@ -1,0 +1,20 @@
+"""New processes that compute on one thread, so that spinning threads add no CPU time."""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from multiprocessing import get_context
+from unittest.mock import patch
+
+from bayesbench.bench.jobs.environment import THREAD_LIMITS
+
+
+@contextmanager
+def one_thread_pool(processes: int) -> Iterator[ProcessPoolExecutor]:
+    with patch.dict(os.environ, dict.fromkeys(THREAD_LIMITS, "1")):
+        pool = ProcessPoolExecutor(processes, get_context("spawn"))
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
