@@ -101,7 +101,12 @@ def anchored(name: str, folder: Path) -> str:
 
 
 def _absolute(path: str, folder: Path) -> str:
-    return str((folder / (Path(path).expanduser() if path.startswith("~/") else path)).resolve())
+    try:
+        return str(
+            (folder / (Path(path).expanduser() if path.startswith("~/") else path)).resolve()
+        )
+    except ValueError as error:  # a null, or a letter that the locale's encoding lacks
+        raise BayesBenchError(f"{path!a} cannot be a path here: {error}.") from None
 
 
 def _merged(layers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
