@@ -1,15 +1,18 @@
+import time
+
 import arviz as az
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
+from nutpie.compiled_pyfunc import from_pyfunc
 from pytensor.graph import Apply, Op
 from scipy import stats
 
 from bayesbench.bench.case import Case
 from bayesbench.bench.files import CaseFolder
 from bayesbench.bench.records import ReferenceRecord, load
-from bayesbench.bench.reference import nuts
+from bayesbench.bench.reference import escalation, nuts
 from bayesbench.bench.reference.gold import build_reference
 from bayesbench.bench.reference.settings import ReferenceSettings
 from bayesbench.bench.reference.storage import read_draws, read_stats
@@ -212,3 +215,64 @@ def test_no_sampler_leaves_the_reason_and_no_older_draws(folder):
     assert (record.status, record.certified, record.reason) == ("skipped", False, "Huge.")
     assert record.log_evidence == conjugate.LOG_EVIDENCE
     assert not folder.reference_draws.exists()
+
+
+@pytest.fixture
+def slowed(monkeypatch):
+    """Makes NUTS's density burn CPU time wherever `is_slow(chains started so far, point)`."""
+    monkeypatch.setattr(escalation, "LEAST_SECONDS", 1.0)
+    started, sample = [], nuts.nutpie.sample
+    monkeypatch.setattr(nuts.nutpie, "sample", lambda *a, **k: started.append(k) or sample(*a, **k))
+
+    def slow_down(is_slow):
+        def compiled(target, start):
+            def density(point):
+                until = time.process_time() + (0.002 if is_slow(len(started), point[0]) else 0)
+                while time.process_time() < until:
+                    pass
+                wells = -200 * (point - [1, -1]) ** 2 - [0, 60]
+                height = np.logaddexp(*wells)
+                return height, np.array([np.exp(wells - height) @ (-400 * (point - [1, -1]))])
+
+            def begin(seed):
+                return np.array([1.01]) if len(started) < 3 else start(seed)
+
+            spec = [np.dtype("float64")], [(1,)], ["point"]
+            expand = lambda *seeds: lambda point: {"point": np.array(point)}  # noqa: E731
+            model = from_pyfunc(1, lambda: density, expand, *spec, make_initial_point_fn=begin)
+            return model, {"point": slice(None)}
+
+        monkeypatch.setattr(nuts, "compile_with_numba", compiled)
+        with pm.Model() as trap:
+            x = pm.Flat("x")
+            pm.Potential("wells", pt.logaddexp(-200 * (x - 1) ** 2, -200 * (x + 1) ** 2 - 60))
+        return Case("slow", {"model": lambda: trap})
+
+    return slow_down
+
+
+BRIEF = {"chains": 8, "draws": 250, "tune": 200, "ess": 400, "budget_seconds": 0.1}
+
+
+def test_a_runaway_that_leaves_no_chain_is_a_timeout(folder, slowed):
+    record = build(slowed(lambda *_: True), folder, **BRIEF)
+    assert (record.status, record.certified) == ("timeout", False)
+    assert "budget_seconds" in record.reason
+    assert not folder.reference_draws.exists()
+
+
+def test_a_runaway_keeps_the_chains_that_finished_uncertified(folder, slowed, monkeypatch):
+    monkeypatch.setattr(nuts, "dispersed_starts", lambda *_: np.full((1, 1), 1.01))
+    record = build(slowed(lambda started, _: started > 4), folder, **BRIEF)
+    assert (record.status, record.certified, record.chains) == ("ok", False, 3)
+    assert "stopped" in record.reason
+    assert record.summary().at["x", "mean"] == pytest.approx(1, abs=0.02)
+
+
+def test_a_runaway_in_a_trap_is_restarted(folder, slowed, monkeypatch):
+    monkeypatch.setattr(nuts, "dispersed_starts", lambda *_: -np.full((1, 1), 1.01))
+    monkeypatch.setattr(nuts, "ENDING", 20)
+    record = build(slowed(lambda _, x: x < 0), folder, **BRIEF)
+    assert (record.chains, record.attempts) == (8, 2)
+    assert "restarted" in record.note
+    assert record.summary().at["x", "mean"] == pytest.approx(1, abs=0.01)

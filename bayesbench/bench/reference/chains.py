@@ -14,7 +14,10 @@ from bayesbench.numerics.product import batches
 
 @dataclass(frozen=True)
 class ChainPlan:
-    """One attempt. Each chain takes `draws` draws and keeps one in `thin`."""
+    """One attempt. Each chain takes `draws` draws and keeps one in `thin`.
+
+    NUTS is stopped once it has used `seconds` of CPU time.
+    """
 
     chains: int
     draws: int
@@ -22,6 +25,7 @@ class ChainPlan:
     target_accept: float
     seed: int
     thin: int = 1
+    seconds: float = np.inf
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Chains:
     note: str = ""
     # Some chains stuck where there is no mass, and the sampler will not start there again.
     trapped: bool = False
+    # The time ran out, and these are the chains that had finished.
+    stopped: bool = False
 
 
 class Sampler(Protocol):

@@ -13,6 +13,8 @@ MOST_KEPT_NUMBERS, MOST_CHAIN_NUMBERS = 64_000_000, 16_000_000
 MOST_KEPT_DRAWS, MOST_DRAWS = 20_000, 400_000
 # Chains this far apart are in different modes, and longer ones will not bring them together.
 HOPELESS_RHAT = 1.3
+# An attempt that is planned to fill the budget may run somewhat over it, and is no runaway.
+OVERRUN, LEAST_SECONDS = 1.5, 10.0
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,11 @@ class Allowance:
         kept = min(MOST_KEPT_DRAWS, MOST_KEPT_NUMBERS // (chains * (dim + scalars)))
         taken = min(MOST_DRAWS, MOST_CHAIN_NUMBERS // dim)
         return cls(max(min(kept, taken), 20), max(taken, 20))
+
+
+def most_seconds(budget: float) -> float:
+    """When one attempt is stopped."""
+    return max(OVERRUN * budget, LEAST_SECONDS)
 
 
 def pilot_of(plan: ChainPlan) -> ChainPlan:

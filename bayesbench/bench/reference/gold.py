@@ -49,6 +49,10 @@ class Gold:
     stats: dict[str, Array]
 
 
+class _Runaway(Exception):
+    """NUTS gave no draws within its budget."""
+
+
 def build_reference(case: Case, settings: ReferenceSettings, folder: CaseFolder) -> ReferenceRecord:
     """Write reference.nc, unless the case has no sampler, and then reference.json."""
     settings = settings.overridden(case.value("REFERENCE") or {})
@@ -60,10 +64,18 @@ def build_reference(case: Case, settings: ReferenceSettings, folder: CaseFolder)
         record = ReferenceRecord(case=case.name, status="skipped", sampler="none", reason=reason)
         folder.reference_draws.unlink(missing_ok=True)
     else:
-        with threadpool_limits(1):
-            gold = (_published if settings.sampler == "stan" else _sampled)(question, settings)
-        write_draws(folder.reference_draws, target.layout, scored.labels, gold.values, gold.stats)
-        record = gold.record
+        try:
+            with threadpool_limits(1):
+                gold = (_published if settings.sampler == "stan" else _sampled)(question, settings)
+        except _Runaway as runaway:
+            reason = f"{runaway} Raise the budget, or give a reference_model()."
+            record = ReferenceRecord(
+                case=case.name, status="timeout", sampler="nuts", reason=reason
+            )
+            folder.reference_draws.unlink(missing_ok=True)
+        else:
+            labels, record = scored.labels, gold.record
+            write_draws(folder.reference_draws, target.layout, labels, gold.values, gold.stats)
     if question.exact_log_evidence is not None:
         record.log_evidence, record.log_evidence_se = question.exact_log_evidence, 0.0
     save(record, folder.reference)
@@ -93,22 +105,41 @@ def _sampled(question: Question, settings: ReferenceSettings) -> Gold:
 
     tune = 0 if particles else settings.tune
     plan = ChainPlan(
-        settings.chains, settings.draws, tune, settings.target_accept, 100 * settings.seed
+        settings.chains,
+        settings.draws,
+        tune,
+        settings.target_accept,
+        100 * settings.seed,
+        seconds=escalation.most_seconds(settings.budget_seconds),
     )
-    pilot_seconds = sampler.run(escalation.pilot_of(plan)).seconds or 0.0
-    plan = escalation.first_plan(plan, pilot_seconds, deadline - time.process_time(), limits)
-    second_opinion = False
+    stop = (
+        f"NUTS was stopped after {plan.seconds:g} s in one attempt, past its budget of "
+        f"{settings.budget_seconds:g} s (reference.budget_seconds)"
+    )
+    pilot = sampler.run(escalation.pilot_of(plan))
+    if pilot.stopped:
+        raise _Runaway(f"{stop}, before one short chain had finished.")
+    plan = escalation.first_plan(plan, pilot.seconds or 0.0, deadline - time.process_time(), limits)
+    second_opinion, earlier = False, None
     for attempt in range(1, MOST_ATTEMPTS + 1):
+        started = time.process_time()
         chains = sampler.run(plan)
         if chains.trapped and attempt == 1:
             # A trapped chain can cost a hundred times the others, and would leave no budget.
-            deadline += chains.seconds or 0.0
+            deadline += time.process_time() - started
             chains = Chains(np.empty(0))
             continue
+        stopped = chains.stopped
+        if len(chains.points) < 2 and earlier:
+            # The last attempt's draws were dropped to save memory, and its cost is known.
+            chains = sampler.run(plan := earlier)
+        if len(chains.points) < 2:
+            raise _Runaway(f"{stop}, before two chains had finished.")
         values = values_at(target, chains.points, labels)
         summary = summarise(values, question.scored, particles)
         certificate = Certificate.of(summary, settings.ess, chains.divergences, chains.bfmi)
-        remaining = deadline - time.process_time() if attempt < MOST_ATTEMPTS else 0.0
+        is_last = stopped or attempt == MOST_ATTEMPTS
+        remaining = 0.0 if is_last else deadline - time.process_time()
         following = escalation.next_plan(
             plan, certificate, chains.seconds or 0.0, remaining, limits, first=attempt == 1
         )
@@ -118,10 +149,13 @@ def _sampled(question: Question, settings: ReferenceSettings) -> Gold:
                 break
             # Only the exact answer disagrees. With more draws, chance goes away and a bias grows.
             second_opinion = True
-        plan = following
+        earlier, plan = plan, following
         # Two attempts of a large model do not fit in memory.
         chains, values = Chains(np.empty(0)), np.empty(0)
 
+    if stopped:
+        # The chains that did not finish may be those that found what the others missed.
+        record.certified, record.reason = False, f"{stop}. {record.reason}".strip()
     record.sampler, record.compile_seconds = sampler.name, sampler.compile_seconds
     record.attempts, record.thin = attempt, plan.thin
     if not particles:

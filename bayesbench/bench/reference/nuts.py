@@ -4,6 +4,7 @@ import dataclasses
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,9 @@ STARTS = 256
 # Half-widths of the box of starts. The first is Stan's, and twice PyMC's.
 SPREADS = (2.0, 0.2, 0.02, 1e-4)
 STATS = ("energy", "logp", "diverging")
+LONGEST_WAIT_SECONDS = 1.0
+# The last draws of a chain, which say where it is.
+ENDING = 100
 
 
 class Nuts:
@@ -31,6 +35,7 @@ class Nuts:
         self.target = target
         self.starts = dispersed_starts(target, seed)
         self.notes: list[str] = []
+        self._last: tuple[Array, Array] | None = None
         started = time.process_time()
         try:
             self.compiled, self.columns = compile_with_numba(target, self._start)
@@ -46,10 +51,10 @@ class Nuts:
         kept = plan.draws // plan.thin
         points = np.empty((plan.chains, kept, self.target.dim))
         runs = []
-        seconds = 0.0
+        seconds, cut_in_trap = 0.0, False
         for chain, seed in enumerate(np.random.SeedSequence(plan.seed).generate_state(plan.chains)):
             started = time.process_time()
-            trace = nutpie.sample(
+            running = nutpie.sample(
                 self.compiled,
                 chains=1,
                 cores=1,
@@ -59,40 +64,58 @@ class Nuts:
                 seed=int(seed),
                 progress_bar=False,
                 return_raw_trace=True,
+                blocking=False,
             )
+            trace = _trace_by(running, started + plan.seconds - seconds)
+            if _length(taken := trace.get_arrow_trace()) < plan.tune + kept * plan.thin:
+                cut_in_trap = self._is_trapped(taken)
+                break
             seconds += time.process_time() - started
-            runs.append(self._read(trace, plan, points[chain]))
-            del trace
+            runs.append(self._read(taken, plan.thin, points[chain]))
+            self._last = points[chain, -ENDING:].copy(), runs[-1]["logp"][:: plan.thin][-ENDING:]
+            del trace, taken, running
+        if not runs:
+            return Chains(points[:0], trapped=cut_in_trap, stopped=True)
+        points = points[: len(runs)]
         stats = {name: np.stack([run[name] for run in runs]) for name in STATS}
         note = " ".join(self.notes)
-        trapped = self._avoid_traps(points, stats["logp"])
+        trapped = self._avoid_traps(points, stats["logp"]) or cut_in_trap
         return Chains(
             points,
             seconds,
             stats={
                 "energy": stats["energy"][:, :: plan.thin],
                 "logp": stats["logp"][:, :: plan.thin],
-                "diverging": stats["diverging"].reshape(plan.chains, kept, -1).any(axis=2),
+                "diverging": stats["diverging"].reshape(len(runs), kept, -1).any(axis=2),
             },
             divergences=int(stats["diverging"].sum()),
             bfmi=float(array_stats.bfmi(stats["energy"]).min()),
             evaluations=sum(int(run["n_steps"].sum()) for run in runs),
             note=note,
             trapped=trapped,
+            stopped=len(runs) < plan.chains,
         )
 
-    def _read(self, trace: Any, plan: ChainPlan, points: Array) -> dict[str, Array]:
+    def _read(self, taken: Any, thin: int, points: Array) -> dict[str, Array]:
         """Fill `points` with a chain's kept draws, and give its statistics."""
-        [draws], [stats] = trace.get_arrow_trace()
-        count = len(points) * plan.thin
-        if draws.num_rows < plan.tune + count:  # nutpie swallows Ctrl-C and returns what it has
-            raise KeyboardInterrupt
+        [draws], [stats] = taken
+        count = len(points) * thin
         for name, part in self.columns.items():
             column = pyarrow.array(draws.column(name))
             flat = column.flatten() if hasattr(column, "flatten") else column
-            points[:, part] = np.asarray(flat).reshape(draws.num_rows, -1)[-count :: plan.thin]
+            points[:, part] = np.asarray(flat).reshape(draws.num_rows, -1)[-count::thin]
         read = {name: np.array(pyarrow.array(stats.column(name))) for name in (*STATS, "n_steps")}
         return read | {name: read[name][-count:] for name in STATS}  # steps count in warm-up too
+
+    def _is_trapped(self, taken: Any) -> bool:
+        """Whether a chain that was stopped was in a trap, beside the last one that finished."""
+        if self._last is None or _length(taken) < len(self._last[0]):
+            return False
+        sound, heights = self._last
+        stuck = np.empty_like(sound)
+        both = np.stack([heights, self._read(taken, 1, stuck)["logp"]])
+        points = np.stack([sound, stuck])
+        return bool(trapped_chains(points, both)[1]) and self._avoid_traps(points, both)
 
     def _avoid_traps(self, points: Array, log_densities: Array) -> bool:
         """If chains stuck where there is no mass, start later attempts where the others went."""
@@ -104,6 +127,22 @@ class Nuts:
         note = "Some chains stuck where there is no mass, so all restarted from the others."
         self.notes = list(dict.fromkeys([*self.notes, note]))
         return True
+
+
+def _trace_by(running: Any, deadline: float) -> Any:
+    """A chain's trace, which ends early if the process's CPU time reaches the deadline."""
+    try:
+        while (left := deadline - time.process_time()) > 0:
+            with suppress(TimeoutError):
+                return running.wait(timeout=min(left, LONGEST_WAIT_SECONDS))
+    except BaseException:
+        running.cancel()
+        raise
+    return running.abort()
+
+
+def _length(taken: Any) -> int:
+    return sum(draws.num_rows for draws in taken[0])
 
 
 def dispersed_starts(target: Target, seed: int) -> Array:
