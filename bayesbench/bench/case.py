@@ -7,13 +7,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bayesbench.core.errors import ModelError
-from bayesbench.core.user_files import run_file
+from bayesbench.core.user_files import PACKAGE, run_file
 
 if TYPE_CHECKING:
     import pymc as pm
 
 # What a file may hand to methods, by the name of the option that receives it.
 HINTS = {"latent": "LATENT", "conditional": "conditional", "tweedie": "tweedie"}
+# The names of a file on which its gold standard depends, its methods' rows, and its page alone.
+_SCORED = ("model", "VARIABLES", "NO_MOMENTS")
+FOR_GOLD = (*_SCORED, "exact", "REFERENCE", "reference_model", "reference_draws")
+FOR_ROWS = (*_SCORED, *HINTS.values())
+FOR_REPORT = ("__doc__", "SOURCE", "DIFFICULTY", "REAL_DATA")
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,10 @@ class CaseSpec:
     name: str
     path: Path
     parameters: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def built_in(self) -> bool:
+        return self.path.is_relative_to(PACKAGE)
 
 
 @dataclass(frozen=True)

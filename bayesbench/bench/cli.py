@@ -1,8 +1,9 @@
-"""The command line. Exit status: 0 done, 1 regression found, 2 bad input or an unfinished run."""
+"""The command line. Exit status: 0 done, 1 a gate failed, 2 bad input or an unfinished run."""
 
 import os
 import signal
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -10,14 +11,16 @@ import typer
 from typer import Argument, Option
 
 from bayesbench.bench import terminal
-from bayesbench.bench.config import load_config
-from bayesbench.bench.jobs import launch
+from bayesbench.bench.config import SUITES, Config, load_config
+from bayesbench.bench.jobs import disk, launch
 from bayesbench.bench.jobs.markers import unfinished
 from bayesbench.bench.jobs.outcome import faults
-from bayesbench.bench.jobs.plan import Plan
+from bayesbench.bench.jobs.plan import PLAN, SCORE, Plan
 from bayesbench.bench.jobs.planning import make_plan
-from bayesbench.bench.jobs.results_folder import default_out, take
-from bayesbench.bench.jobs.selection import narrowed
+from bayesbench.bench.jobs.publishing import draw
+from bayesbench.bench.jobs.results_folder import announce, default_out, locked, take
+from bayesbench.bench.jobs.selection import narrowed, with_required
+from bayesbench.bench.report.files import ReportFolder
 from bayesbench.bench.scoring.commands import baseline, check
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.methods import is_file_name
@@ -45,23 +48,32 @@ def run(
     seeds: Annotated[
         int | None, Option(metavar="N", help="Run each method that takes a seed N times.")
     ] = None,
+    require: Annotated[
+        list[str] | None,
+        Option(
+            metavar="METHOD",
+            help="Exit with 1 unless it is within tolerance and trusted on every case; repeatable.",
+        ),
+    ] = None,
     config: Annotated[Path | None, Option(metavar="FILE", help="A YAML config.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Default: under results/.")] = None,
     cores: Annotated[int | None, Option(metavar="N", min=1, help="Default: all.")] = None,
     slurm: Annotated[bool, Option("--slurm", help="Submit the jobs to SLURM.")] = False,
 ) -> None:
     """Run methods on cases, score them and write the report."""
+    files, cases = [config] if config else [], [*(models or ()), *(case or ())]
+    # All that says where the results lie, if the config cannot be read.
+    settings = Config.model_validate({"suite": suite or SUITES[0], "cases": cases})
+    try:
+        loaded = load_config(files, {"suite": suite, "seeds": seeds})
+        settings = narrowed(loaded, cases, method or (), suite=suite is not None)
+    finally:
+        announce(out := out or default_out(settings, files))
     for model in models or ():
         if not is_file_name(model):
             raise BayesBenchError(f"{model} is not a .py file. For a built-in case, use --case.")
-    files = [config] if config else []
-    settings = narrowed(
-        load_config(files, {"suite": suite, "seeds": seeds}),
-        [*(models or ()), *(case or ())],
-        method or (),
-        suite=suite is not None,
-    )
-    plan = make_plan(settings, out or default_out(settings, files))
+    settings, required = with_required(settings, require or ())
+    plan = make_plan(settings, out)
     options = ["--profile", str(launch.PROFILES / "slurm")] if slurm else []
     with take(plan) as lock:
         if options := [*options, *(context.obj or ())]:
@@ -75,6 +87,8 @@ def run(
             with terminal.showing_progress(plan, bar=not options) as tick:
                 status = launch.run_snakemake(plan, lock, cores or _cores(), options, tick)
         _conclude(plan, status, is_logged=not options)
+        if required:
+            _require(plan, required)
 
 
 def _cores() -> int:
@@ -85,13 +99,40 @@ def _conclude(plan: Plan, status: int, is_logged: bool) -> None:
     left = unfinished(plan)
     if not left:
         terminal.show_results(plan)
-        if found := faults(plan):
-            raise BayesBenchError("\n".join(found))
+    if SCORE not in left and (found := faults(plan)):
+        raise BayesBenchError("\n".join(found))
     if status:
-        logs = [plan.out / job.log for job in left[:1] if (plan.out / job.log).exists()]
-        logs += [plan.out / launch.LOG] if is_logged else []
-        where = " and ".join(map(str, logs)) or "Snakemake's messages above"
+        logs = [plan.out / job.log for job in left if (plan.out / job.log).exists()]
+        own = [plan.out / launch.LOG] if is_logged else []
+        disk.require_room(plan.out, logs + own)
+        where = " and ".join(map(str, logs[:1] + own)) or "Snakemake's messages above"
         raise BayesBenchError(f"The run could not finish. See {where}.")
+
+
+def _require(plan: Plan, names: set[str]) -> None:
+    from bayesbench.bench.scoring.requirement import judge
+    from bayesbench.bench.scoring.tables import read_tables
+
+    if SCORE in unfinished(plan):
+        raise BayesBenchError("--require needs the tables, and this run did not make them.")
+    scores = read_tables(plan.out).scores
+    required = [method.name for method in plan.methods if method.name.casefold() in names]
+    verdicts = [verdict for method in required for verdict in judge(scores, method)]
+    for passed, sentence in verdicts:
+        terminal.say(sentence, None if passed else "red")
+    if not all(passed for passed, _ in verdicts):
+        raise typer.Exit(1)
+
+
+@app.command()
+def report(results: Annotated[Path, Argument(help="The folder of a finished run.")]) -> None:
+    """Draw the report again from stored results, and run nothing."""
+    from bayesbench.bench.scoring.baseline import read_run
+
+    read_run(results)  # before the lock, which writes in the folder
+    with locked(results) if (results / PLAN).exists() else nullcontext():
+        draw(results, dict.fromkeys(read_run(results).cases["case"], ""), _cores())
+    terminal.say(f"Report: {ReportFolder(results).index}")
 
 
 app.command()(check)
@@ -113,6 +154,11 @@ def main() -> None:
         app(ours[:cut], prog_name="bayesbench", obj=ours[cut + 1 :])
     except BayesBenchError as error:
         terminal.errors.print(str(error), style="red")
+        sys.exit(2)
+    except OSError as error:
+        if error.errno not in disk.NO_ROOM:
+            raise
+        terminal.errors.print(str(disk.full_disk(str(error))), style="red")
         sys.exit(2)
     except _Interrupted:
         terminal.errors.print("Interrupted. The same command takes up where this one stopped.")

@@ -11,8 +11,9 @@ from rich.table import Table
 
 from bayesbench.bench import catalogue
 from bayesbench.bench.config import SUITES
-from bayesbench.bench.jobs.markers import read_marker, unfinished
+from bayesbench.bench.jobs.markers import unfinished
 from bayesbench.bench.jobs.plan import Plan
+from bayesbench.bench.jobs.receipts import read_receipt
 from bayesbench.methods import built_in_methods, installed_methods
 
 TITLES = {
@@ -45,7 +46,7 @@ def showing_progress(plan: Plan, bar: bool) -> Iterator[Callable[[], None]]:
 
         def tick() -> None:
             for job in [*waiting]:
-                if marker := read_marker(plan.out / job.marker):
+                if marker := read_receipt(plan.out / job.marker):
                     waiting.remove(job)
                     progress.advance(task)
                     title = f"{job.case} {TITLES[job.rule]}".strip()

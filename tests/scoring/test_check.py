@@ -3,15 +3,17 @@ import shutil
 from functools import partialmethod
 from xml.etree import ElementTree
 
+import pandas as pd
 import pymc as pm
 import pytest
 import typer
 from typer.testing import CliRunner
 
 from bayesbench.bench.scoring import commands
-from bayesbench.bench.scoring.baseline import read_baseline, record_baseline
+from bayesbench.bench.scoring.baseline import ADDED, Baseline, read_baseline, record_baseline
 from bayesbench.bench.scoring.check import compare_runs, run_check
 from bayesbench.bench.scoring.findings import Finding, Outcome
+from bayesbench.bench.scoring.requirement import judge
 from bayesbench.bench.scoring.tables import read_tables
 from bayesbench.bench.scoring.thresholds import Thresholds
 from bayesbench.core.errors import BayesBenchError
@@ -117,6 +119,96 @@ def test_a_changed_model_is_not_comparable(baseline, tmp_path):
     tables = read_tables(run(tmp_path, [other, cases()[1]]))
     assert found(baseline, tables) == {("not comparable", "the model changed")}
     assert found(baseline, tables, fail_on_changed_model=True) == {("worse", "the model changed")}
+
+
+def test_a_check_that_compared_nothing_fails(first, baseline, tmp_path):
+    changed, declined = read_tables(first), read_tables(first)
+    changed.cases["model_digest"] = "00000000-00000000"
+    outcome = compare_runs(read_baseline(baseline), changed, Thresholds())
+    assert outcome.failed
+    assert "every model changed" in outcome.text()
+    assert ElementTree.fromstring(outcome.junit()).findall("*/testcase/failure")
+
+    declined.scores["status"] = "skipped"
+    assert (
+        "no row has an answer" in compare_runs(Baseline.of(declined), declined, Thresholds()).text()
+    )
+
+
+def test_lost_correlations_fail_and_an_older_baseline_says_that_it_has_none(
+    first, baseline, tmp_path
+):
+    tables = read_tables(first)
+    for error in (0.3, float("nan")):
+        tables.scores["correlation_error"] = error
+        assert found(baseline, tables) == {("worse", "correlation_error")}
+
+    older = shutil.copytree(baseline, tmp_path / "older")
+    for name in ("scores.csv", "cases.csv"):
+        table = pd.read_csv(older / name).drop(columns=list(ADDED), errors="ignore")
+        table.to_csv(older / name, index=False)
+    assert found(older, tables) == {("advisory", "correlations")}
+
+
+def replicated(first, shifts):
+    """The run with a seed for each shift, which moves that replicate's means by so many sds."""
+    tables = read_tables(first)
+    own = (tables.estimates["method"] == "gauss_hermite") & (tables.estimates["case"] == "known")
+    row = tables.scores.query("method == 'gauss_hermite' and case == 'known'")
+    scores, estimates = [tables.scores.drop(row.index)], [tables.estimates[~own]]
+    for seed, shift in enumerate(shifts):
+        moved = tables.estimates[own].assign(seed=seed)
+        estimates.append(moved.assign(mean=moved["mean"] + shift * moved["sd"]))
+        scores.append(row.assign(seed=seed, mean_error=shift, wrongly_trusted=False, trusted=True))
+    return tables._replace(scores=pd.concat(scores), estimates=pd.concat(estimates))
+
+
+def test_replicates_are_judged_together(first):
+    shifts = [0.01, 0.05, 0.02, 0.04, 0.01, 0.03, 0.02, 0.04]
+    old = Baseline.of(replicated(first, shifts))
+
+    def worse(shifts, **thresholds):
+        outcome = compare_runs(old, replicated(first, shifts), Thresholds(**thresholds))
+        return {finding.what for finding in outcome.findings if finding.kind == "worse"}
+
+    assert worse([shift + 0.01 for shift in reversed(shifts)]) == set()
+    assert worse([0.08] * 8) == worse([0.08] * 8, stochastic=("gauss_hermite",)) == {"mean_error"}
+    assert worse([*shifts[:7], 0.15]) == {"trust"}
+    assert worse(shifts[:2]) == {"seeds"}
+
+
+@pytest.mark.parametrize("name", ["scores.csv", "cases.csv", "truths.csv"])
+def test_a_baseline_that_was_cut_short_is_named(first, baseline, tmp_path, name):
+    cut = shutil.copytree(baseline, tmp_path / "cut")
+    (cut / name).write_text("".join((baseline / name).read_text().splitlines(True)[:-1]))
+    with pytest.raises(BayesBenchError, match=name):
+        run_check(cut, first, junit=tmp_path / "check.xml")
+    assert ElementTree.parse(tmp_path / "check.xml").findall("*/testcase/failure")
+
+
+def test_a_damaged_table_is_named(first, baseline, tmp_path):
+    path = shutil.copytree(first, tmp_path / "run") / "tables/scores.parquet"
+    path.write_bytes(path.read_bytes()[:-99])
+    with pytest.raises(BayesBenchError, match=r"scores\.parquet is damaged"):
+        run_check(baseline, tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "reason"),
+    [
+        ("error", 0.2, "with seed 1 its error is 0.2"),
+        ("trusted", False, "not trusted"),
+        ("status", "skipped", "no answer"),
+        ("truth", "uncertified", "certified gold standard"),
+    ],
+)
+def test_a_required_method_must_pass_on_every_seed(first, column, value, reason):
+    scores = replicated(first, [0, 0]).scores.query("case == 'known'").reset_index(drop=True)
+    assert [passed for passed, _ in judge(scores, "gauss_hermite")] == [True]
+    scores.loc[len(scores) - 1, column] = value
+    [(passed, sentence)] = judge(scores, "gauss_hermite")
+    assert not passed
+    assert reason in sentence
 
 
 def test_another_cpu_raises_no_alarm(first, baseline):

@@ -95,6 +95,14 @@ class Project:
     def run(self, *arguments, status=0):
         return self.finish(self.start(*arguments), status)
 
+    def command(self, *arguments, status):
+        """The output of a command other than `run`."""
+        done = subprocess.run(
+            [*self.program, *arguments], env=self.environment, capture_output=True, text=True
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
     def records(self):
         """When each record was written, by a name such as "a/reference" or "a/laplace"."""
         stamps = {}

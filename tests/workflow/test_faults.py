@@ -2,12 +2,18 @@
 
 import json
 import os
+import random
+import shutil
 import signal
 import time
 
 import pandas as pd
 import pytest
 
+from bayesbench.bench.jobs.markers import clear_stale_markers, tasks_of, unfinished
+from bayesbench.bench.jobs.plan import SCORE, read_plan
+from bayesbench.bench.scoring.baseline import read_run
+from bayesbench.core.errors import BayesBenchError
 from tests.workflow.project import TABLES_ONLY, Project, normal_model
 
 FAULTY = """\
@@ -38,10 +44,11 @@ def faulty(tmp_path_factory):
         "import pymc as pm\ndef model():\n"
         "    with pm.Model() as made:\n        pm.Poisson('count', 3)\n    return made\n",
     )
+    project.write("unseeded.py", normal_model("Y", "import random; Y = random.random()"))
     project.write("faulty.py", FAULTY)
     project.write(
         "bench.yaml",
-        "cases: [sound.py, broken.py, discrete.py]\n"
+        "cases: [sound.py, broken.py, discrete.py, unseeded.py]\n"
         "methods: {laplace: , faulty.py: {fault: [crash, devour, hang, raise, without]}}\n"
         "limits: {method_seconds: 20, memory_mb: 1200}",
     )
@@ -79,16 +86,30 @@ def test_a_refused_model_is_never_sampled(faulty):
     assert not faulty.case("discrete").reference.exists()
 
 
-# Holds the second case's gold standard back while the file CLOSED exists. Its name is in
-# bytes, since a file that a string names would count as the model's data.
+def test_data_without_a_seed_stops_its_case_and_blames_no_method(faulty):
+    assert "The case unseeded failed" in faulty.output
+    assert "'y' changed" in faulty.output
+    assert "give it a seed" in faulty.output
+    assert not (faulty.case("unseeded").path / "approximations").exists()
+    assert not faulty.case("unseeded").reference.exists()
+
+
+# Holds the second case's gold standard back while the file CLOSED exists.
 GATE = """\
 import os, sys, time
-if sys.argv[1] == "reference" and os.access(b"CLOSED", os.F_OK):
+if sys.argv[1] == "reference" and os.path.exists("CLOSED"):
     open("waiting", "w").close()
     time.sleep(3600)
 """
 SAMPLED = 'REFERENCE = {"ess": 400, "draws": 300}'
 RUN = ("second.py", "--case", "Genetic_Linkage", "--method", "laplace", "--method", "importance")
+OFF = """\
+import bayesbench as bb
+
+def approximate(target):
+    pass
+    return bb.Gaussian([2.0], [[0.5]])
+"""
 
 
 def wait_for(process, *paths):
@@ -106,7 +127,7 @@ def resumed(tmp_path_factory):
     waiting, gold = project.folder / "waiting", project.case("genetic_linkage").reference
 
     killed = project.start(*RUN)
-    wait_for(killed, gold)
+    wait_for(killed, gold.with_suffix(".receipt"))
     os.killpg(killed.pid, signal.SIGKILL)
     killed.communicate()
     project.finished_before_kill = project.records()
@@ -155,6 +176,96 @@ def test_the_whole_workflow_scores_two_sampled_cases(resumed):
 def test_snakemake_makes_its_own_report(resumed):
     resumed.run(*RUN, "--", "--report", resumed.root / "bundle.zip")
     assert b"scores.csv" in (resumed.root / "bundle.zip").read_bytes()
+
+
+def test_require_passes_a_trusted_method_and_fails_another(resumed):
+    passed = resumed.run(*RUN, "--require", "Importance")
+    assert "is within 0.1 and trusted on genetic_linkage" in passed
+
+    resumed.write("off.py", OFF)
+    failed = resumed.run(*RUN, "--require", "off.py", *TABLES_ONLY, status=1)
+    assert "off (default) is required, and on second its error is 1.41" in failed
+
+
+def test_a_full_disk_fails_the_run_and_then_the_check(resumed):
+    # The system's own error, which /dev/full gives to every write.
+    resumed.write("off.py", OFF.replace("pass", 'open("/dev/full", "wb", 0).write(b"x")'))
+    output = resumed.run("second.py", "--method", "off.py", status=2)
+    assert "The disk is full (No space left on device" in output
+    assert "Traceback" not in output
+    assert not resumed.case("second").approximation("off", "default").exists()
+
+    assert (resumed.out / "tables/scores.parquet").exists()
+    assert "did not finish" in resumed.command("check", resumed.out, resumed.out, status=2)
+    resumed.run(*RUN)
+    assert "No regression" in resumed.command("check", resumed.out, resumed.out, status=0)
+
+
+def harm(path, choices):
+    whole = path.read_bytes()
+    path.unlink()
+    if choices.random() < 0.7:
+        path.write_bytes(whole[: choices.randrange(len(whole) - 1)])
+
+
+ROW = "cases/second/approximations/laplace/default"
+# Each kind of stored file, the record that is redone when it is hit, and whether `check` names it.
+KINDS = {
+    "cases/second/case.json": ("case.json", True),
+    "cases/second/case.receipt": ("case.json", False),
+    "cases/second/reference.json": ("reference.json", True),
+    "cases/second/reference.nc": ("reference.json", True),
+    "cases/second/reference.receipt": (None, False),
+    f"{ROW}.json": ("default.json", True),
+    f"{ROW}.npz": ("default.json", True),
+    f"{ROW}.receipt": ("default.json", False),
+    "tables/scores.csv": (None, True),
+    "tables/estimates.parquet": (None, True),
+    "manifest.json": (None, True),
+    "report/index.html": (None, False),
+    "report/cases/second/index.html": (None, False),
+    "state/reference/second.done": (None, False),
+    "state/approximate/second.done": (None, False),
+    "state/report.done": (None, False),
+}
+
+
+@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("seed", range(2))
+def test_each_kind_of_damage_is_named_and_planned_for(resumed, tmp_path, name, seed):
+    out = shutil.copytree(resumed.out, tmp_path / "out")
+    plan = read_plan(out).model_copy(update={"out": out})
+    record, is_named = KINDS[name]
+    harm(out / name, random.Random(f"{name}{seed}"))
+
+    if is_named:
+        with pytest.raises(BayesBenchError, match=f"{name} is (damaged|missing)"):
+            read_run(out)
+    clear_stale_markers(plan)
+    redone = [task.record.name for task in tasks_of(plan, SCORE) if not task.is_current()]
+    assert redone == ([record] if record else [])
+    assert unfinished(plan) or (out / name).read_bytes() == (resumed.out / name).read_bytes()
+
+
+def test_a_run_repairs_every_kind_of_damage_and_resamples_only_what_was_hit(resumed):
+    def tables():
+        """Without times, and without the figures of the gold standard that is sampled again."""
+        estimates = resumed.table("estimates").query("case != 'second' or method != 'reference'")
+        scores = resumed.table("scores")[["case", "method", "status", "trusted", "error"]]
+        return estimates, scores, resumed.table("references")[:1], resumed.table("cases")
+
+    before, choices = tables(), random.Random(17)
+    others = ["cases/genetic_linkage/reference.receipt", "state/plan.json", "state/score.done"]
+    for name in [*KINDS, *others][:-1]:
+        harm(resumed.out / name, choices)
+    assert "reference.nc is" in resumed.command("report", resumed.out, status=2)
+    harm(resumed.out / others[-1], choices)
+
+    assert resumed.redone_by(*RUN) == ["second/case", "second/laplace", "second/reference"]
+    for old, new in zip(before, tables(), strict=True):
+        pd.testing.assert_frame_equal(old, new)
+    assert all((resumed.out / name).exists() for name in KINDS)
+    assert "</html>" in (resumed.out / "report/cases/second/index.html").read_text()
 
 
 def test_a_broken_edit_keeps_the_gold_standard_for_when_it_is_undone(resumed):

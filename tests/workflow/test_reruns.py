@@ -46,7 +46,7 @@ def test_a_change_to_a_model_its_module_or_its_data_redoes_that_case_alone(proje
     project.write("helper.py", "Y = 6.0")
     write_data(project, 8.0)
     project.write("unrelated.csv", "1,2")
-    (project.folder / "steady.py").touch()
+    project.write("steady.py", "# A comment.\n" + (project.folder / "steady.py").read_text())
 
     assert project.redone_by(*RUN, *TABLES_ONLY) == [
         f"{case}/{kind}"
@@ -93,6 +93,8 @@ def test_a_reinstall_a_moved_folder_and_a_reordered_config_redo_nothing(project)
     shutil.copytree(project.package, moved, copy_function=shutil.copy)
     shutil.rmtree(project.package)
     project.package = moved
+    with (moved / "bayesbench/bench/reference/nuts.py").open("a") as source:
+        source.write("# A comment.\n")
     project.folder = project.folder.rename(project.root / "moved")
     project.out = project.folder / project.out.name
     project.write(

@@ -9,8 +9,10 @@ rule approximate:
     resources:
         mem_mb=LIMITS.memory_mb + SPARE_MB,
         runtime=minutes(LIMITS.case_seconds + LIMITS.method_seconds * min(len(PLAN.fits), 12)),
+    params:
+        digest=digest_for(PLAN, "approximate"),
     shell:
-        "{JOB} approximate {wildcards.case} > {log} 2>&1"
+        "{JOB} approximate {params.digest} {wildcards.case} > {log} 2>&1"
 
 
 rule reference:
@@ -26,5 +28,7 @@ rule reference:
     resources:
         mem_mb=LIMITS.memory_mb + SPARE_MB,
         runtime=minutes(LIMITS.case_seconds + LIMITS.reference_seconds),
+    params:
+        digest=digest_for(PLAN, "reference"),
     shell:
-        "{JOB} reference {wildcards.case} > {log} 2>&1"
+        "{JOB} reference {params.digest} {wildcards.case} > {log} 2>&1"

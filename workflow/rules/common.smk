@@ -2,6 +2,7 @@ from snakemake.utils import min_version
 
 from bayesbench.bench.jobs.snakefile import JOB
 from bayesbench.bench.jobs.snakefile import SPARE_MB
+from bayesbench.bench.jobs.snakefile import digest_for
 from bayesbench.bench.jobs.snakefile import minutes
 from bayesbench.bench.jobs.snakefile import plan_for
 from bayesbench.bench.jobs.snakefile import raise_faults
@@ -9,7 +10,7 @@ from bayesbench.bench.jobs.snakefile import redo_forced
 
 min_version("9.27")
 
-# Validates the config, locks the results folder and removes the markers of stale jobs.
+# Validates the config, locks the results folder, and identifies each case by its model.
 PLAN = plan_for(workflow)
 LIMITS = PLAN.limits
 

@@ -15,8 +15,10 @@ rule score:
     resources:
         mem_mb=4000,
         runtime=30,
+    params:
+        digest=digest_for(PLAN, "score"),
     shell:
-        "{JOB} score > {log} 2>&1"
+        "{JOB} score {params.digest} > {log} 2>&1"
 
 
 rule report:
@@ -37,5 +39,7 @@ rule report:
     resources:
         mem_mb=4000,
         runtime=60,
+    params:
+        digest=digest_for(PLAN, "report"),
     shell:
-        "{JOB} report {threads} > {log} 2>&1"
+        "{JOB} report {params.digest} {threads} > {log} 2>&1"

@@ -1,12 +1,10 @@
 """Digests of files, of the package's own code and of the installed packages."""
 
 import ast
-import glob
 import hashlib
 import json
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -26,76 +24,53 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
-def file_digest(path: str | Path) -> str:
+def file_digest(path: Path) -> str:
     try:
-        with open(path, "rb") as file:
+        with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:24]
     except OSError:
         return "missing"
 
 
-def listing_digest(folder: str, pattern: str) -> str:
-    return digest(sorted(glob.glob(pattern, root_dir=folder, recursive=True)))
-
-
-def versions(*packages: str) -> dict[str, str | None]:
-    return {package: _version(package) for package in packages}
-
-
 @cache
-def _version(package: str) -> str | None:
-    with suppress(metadata.PackageNotFoundError):
-        return metadata.version(package)
-    return None
+def versions(*packages: str) -> dict[str, str | None]:
+    return {p: next((d.version for d in metadata.distributions(name=p)), None) for p in packages}
 
 
 def environment_digest() -> str:
     """Changes when any package is installed, removed or upgraded."""
-    found = {info.name for folder in sys.path for info in Path(folder).glob("*.dist-info")}
-    return digest(sorted(found))
+    return digest(sorted({info.name for path in sys.path for info in Path(path).glob("*-info")}))
 
 
-def code_digest(files: Iterable[Path]) -> str:
-    """Of files of the package, wherever it is installed."""
-    return digest(sorted((str(file.relative_to(PACKAGE)), _content(file)) for file in files))
-
-
-_content = cache(file_digest)
-
-
-def used_by(*files: Path) -> set[Path]:
-    """These files of the package, and all that they import of it, directly or not."""
+def code_digest(*files: Path, within: Path = PACKAGE) -> str:
+    """Of these files of the package and all that they import of it, without their comments."""
     found, pending = set(), list(files)
     while pending:
         if (file := pending.pop()) not in found:
             found.add(file)
-            pending += _imports(file)
-    return found
+            pending += _parsed(file)[1]
+    return digest(sorted(_parsed(file)[0] for file in found if file.is_relative_to(within)))
 
 
 @cache
-def _imports(file: Path) -> list[Path]:
+def _parsed(file: Path) -> tuple[str, list[Path]]:
+    """A file's digest, and the files that it imports."""
     try:
         tree = ast.parse(file.read_bytes())
     except SyntaxError:  # reported by the job that runs the file
-        return []
-    names: list[str] = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            names += [f"{node.module}.{alias.name}" for alias in node.names]
-    return [found for name in names if (found := _file_of(name))]
+        return file_digest(file), []
+    names = [
+        f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+    ]
+    return digest(ast.dump(tree)), [path for name in names for path in _files_of(name)]
 
 
-@cache
-def _file_of(name: str) -> Path | None:
+def _files_of(name: str) -> Iterable[Path]:
     """The file that defines a dotted name. The top `__init__` only hands names on."""
     top, *parts = name.split(".")
-    while top == PACKAGE.name and parts:
-        stem = PACKAGE.joinpath(*parts)
-        for file in (stem.with_suffix(".py"), stem / "__init__.py"):
-            if file.is_file():
-                return file
-        parts.pop()
-    return None
+    stems = [PACKAGE.joinpath(*parts[:n]) for n in range(len(parts), 0, -1) if top == PACKAGE.name]
+    files = (file for stem in stems for file in (stem.with_suffix(".py"), stem / "__init__.py"))
+    return [file for file in files if file.is_file()][:1]

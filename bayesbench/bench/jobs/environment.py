@@ -28,6 +28,7 @@ def job_environment(posteriordb: Path | None) -> Iterator[None]:
     cache = cache_dir().absolute()
     os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"), BAYESBENCH_CACHE=str(cache))
     os.environ.setdefault("JAX_PLATFORMS", "cpu")
+    os.environ["JAX_ENABLE_X64"] = "1"  # so that a model file computes alike in every job
     os.environ.setdefault("MPLCONFIGDIR", str(cache / "matplotlib"))
     os.environ.setdefault("NUMBA_CACHE_DIR", str(cache / "numba"))
     if posteriordb:

@@ -14,6 +14,9 @@ from bayesbench.bench.config import WORKFLOW_ROOT
 from bayesbench.bench.jobs.plan import Plan
 
 PLANNED = "planned"
+# The hash seed gives a set of names one order in every job. -P keeps the results folder, which has
+# a `cases` and a `report`, off the import path.
+JOB = ("env", "PYTHONHASHSEED=0", sys.executable, "-P", "-m", "bayesbench.bench.jobs")
 PROFILES = WORKFLOW_ROOT / "workflow" / "profiles"
 LOG = Path("logs/snakemake.log")
 POLL_SECONDS, GRACE_SECONDS = 0.2, 20

@@ -1,109 +1,82 @@
-"""Tells Snakemake which jobs have work to do, by removing their markers.
+"""Each job's output is a marker: the receipt of all that the job stored.
 
-Snakemake cannot know which files a model reads, and it deletes a job's outputs before the job
-runs. So its outputs are markers, and the records themselves are kept or redone by their receipts.
+Snakemake deletes a job's outputs before the job runs, so the records themselves cannot be outputs.
+It also trusts any output that it has no notes on, and looks for no damage. So a marker that no
+longer holds is removed before it plans.
 """
 
-from collections.abc import Collection, Iterable
-from pathlib import Path
-
-from pydantic import ValidationError
+from collections.abc import Collection
 
 from bayesbench.bench import records
-from bayesbench.bench.jobs.digests import digest, file_digest
-from bayesbench.bench.jobs.plan import TABLES, Job, Plan, PlannedCase
-from bayesbench.bench.jobs.receipts import approximation_tasks, description_task, reference_task
+from bayesbench.bench.jobs.digests import digest
+from bayesbench.bench.jobs.plan import REPORT, SCORE, Job, Plan
+from bayesbench.bench.jobs.receipts import (
+    Receipt,
+    Task,
+    approximation_tasks,
+    description_task,
+    holds,
+    read_receipt,
+    reference_task,
+)
 from bayesbench.bench.report.files import ReportFolder
 
-SCORE, REPORT = Job("score"), Job("report")
+
+def tasks_of(plan: Plan, job: Job) -> list[Task]:
+    """Those that a job does, or whose records it reads."""
+    tasks = []
+    for case in [plan.cases[job.slug]] if job.case else plan.cases.values():
+        if job.rule != "reference":
+            tasks += [description_task(plan, case), *approximation_tasks(plan, case)]
+        if job.rule != "approximate":
+            tasks.append(reference_task(plan, case))
+    return tasks
 
 
-class Marker(records.Record):
-    digest: str = ""
-    note: str = ""
+def job_digest(plan: Plan, job: Job) -> str:
+    tasks = [(task.record.name, task.digest, task.failure_digest) for task in tasks_of(plan, job)]
+    code = {SCORE: plan.scoring_digest, REPORT: plan.report_digest}
+    return digest(tasks, code.get(job))
 
 
-def read_marker(path: Path) -> Marker | None:
-    try:
-        return records.load(Marker, path)
-    except (FileNotFoundError, ValidationError):
-        return None
-
-
-def all_jobs(plan: Plan) -> list[Job]:
-    rules = ("approximate", "reference")
-    return [Job(rule, case.name) for case in plan.cases.values() for rule in rules] + [
-        SCORE,
-        REPORT,
-    ]
+def mark(plan: Plan, job: Job, wanted: str, note: str) -> None:
+    """`wanted` is Snakemake's digest. A job that leaves work for the next run signs none."""
+    tasks = tasks_of(plan, job)
+    files = [file for task in tasks for file in task.files]
+    if job == SCORE:
+        files += [*(plan.out / "tables").glob("[!.]*"), plan.out / "manifest.json"]
+    elif job == REPORT:
+        files = list(ReportFolder(plan.out).path.rglob("[!.]*"))
+    else:
+        files += [task.receipt for task in tasks]
+    is_done = wanted == job_digest(plan, job) and (not job.case or all(map(Task.is_current, tasks)))
+    records.save(
+        Receipt.of(plan.out, wanted if is_done else "", files, note), plan.out / job.marker
+    )
 
 
 def unfinished(plan: Plan) -> list[Job]:
-    return [job for job in all_jobs(plan) if not (plan.out / job.marker).exists()]
+    return [job for job in plan.jobs if not (plan.out / job.marker).exists()]
 
 
 def clear_stale_markers(plan: Plan) -> None:
-    stale = []
-    for case in plan.cases.values():
-        tasks = [description_task(plan, case), *approximation_tasks(plan, case)]
-        if not all(task.is_current() for task in tasks):
-            stale.append(Job("approximate", case.name))
-        if not reference_task(plan, case).is_current():
-            stale.append(Job("reference", case.name))
-    waiting = stale or set(unfinished(plan)) - {REPORT}
-    tables = [f"tables/{name}.{form}" for name in TABLES for form in ("csv", "parquet")]
-    if waiting or not _holds(plan, SCORE, score_digest(plan), [*tables, "manifest.json"]):
-        stale += [SCORE, REPORT]
-    elif stale_pages(plan) or not _holds(plan, REPORT, report_digest(plan), ["report/index.html"]):
-        stale.append(REPORT)
-    for job in stale:
-        (plan.out / job.marker).unlink(missing_ok=True)
+    stale: set[Job] = set()
+    for job in plan.jobs:
+        wanted = job_digest(plan, job)
+        if job.rule == "reference" and (marker := read_receipt(plan.out / job.marker)):
+            # The marker vouches for a gold standard that has lost only its own receipt.
+            [task] = tasks_of(plan, job)
+            if marker.digest == wanted and marker.damaged(plan.out) == [task.receipt]:
+                task.sign()
+        if (stale and not job.case) or not holds(plan.out, job.marker, wanted):
+            stale.add(job)
+            (plan.out / job.marker).unlink(missing_ok=True)
 
 
 def discard_forced(plan: Plan, rules: Collection[str]) -> None:
     """Makes Snakemake's --forcerun and --forceall redo records that are not stale."""
-    for case in plan.cases.values():
-        if "reference" in rules:
-            reference_task(plan, case).discard()
-        if "approximate" in rules:
-            for task in [description_task(plan, case), *approximation_tasks(plan, case)]:
-                task.discard()
-        if "report" in rules:
-            (plan.out / Job("page", case.name).marker).unlink(missing_ok=True)
-
-
-def stale_pages(plan: Plan) -> list[PlannedCase]:
-    return [
-        case
-        for case in plan.cases.values()
-        if not _holds(
-            plan,
-            Job("page", case.name),
-            page_digest(plan, case),
-            [ReportFolder(plan.out).case_page(case.name)],
-        )
-    ]
-
-
-def score_digest(plan: Plan) -> str:
-    cases = {case.name: _records_digest(plan, case) for case in plan.cases.values()}
-    return digest(plan.scoring_digest, cases, plan.limits.model_dump(), plan.suite)
-
-
-def report_digest(plan: Plan) -> str:
-    return digest(plan.report_digest, score_digest(plan))
-
-
-def page_digest(plan: Plan, case: PlannedCase) -> str:
-    return digest(plan.report_digest, _records_digest(plan, case))
-
-
-def _records_digest(plan: Plan, case: PlannedCase) -> str:
-    tasks = [description_task(plan, case), reference_task(plan, case)]
-    return digest([file_digest(task.record) for task in tasks + approximation_tasks(plan, case)])
-
-
-def _holds(plan: Plan, job: Job, expected: str, files: Iterable[str | Path]) -> bool:
-    marker = read_marker(plan.out / job.marker)
-    is_same = marker is not None and marker.digest == expected
-    return is_same and all((plan.out / file).exists() for file in files)
+    for job in plan.jobs:
+        for task in tasks_of(plan, job) if job.case and job.rule in rules else ():
+            task.discard()
+        if job.case and "report" in rules:
+            (plan.out / Job("page", job.case).marker).unlink(missing_ok=True)

@@ -1,18 +1,36 @@
 """A run's plan: everything that a job needs to know, and the files that track its progress."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from bayesbench.bench.case import CaseSpec
 from bayesbench.bench.config import Limits
 from bayesbench.bench.files import CaseFolder, slug
-from bayesbench.bench.records import Record
+from bayesbench.bench.jobs.digests import digest
+from bayesbench.bench.records import Record, Status, save
 from bayesbench.bench.reference.settings import ReferenceSettings
 
 PLAN = Path("state/plan.json")
-TABLES = ("scores", "estimates", "references", "cases")
+# A plan whose cases are being identified. A job that outlived the last run must not read it.
+DRAFT = PLAN.with_name("draft.json")
+
+type Fault = tuple[Status, str]
+
+
+class Fingerprint(Record):
+    """`outline` leaves out code and floats. `sums` stand for the floats, up to rounding."""
+
+    digest: str
+    outline: str
+    sums: tuple[float, ...] = ()
+
+
+# For each name that a model file defines, the fingerprints of its parts.
+type Identity = dict[str, dict[str, Fingerprint]]
 
 
 class PlannedMethod(Record):
@@ -31,16 +49,25 @@ class PlannedMethod(Record):
 
 
 class PlannedCase(Record):
-    """The digests cover all that is known before the file runs. Receipts cover the rest."""
+    """The digests cover what is known before the file runs, which is all for a built-in case.
+
+    A user's file is then built, and has an `identity` or else a `fault`.
+    """
 
     spec: CaseSpec
     description_digest: str
     reference_digest: str
-    hints_digest: str
+    rows_digest: str
+    identity: Identity = Field(default_factory=dict)
+    fault: Fault | None = None
 
     @property
     def name(self) -> str:
         return self.spec.name
+
+    def digest_of(self, names: Iterable[str]) -> str:
+        parts = [self.identity.get(name, {}).items() for name in names]
+        return digest(self.fault, [[(key, part.digest) for key, part in own] for own in parts])
 
 
 class Plan(Record):
@@ -66,12 +93,22 @@ class Plan(Record):
         """Each setting with each of its seeds: one case's rows of the scores table."""
         return [(m, setting, seed) for m, setting in self.settings for seed in m.seeds_at(setting)]
 
+    @property
+    def jobs(self) -> list["Job"]:
+        rules = ("approximate", "reference")
+        of_cases = [Job(rule, case.name) for case in self.cases.values() for rule in rules]
+        return [*of_cases, SCORE, REPORT]
+
     def folder(self, case: PlannedCase) -> CaseFolder:
         return CaseFolder(self.out, case.name)
 
 
-def read_plan(out: Path) -> Plan:
-    return Plan.model_validate_json((out / PLAN).read_bytes())
+def write_plan(plan: Plan, name: Path = PLAN) -> None:
+    save(plan, plan.out / name)
+
+
+def read_plan(out: Path, name: Path = PLAN) -> Plan:
+    return Plan.model_validate_json((out / name).read_bytes())
 
 
 @dataclass(frozen=True)
@@ -82,8 +119,12 @@ class Job:
     case: str = ""
 
     @property
+    def slug(self) -> str:
+        return slug(self.case)
+
+    @property
     def _stem(self) -> str:
-        return f"{self.rule}/{slug(self.case)}" if self.case else self.rule
+        return f"{self.rule}/{self.slug}" if self.case else self.rule
 
     @property
     def marker(self) -> Path:
@@ -97,3 +138,6 @@ class Job:
     @property
     def log(self) -> Path:
         return Path("logs", f"{self._stem}.log")
+
+
+IDENTIFY, SCORE, REPORT = Job("identify"), Job("score"), Job("report")

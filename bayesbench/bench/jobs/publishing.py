@@ -1,12 +1,16 @@
 """The jobs that follow all cases: the tables and the report. Each returns a short note."""
 
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from pathlib import Path
 
 from bayesbench.bench import records
+from bayesbench.bench.jobs.digests import digest, file_digest
 from bayesbench.bench.jobs.manifest import write_manifest
-from bayesbench.bench.jobs.markers import Marker, page_digest, stale_pages
-from bayesbench.bench.jobs.plan import Job, Plan, PlannedCase
+from bayesbench.bench.jobs.markers import tasks_of
+from bayesbench.bench.jobs.plan import Job, Plan
+from bayesbench.bench.jobs.receipts import Receipt, holds
+from bayesbench.bench.report.files import ReportFolder
+from bayesbench.bench.report.pages import write_case_page, write_overview
 
 
 def score(plan: Plan) -> str:
@@ -24,21 +28,26 @@ def score(plan: Plan) -> str:
 
 def report(plan: Plan, processes: int) -> str:
     """One job draws all pages, because the imports cost as much as a page."""
-    from bayesbench.bench.report.pages import write_overview
-
-    stale = stale_pages(plan)
-    with ProcessPoolExecutor(max(1, min(processes, len(stale)))) as pool:
-        pages = [pool.submit(partial(_write_page, plan, case)) for case in stale]
-    write_overview(plan.out)
-    for page in pages:
-        page.result()
+    stale = {}
+    for job in (Job("page", case.name) for case in plan.cases.values()):
+        shown = [file_digest(task.record) for task in tasks_of(plan, job)]
+        if not holds(plan.out, job.marker, wanted := digest(plan.report_digest, shown)):
+            stale[job.case] = wanted
+    draw(plan.out, stale, processes)
     return f"{len(stale)} of {len(plan.cases)} pages drawn"
 
 
-def _write_page(plan: Plan, case: PlannedCase) -> None:
-    from bayesbench.bench.report.pages import write_case_page
+def draw(out: Path, cases: dict[str, str], processes: int) -> None:
+    """The overview, and the pages of these cases, each signed with its digest if it has one."""
+    with ProcessPoolExecutor(max(1, min(processes, len(cases)))) as pool:
+        pages = [pool.submit(_write_page, out, *entry) for entry in cases.items()]
+    write_overview(out)
+    for page in pages:
+        page.result()
 
-    marker = plan.out / Job("page", case.name).marker
-    marker.unlink(missing_ok=True)
-    write_case_page(plan.out, case.name)
-    records.save(Marker(digest=page_digest(plan, case)), marker)
+
+def _write_page(out: Path, case: str, wanted: str) -> None:
+    write_case_page(out, case)
+    files = ReportFolder(out).case_page(case).parent.rglob("[!.]*")
+    if wanted:
+        records.save(Receipt.of(out, wanted, files), out / Job("page", case).marker)

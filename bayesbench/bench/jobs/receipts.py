@@ -1,52 +1,59 @@
-"""A receipt says what a stored record was made from, so that a run can tell if it is stale."""
+"""A receipt says what stored files were made from, and what they held when they were made."""
 
-import os
-import sysconfig
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
+from typing import Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import Field, ValidationError
 
 from bayesbench.bench import records
-from bayesbench.bench.jobs.digests import digest, file_digest, listing_digest
+from bayesbench.bench.case import FOR_GOLD, FOR_REPORT, FOR_ROWS
+from bayesbench.bench.jobs.digests import digest, file_digest
 from bayesbench.bench.jobs.plan import Plan, PlannedCase, PlannedMethod
-from bayesbench.core.user_files import PACKAGE
-from bayesbench.methods import is_file_name
-
-SITE_PACKAGES = Path(sysconfig.get_path("purelib"))
-
-
-class Inputs(BaseModel):
-    """Digests of the files that were read, and of the names that each (folder, pattern) matched."""
-
-    files: dict[str, str] = {}
-    listings: list[tuple[str, str, str]] = []
-
-    def __or__(self, other: "Inputs") -> "Inputs":
-        return Inputs(files=other.files | self.files, listings=self.listings + other.listings)
 
 
 class Receipt(records.Record):
-    """`circumstances` is set if the outcome may be due to a limit or a missing package."""
+    """`files` has the checksum of each path within the results folder."""
 
-    digest: str
-    roots: dict[str, str]
-    inputs: Inputs
-    circumstances: str = ""
-    has_draws: bool = False
+    digest: str = ""
+    files: dict[str, str] = Field(default_factory=dict)
+    note: str = ""
+
+    @classmethod
+    def of(cls, out: Path, digest: str, files: Iterable[Path], note: str = "") -> Self:
+        sums = {str(file.relative_to(out)): file_digest(file) for file in files if file.is_file()}
+        return cls(digest=digest, files=sums, note=note)
+
+    def damaged(self, out: Path) -> list[Path]:
+        return [
+            out / name for name, known in self.files.items() if file_digest(out / name) != known
+        ]
+
+
+def read_receipt(path: Path) -> Receipt | None:
+    try:
+        return records.load(Receipt, path)
+    except (FileNotFoundError, ValidationError):
+        return None
+
+
+def holds(out: Path, path: Path, *digests: str) -> bool:
+    """Whether the receipt at `path` has one of these digests, and its files are whole."""
+    receipt = read_receipt(out / path)
+    return receipt is not None and receipt.digest in digests and not receipt.damaged(out)
 
 
 @dataclass(frozen=True)
 class Task:
-    """The making of one record. `roots` are the folders that may move without making it stale."""
+    """The making of one record, and of the draws beside it."""
 
-    case: PlannedCase
-    record: Path
+    out: Path
     digest: str
-    circumstances: str
-    roots: dict[str, str]
+    record: Path
     draws: Path | None = None
+    # A failure may be due to a limit or a missing package, and stands only as long as they do.
+    failure_digest: str = "none"
     method: PlannedMethod | None = None
     setting: str = ""
     seed: int | None = None
@@ -55,113 +62,39 @@ class Task:
     def receipt(self) -> Path:
         return self.record.with_suffix(".receipt")
 
+    @property
+    def files(self) -> list[Path]:
+        return [self.record, *filter(None, [self.draws])]
+
     def discard(self) -> None:
-        for path in filter(None, (self.record, self.draws, self.receipt)):
+        for path in (self.receipt, *self.files):
             path.unlink(missing_ok=True)
 
-    def sign(self, inputs: Inputs, succeeded: bool = False) -> None:
-        receipt = Receipt(
-            digest=self.digest,
-            roots=self.roots,
-            inputs=inputs,
-            circumstances="" if succeeded else self.circumstances,
-            has_draws=succeeded and self.draws is not None and self.draws.exists(),
-        )
-        records.save(receipt, self.receipt)
+    def sign(self, succeeded: bool = True) -> None:
+        signed = self.digest if succeeded else self.failure_digest
+        records.save(Receipt.of(self.out, signed, self.files), self.receipt)
 
     def is_current(self) -> bool:
-        try:
-            receipt = records.load(Receipt, self.receipt)
-        except (FileNotFoundError, ValidationError):
-            return False
-        return (
-            receipt.digest == self.digest
-            and receipt.circumstances in ("", self.circumstances)
-            and self.record.exists()
-            and (self.draws is None or self.draws.exists() or not receipt.has_draws)
-            and self._inputs_are_unchanged(receipt)
-        )
-
-    def _inputs_are_unchanged(self, receipt: Receipt) -> bool:
-        moves = [(old, self.roots.get(root, old)) for root, old in receipt.roots.items()]
-        moves = [(old, new) for old, new in moves if old != new]
-        return all(
-            _file_digest(place) == known
-            for path, known in receipt.inputs.files.items()
-            for place in _places(path, moves)
-        ) and all(
-            listing_digest(place, pattern) == known
-            for folder, pattern, known in receipt.inputs.listings
-            for place in _places(folder, moves)
-        )
-
-
-def _places(path: str, moves: list[tuple[str, str]]) -> list[str]:
-    """Where a file is now that its folder has moved.
-
-    The old place counts too while it exists, since the code may name it by an absolute path.
-    """
-    for old, new in sorted(moves, key=lambda move: -len(move[0])):
-        if Path(path).is_relative_to(old):
-            return [str(new / Path(path).relative_to(old)), *filter(os.path.exists, [path])]
-    return [path]
-
-
-def _file_digest(path: str) -> str:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return file_digest(path)
-    return _digest_once(path, status.st_size, status.st_ctime_ns)
-
-
-@cache
-def _digest_once(path: str, *_: int) -> str:
-    """Every row of a case names the same data file, which may be large."""
-    return file_digest(path)
-
-
-def _roots(plan: Plan, case: PlannedCase, method: PlannedMethod | None = None) -> dict[str, str]:
-    roots = {"package": PACKAGE, "installed": SITE_PACKAGES, "case": case.spec.path.parent}
-    if plan.posteriordb:
-        roots["posteriordb"] = plan.posteriordb
-    if method and is_file_name(method.source):
-        roots["method"] = Path(method.source).parent
-    return {name: str(folder) for name, folder in roots.items()}
+        return holds(self.out, self.receipt, self.digest, self.failure_digest)
 
 
 def description_task(plan: Plan, case: PlannedCase) -> Task:
-    record, roots = plan.folder(case).description, _roots(plan, case)
-    return Task(case, record, case.description_digest, "", roots)
+    made_from = digest(case.description_digest, case.digest_of(FOR_GOLD + FOR_REPORT))
+    return Task(plan.out, made_from, plan.folder(case).description)
 
 
 def reference_task(plan: Plan, case: PlannedCase) -> Task:
-    folder = plan.folder(case)
-    return Task(
-        case,
-        folder.reference,
-        case.reference_digest,
-        "",
-        _roots(plan, case),
-        folder.reference_draws,
-    )
+    folder, made_from = plan.folder(case), digest(case.reference_digest, case.digest_of(FOR_GOLD))
+    return Task(plan.out, made_from, folder.reference, folder.reference_draws)
 
 
 def approximation_tasks(plan: Plan, case: PlannedCase) -> list[Task]:
     """Users' methods come last, so that nothing that they do to the process can affect ours."""
-    folder = plan.folder(case)
-    circumstances = digest(plan.limits.model_dump(), plan.environment_digest)
-    return [
-        Task(
-            case,
-            folder.approximation(method.name, setting, seed),
-            digest(case.hints_digest, method.digest, method.settings[setting]),
-            circumstances,
-            _roots(plan, case, method),
-            folder.approximation_draws(method.name, setting, seed),
-            method,
-            setting,
-            seed,
-        )
-        for method, setting, seed in sorted(plan.fits, key=lambda fit: not fit[0].built_in)
-    ]
+    folder, model, tasks = plan.folder(case), case.digest_of(FOR_ROWS), []
+    for method, setting, seed in sorted(plan.fits, key=lambda fit: not fit[0].built_in):
+        made_from = digest(case.rows_digest, model, method.digest, method.settings[setting], seed)
+        failure = digest(made_from, plan.limits.model_dump(), plan.environment_digest)
+        fit = method.name, setting, seed
+        files = folder.approximation(*fit), folder.approximation_draws(*fit)
+        tasks.append(Task(plan.out, made_from, *files, failure, method, setting, seed))
+    return tasks

@@ -34,6 +34,15 @@ def narrowed(config: Config, cases: Sequence[str], methods: Sequence[str], suite
     return config.model_copy(update=changes)
 
 
+def with_required(config: Config, required: Sequence[str]) -> tuple[Config, set[str]]:
+    """The config with any of these methods that it lacks, and their names in lower case."""
+    own = {_stem(source).casefold() for source in config.methods}
+    absent = [name for name in required if is_file_name(name) or name.casefold() not in own]
+    added = dict.fromkeys(anchored(name, Path.cwd()) for name in absent)
+    names = {_stem(name).casefold() for name in required}
+    return config.model_copy(update={"methods": added | config.methods}), names
+
+
 def chosen_cases(config: Config) -> list[CaseSpec]:
     """In the order of their names, so that the config's order does not matter."""
     built_in = catalogue.built_in_cases()

@@ -1,23 +1,22 @@
 """What the Snakefile needs of the package."""
 
 import shlex
-import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
 from snakemake.exceptions import WorkflowError
 
 from bayesbench.bench.config import load_config
-from bayesbench.bench.jobs.launch import PLANNED
-from bayesbench.bench.jobs.markers import discard_forced
+from bayesbench.bench.jobs import launch
+from bayesbench.bench.jobs.markers import discard_forced, job_digest
 from bayesbench.bench.jobs.outcome import faults
-from bayesbench.bench.jobs.plan import Plan, read_plan
+from bayesbench.bench.jobs.plan import Job, Plan, read_plan
 from bayesbench.bench.jobs.planning import make_plan
-from bayesbench.bench.jobs.results_folder import default_out, take
+from bayesbench.bench.jobs.results_folder import announce, default_out, take
 from bayesbench.core.errors import BayesBenchError
 
-# -P keeps the results folder, which has a `cases` and a `report`, off the import path.
-JOB = f"{shlex.quote(sys.executable)} -P -m bayesbench.bench.jobs"
+JOB = shlex.join(launch.JOB)
 # Memory and time that a job needs beside its worker's.
 SPARE_MB, SPARE_SECONDS = 500, 300
 
@@ -27,7 +26,7 @@ _locks: list[IO[str]] = []
 def plan_for(workflow: Any) -> Plan:
     """The plan that `bayesbench run` stored, or else the one that Snakemake's config asks for."""
     overrides = dict(workflow.config_settings.config)
-    if overrides.get(PLANNED):
+    if overrides.get(launch.PLANNED):
         return read_plan(Path.cwd())
     # Read again, since Snakemake merges mappings and forgets which file gave a path.
     files = [Path(file) for file in workflow.overwrite_configfiles or ()]
@@ -36,11 +35,18 @@ def plan_for(workflow: Any) -> Plan:
         out = default_out(config, files)
         if not workflow.is_main_process:
             return read_plan(out)
+        announce(out)
         plan = make_plan(config, out)
         _locks.append(take(plan))
     except BayesBenchError as error:
         raise WorkflowError(str(error)) from None
     return plan
+
+
+def digest_for(plan: Plan, rule: str) -> Callable[[Any], str]:
+    """The parameter of a rule's jobs, which stands for all that their results depend on."""
+    names = {slug: case.name for slug, case in plan.cases.items()}
+    return lambda wildcards: job_digest(plan, Job(rule, names.get(wildcards.get("case"), "")))
 
 
 def redo_forced(workflow: Any, plan: Plan) -> None:

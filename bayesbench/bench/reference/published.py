@@ -34,8 +34,7 @@ def published_draws(
             )
     points = None
     if all(name in draws for name in target.coordinates.shapes):
-        with target.compiled.compiling("published"):
-            points = target.coordinates.join(_unconstrained(target.model, draws), leading)
+        points = points_of(target, draws)
 
     position = {label: column for column, label in enumerate(layout.labels)}
     values = layout.join(draws, leading)[..., [position[label] for label in labels]]
@@ -48,6 +47,13 @@ def published_draws(
             )
         values[..., absent] = values_at(target, points, labels)[..., absent]
     return values, points if points is not None and np.isfinite(points).all() else None
+
+
+def points_of(target: Target, draws: Mapping[str, Array]) -> Array:
+    """The (chain, draw, dim) points on R^d that give these draws of the free variables."""
+    leading = next(iter(draws.values())).shape[:2]
+    with target.compiled.compiling("published"):
+        return target.coordinates.join(_unconstrained(target.model, draws), leading)
 
 
 def _unconstrained(model: pm.Model, draws: Mapping[str, Array]) -> dict[str, Array]:

@@ -2,32 +2,35 @@
 
 import json
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from bayesbench.bench.files import replacing
+from bayesbench.bench.jobs.results_folder import require_finished
 from bayesbench.bench.records import FORMAT_VERSION
 from bayesbench.bench.scoring import truth
-from bayesbench.bench.scoring.columns import KEYS, typed
+from bayesbench.bench.scoring.columns import KEYS, typed, with_columns
 from bayesbench.bench.scoring.spreadsheet import read_csv, write_csv
 from bayesbench.bench.scoring.tables import Tables, read_tables
 from bayesbench.core.errors import BayesBenchError
 
-ERRORS = ("mean_error", "sd_error", "quantile_error", "answered_error")
+ERRORS = ("mean_error", "sd_error", "quantile_error", "answered_error", "correlation_error")
 COLUMNS = {
     "scores": {
         **typed("str", *KEYS, "status"),
         **typed("bool", "trusted", "wrongly_trusted"),
         **typed("float", *ERRORS, "log_evidence", "seconds"),
-        **typed("Int64", "evaluations"),
+        **typed("Int64", "evaluations", "seed"),
     },
     "cases": {
         **typed("str", "case", "truth", "model_digest", "model_probe"),
-        **typed("float", "log_evidence", "log_evidence_se", "yardstick_seconds"),
+        **typed("float", "log_evidence", "log_evidence_se", "yardstick_seconds", "ess"),
     },
     "truths": typed("str", "case", "parameter") | typed("float", *truth.COLUMNS),
 }
+# Baselines of version 0.1.0 lack these columns.
+ADDED = {"correlation_error", "seed", "ess"}
 
 
 class Baseline(NamedTuple):
@@ -39,7 +42,7 @@ class Baseline(NamedTuple):
 
     @classmethod
     def of(cls, tables: Tables) -> "Baseline":
-        cases = tables.cases.merge(tables.references, on="case")
+        cases = tables.cases.merge(tables.references.assign(ess=ess_of(tables)), on="case")
         truths = [
             truth.truth_of(tables.estimates[tables.estimates["case"] == case], certified)
             .table.rename_axis("parameter")
@@ -56,10 +59,18 @@ class Baseline(NamedTuple):
         )
 
 
-def require_known_format(folder: Path) -> None:
+def ess_of(tables: Tables) -> pd.Series:
+    """Along the references: the least ESS of each that is certified."""
+    references = tables.references
+    return references[["ess_bulk", "ess_tail"]].min(axis=1).where(references["certified"])
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """Refuses a format that is newer than ours."""
     path = folder / "manifest.json"
     try:
-        version = int(json.loads(path.read_bytes())["format_version"])
+        manifest = json.loads(path.read_bytes())
+        version = int(manifest["format_version"])
     except (FileNotFoundError, NotADirectoryError):
         raise BayesBenchError(
             f"{folder} has no manifest.json, so it is neither a finished run nor a baseline."
@@ -71,10 +82,12 @@ def require_known_format(folder: Path) -> None:
             f"{folder} has format version {version}, and this bayesbench reads up to version "
             f"{FORMAT_VERSION}. Upgrade bayesbench."
         )
+    return manifest
 
 
 def read_run(folder: Path) -> Tables:
-    require_known_format(folder)
+    require_finished(folder)
+    read_manifest(folder)
     if (folder / "truths.csv").exists():
         raise BayesBenchError(
             f"{folder} is a baseline, and a run's results are needed here. "
@@ -85,13 +98,33 @@ def read_run(folder: Path) -> Tables:
 
 def read_baseline(folder: Path) -> Baseline:
     """From a recorded baseline, or from a whole results folder."""
-    require_known_format(folder)
+    counts = read_manifest(folder).get("rows", {})
     if (folder / "tables").is_dir():
         return Baseline.of(read_tables(folder))
+    baseline = Baseline(*(_read(folder, name, counts.get(name, 0)) for name in COLUMNS))
+    cases = baseline.cases
+    for name, expected in (("scores", cases), ("truths", cases[cases["truth"] != ""])):
+        if odd := set(expected["case"]) ^ set(getattr(baseline, name)["case"]):
+            raise BayesBenchError(
+                f"{folder / name}.csv or {folder / 'cases.csv'} is damaged: only one of them has "
+                f"the case {min(odd)}."
+            )
+    return baseline
+
+
+def _read(folder: Path, name: str, count: int) -> pd.DataFrame:
+    """A file that was cut short would let the rows that it lost pass as new."""
+    path = folder / f"{name}.csv"
     try:
-        return Baseline(*(read_csv(folder / f"{name}.csv", COLUMNS[name]) for name in COLUMNS))
+        lacking = ADDED - set(pd.read_csv(path, nrows=0))
+        table = read_csv(
+            path, {key: kind for key, kind in COLUMNS[name].items() if key not in lacking}
+        )
+        if len(table) < count or not path.read_bytes().endswith(b"\n"):
+            raise ValueError("It ends early. Restore it, or record the baseline again.")
     except (OSError, ValueError, TypeError) as error:
-        raise BayesBenchError(f"The baseline in {folder} cannot be read: {error}") from None
+        raise BayesBenchError(f"The baseline's {path} cannot be read. {error}") from None
+    return with_columns(table, COLUMNS[name])
 
 
 def record_baseline(results: Path, baseline: Path) -> None:
@@ -105,14 +138,15 @@ def record_baseline(results: Path, baseline: Path) -> None:
         # By case, so that a reordered config changes no line.
         order = KEYS if name == "scores" else ["case"]
         write_csv(_rounded(table).sort_values(order, kind="stable"), baseline / f"{name}.csv")
+    rows = {name: len(table) for name, table in recorded._asdict().items()}
     with replacing(baseline / "manifest.json") as scratch:
-        scratch.write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n", encoding="utf-8")
+        scratch.write_text(json.dumps({"format_version": FORMAT_VERSION, "rows": rows}) + "\n")
 
 
 def _rounded(table: pd.DataFrame) -> pd.DataFrame:
     """Without the digits that differ from one machine to the next."""
     table = table.round(dict.fromkeys([*ERRORS, "log_evidence"], 6))
     for name in table.columns:
-        if name.startswith("mcse_") or name.endswith(("seconds", "_se")):
+        if name.startswith("mcse_") or name.endswith(("seconds", "_se", "ess")):
             table[name] = table[name].map(lambda value: float(f"{value:.3g}"))
     return table

@@ -37,7 +37,7 @@ def check(
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Also write Markdown.")] = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
 ) -> None:
-    """Compare a run with a baseline. The exit status is 1 if anything got worse."""
+    """Compare a run with a baseline. Exits with 1 if anything got worse or nothing compares."""
     from bayesbench.bench.scoring.check import run_check
 
     thresholds = Thresholds(

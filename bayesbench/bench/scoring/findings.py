@@ -11,6 +11,8 @@ type Kind = Literal["worse", "not comparable", "advisory", "better"]
 type Key = tuple[str, str, str]
 
 KINDS: tuple[Kind, ...] = ("worse", "not comparable", "advisory", "better")
+# The key of a finding about the check as a whole.
+WHOLE: Key = ("all cases", "", "")
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,8 @@ class Outcome:
     def headline(self) -> str:
         counts = Counter(finding.kind for finding in self.findings)
         verdict = "Regression" if self.failed else "No regression"
-        if not self.compared and not self.failed:
-            verdict = "Nothing could be compared"
+        if not self.compared:
+            verdict = "Failed: nothing could be compared"
         tally = "".join(f", {kind}: {counts[kind]}" for kind in KINDS if counts[kind])
         return f"{verdict}. Rows compared: {len(self.compared)}{tally}."
 

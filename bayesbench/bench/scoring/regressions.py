@@ -1,6 +1,6 @@
-"""Compares one row of a run with the same row of the baseline."""
+"""Compares one setting's rows in a run with the baseline's: one row, or one for each seed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +13,16 @@ from bayesbench.bench.scoring.thresholds import Thresholds
 from bayesbench.bench.scoring.truth import Truth
 
 type Row = Mapping[str, Any]
+type Rows = Sequence[Row]
 type Change = tuple[Kind, str, str, str]
 
 STATUS_RANK = {"ok": 0, "skipped": 1, "timeout": 2, "failed": 2}
 # A thousand draws move an error by several hundredths, and an optimiser's noise by more.
 STOCHASTIC_RATIO, STOCHASTIC_SLACK = 2.0, 0.2
+# With this many seeds, a stochastic method's own spread takes the place of that allowance.
+ENOUGH_SEEDS = 5
+# A mean over seeds may move by this many standard errors, as it does when draws are reshuffled.
+STANDARD_ERRORS = 4.0
 ADVISORY_TIME_RATIO = 2.0
 # Times within this many seconds of each other differ by the scheduler's whim.
 TIME_SLACK = 0.01
@@ -27,106 +32,158 @@ TIME_SLACK = 0.01
 class Judge:
     """One case's truth, from the baseline, by which both sides are judged.
 
-    `pace` is how much longer NUTS took in this run than in the baseline's.
+    `pace` is how much longer NUTS took in this run than in the baseline's. `correlation_noise` is
+    how far the two gold standards' correlations may differ, and NaN unless both are certified.
     """
 
     truth: Truth
     noise: float
     log_evidence: float
     log_evidence_se: float
+    correlation_noise: float
     pace: float
     thresholds: Thresholds
 
-    def changes(
-        self, old: Row, new: Row, estimates: pd.DataFrame, stochastic: bool
-    ) -> Iterator[Change]:
-        if old["status"] != "ok" or new["status"] != "ok":
-            yield from _status(old, new)
-            yield from faults_of_its_own(new) if new["status"] == "ok" else ()
-            return
-        errors = worst_errors(self.truth, estimates)
+    def changes(self, old: Rows, new: Rows, stochastic: bool) -> Iterator[Change]:
+        """Each of the run's rows has its `estimates`."""
+        if len(new) < len(old):
+            yield "worse", "seeds", str(len(old)), str(len(new))
+        # The baseline says nothing of further seeds, whose spread must not excuse the others.
+        new, further = new[: len(old)], new[len(old) :]
+        yield from _status(old, new)
+        old, new = answered(old), answered(new)
+        for row in further if old else [*new, *answered(further)]:
+            yield from faults_of_its_own(row)
+        if old and new:
+            rescored = [self._rescored(row) for row in new]
+            yield from self._answers(old, rescored, stochastic and len(old) < ENOUGH_SEEDS)
+
+    def _rescored(self, row: Row) -> Row:
+        errors = worst_errors(self.truth, row["estimates"])
+        wrong = row["trusted"] and errors.breaks_promise
+        return {**row, **errors._asdict(), "wrongly_trusted": wrong}
+
+    def _answers(self, old: Rows, new: Rows, stochastic: bool) -> Iterator[Change]:
         limits = self.thresholds
         ratio = STOCHASTIC_RATIO if stochastic else limits.error_ratio
         floor = STOCHASTIC_SLACK if stochastic else 0.0
+        slack = max(limits.error_slack, floor)
+
+        def both(name: str) -> tuple[np.ndarray, np.ndarray]:
+            return _column(old, name), _column(new, name)
 
         names = ["mean_error", "sd_error", "quantile_error"]
-        for name in [*names, "answered_error"] if errors.missing else names:
-            before, after = old[name], getattr(errors, name)
-            kind = _direction(before, after, ratio, max(limits.error_slack, floor), self.noise)
-            # Against draws that failed, coming nearer the truth can look like going further.
-            if kind:
-                kind = "advisory" if self.truth.kind == "uncertified" else kind
-                yield kind, name, _number(before), _number(after)
+        for name in [*names, "answered_error"] if any(row["missing"] for row in new) else names:
+            for change in _change(name, *both(name), ratio, slack, self.noise):
+                # Against draws that failed, coming nearer the truth can look like going further.
+                yield ("advisory", *change[1:]) if self.truth.kind == "uncertified" else change
+        if not np.isnan(self.correlation_noise):
+            name = "correlation_error"
+            yield from _change(name, *both(name), ratio, slack + self.correlation_noise)
+        yield from self._evidence(*both("log_evidence"), ratio, max(limits.evidence_slack, floor))
+        yield from _trust(old, new, stochastic)
+        counts = both("evaluations")
+        if not (stochastic or np.isnan(np.concatenate(counts)).any()):
+            room = limits.evaluations_ratio, limits.evaluations_slack
+            yield from _change("evaluations", *counts, *room, form=",.0f")
+        yield from self._time(*both("seconds"))
 
-        yield from self._evidence(old, new, ratio, max(limits.evidence_slack, floor))
-        yield from _trust(old, new, new["trusted"] and errors.breaks_promise, stochastic)
-        before, after = old["evaluations"], new["evaluations"]
-        if not (stochastic or pd.isna(before) or pd.isna(after)):
-            kind = _direction(before, after, limits.evaluations_ratio, limits.evaluations_slack)
-            if kind:
-                yield kind, "evaluations", f"{before:,}", f"{after:,}"
-        yield from self._time(old["seconds"], new["seconds"] / self.pace)
+    def _evidence(
+        self, before: np.ndarray, after: np.ndarray, ratio: float, slack: float
+    ) -> Iterator[Change]:
+        shown = _text(before, ".8g"), _text(after, ".8g")
+        had, has = not np.isnan(before).any(), not np.isnan(after).any()
+        if had != has:
+            yield "better" if has else "worse", "log_evidence", *shown
+        elif has and np.isnan(self.log_evidence):
+            if abs(after.mean() - before.mean()) > slack + _chance(before, after):
+                yield "advisory", "log_evidence, with no reference", *shown
+        elif has:
+            errors = abs(before - self.log_evidence), abs(after - self.log_evidence)
+            yield from _change(
+                "log_evidence_error", *errors, ratio, slack, 3 * self.log_evidence_se
+            )
 
-    def _evidence(self, old: Row, new: Row, ratio: float, slack: float) -> Iterator[Change]:
-        before, after = old["log_evidence"], new["log_evidence"]
-        if np.isnan(before) or np.isnan(after):
-            if not (np.isnan(before) and np.isnan(after)):
-                kind: Kind = "worse" if np.isnan(after) else "better"
-                yield kind, "log_evidence", _number(before, 8), _number(after, 8)
-        elif np.isnan(self.log_evidence):
-            if abs(after - before) > slack:
-                what = "log_evidence, with no reference"
-                yield "advisory", what, _number(before, 8), _number(after, 8)
-        else:
-            before, after = abs(before - self.log_evidence), abs(after - self.log_evidence)
-            if found := _direction(before, after, ratio, slack, 3 * self.log_evidence_se):
-                yield found, "log_evidence_error", _number(before), _number(after)
+    def _time(self, before: np.ndarray, after: np.ndarray) -> Iterator[Change]:
+        gate, what = self.thresholds.time_ratio, "seconds, at the baseline's pace"
+        if not np.isnan(after := after / self.pace).any():
+            for change in _change(what, before, after, gate or ADVISORY_TIME_RATIO, TIME_SLACK):
+                yield change if gate else ("advisory", *change[1:])
 
-    def _time(self, before: float, after: float) -> Iterator[Change]:
-        gate = self.thresholds.time_ratio
-        if np.isnan(after):
-            return
-        if kind := _direction(before, after, gate or ADVISORY_TIME_RATIO, TIME_SLACK):
-            what = "seconds, at the baseline's pace"
-            yield kind if gate else "advisory", what, _number(before), _number(after)
+
+def answered(rows: Rows) -> Rows:
+    return [row for row in rows if row["status"] == "ok"]
 
 
 def faults_of_its_own(new: Row) -> Iterator[Change]:
     """What is wrong with a row that has nothing to be compared with."""
+    seed = "" if pd.isna(new["seed"]) else f" with seed {new['seed']}"
     if new["wrongly_trusted"]:
-        yield "worse", "trust", "no answer", f"wrongly trusted, with an error of {new['error']:.3g}"
+        found = f"wrongly trusted, with an error of {new['error']:.3g}"
+        yield "worse", f"trust{seed}", "no answer", found
     if STATUS_RANK[new["status"]] > STATUS_RANK["skipped"]:
-        yield "worse", "status", "no row", f"{new['status']} ({new['reason']})"
+        yield "worse", f"status{seed}", "no row", f"{new['status']} ({new['reason']})"
 
 
-def _status(old: Row, new: Row) -> Iterator[Change]:
-    if step := STATUS_RANK[new["status"]] - STATUS_RANK[old["status"]]:
-        reason = "" if new["status"] == "ok" else f" ({new['reason']})"
-        yield "worse" if step > 0 else "better", "status", old["status"], new["status"] + reason
+def _status(old: Rows, new: Rows) -> Iterator[Change]:
+    before, after = (np.array([STATUS_RANK[row["status"]] for row in rows]) for rows in (old, new))
+    if step := after.mean() - before.mean():
+        worst = new[int(after.argmax())]
+        reason = "" if worst["status"] == "ok" else f" ({worst['reason']})"
+        was = old[int(before.argmax())]["status"] + _share(before)
+        now = worst["status"] + _share(after) + reason
+        yield "worse" if step > 0 else "better", "status", was, now
 
 
-def _trust(old: Row, new: Row, wrong: bool, stochastic: bool) -> Iterator[Change]:
+def _trust(old: Rows, new: Rows, stochastic: bool) -> Iterator[Change]:
     states = ["trusted", "not trusted", "wrongly trusted"]
-    before = 2 if old["wrongly_trusted"] else int(not old["trusted"])
-    after = 2 if wrong else int(not new["trusted"])
-    if before != after or wrong:
-        kind: Kind = "worse" if after > before else "better"
-        reason = f" ({new['reason']})" if after == 1 else ""
-        kind = "advisory" if stochastic or before == after else kind
-        yield kind, "trust", states[before], states[after] + reason
+    before, after = (
+        np.array([2 if row["wrongly_trusted"] else int(not row["trusted"]) for row in rows])
+        for rows in (old, new)
+    )
+    # A wrong trust is never put down to chance.
+    wrong = (after == 2).mean() - (before == 2).mean()
+    kind = _direction(before, after, 1.0, 0.0) if not wrong else "worse" if wrong > 0 else "better"
+    if kind or 2 in after:
+        reason = f" ({new[int(after.argmax())]['reason']})" if after.max() == 1 else ""
+        was, now = (states[side.max()] + _share(side) for side in (before, after))
+        yield kind if kind and not stochastic else "advisory", "trust", was, now + reason
+
+
+def _share(ranks: np.ndarray) -> str:
+    return f" on {(ranks == ranks.max()).sum()} of {len(ranks)} seeds" if len(ranks) > 1 else ""
+
+
+def _column(rows: Rows, name: str) -> np.ndarray:
+    return np.array([np.nan if pd.isna(row[name]) else row[name] for row in rows], float)
+
+
+def _change(
+    name: str, before: np.ndarray, after: np.ndarray, *room: float, form: str = ".3g"
+) -> Iterator[Change]:
+    if kind := _direction(before, after, *room):
+        yield kind, name, _text(before, form), _text(after, form)
 
 
 def _direction(
-    before: float, after: float, ratio: float, slack: float, noise: float = 0.0
+    before: np.ndarray, after: np.ndarray, ratio: float, slack: float, noise: float = 0.0
 ) -> Kind | None:
     """A figure that is absent is worse than any, and two below the noise are tied."""
-    before, after = (np.inf if np.isnan(value) else value for value in (before, after))
-    if after > max(ratio * before + slack, noise):
+    old, new = (np.where(np.isnan(side), np.inf, side).mean() for side in (before, after))
+    if new > max(ratio * old + slack, old + _chance(before, after), noise):
         return "worse"
-    if before > max(ratio * after + slack, noise):
+    if old > max(ratio * new + slack, new + _chance(after, before), noise):
         return "better"
     return None
 
 
-def _number(value: float, digits: int = 3) -> str:
-    return "none" if np.isnan(value) else f"{value:.{digits}g}"
+def _chance(known: np.ndarray, other: np.ndarray) -> float:
+    """How far the mean of `other` could lie from that of `known`, if it had the same spread."""
+    if len(known) < 2 or not np.isfinite(known).all():
+        return 0.0
+    return STANDARD_ERRORS * known.std(ddof=1) * np.sqrt(1 / len(known) + 1 / len(other))
+
+
+def _text(values: np.ndarray, form: str) -> str:
+    mean = "none" if np.isnan(values).any() else format(values.mean(), form)
+    return mean + (f" over {len(values)} seeds" if len(values) > 1 else "")

@@ -38,11 +38,16 @@ def write_tables(out: Path, rows: Sequence[tuple[str, str, str, int | None]]) ->
 
 def read_tables(out: Path) -> Tables:
     """Columns that were added after the tables were written are empty."""
-    paths = [out / "tables" / f"{name}.parquet" for name in Tables._fields]
-    for path in paths:
-        if not path.is_file():
-            raise BayesBenchError(f"{path} is missing, so {out} holds no finished run.")
-    return _completed(*map(pd.read_parquet, paths))
+    return _completed(*(_read(out / "tables" / f"{name}.parquet") for name in Tables._fields))
+
+
+def _read(path: Path) -> pd.DataFrame:
+    if not path.is_file():
+        raise BayesBenchError(f"{path} is missing, so {path.parents[1]} holds no finished run.")
+    try:
+        return pd.read_parquet(path)
+    except (OSError, ValueError) as error:
+        raise BayesBenchError(f"{path} is damaged. {error}") from None
 
 
 def tabulate(results: Sequence[CaseResults]) -> Tables:

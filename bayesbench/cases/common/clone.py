@@ -18,15 +18,21 @@ _REMEDY = (
 )
 
 
+def clone_files(root: Path, posterior: str) -> tuple[Path, Path]:
+    """Those of a posterior's data and of its draws. Its name is its data's, then its model's."""
+    folder, data = root / "posterior_database", posterior.partition("-")[0]
+    draws = folder / "reference_posteriors/draws/draws" / f"{posterior}.json.zip"
+    return folder / "data/data" / f"{data}.json.zip", draws
+
+
 def read_data(posterior: str) -> dict[str, Array]:
-    """The data of a posterior, whose name is its data's and its model's, joined by a hyphen."""
-    data = _read("data/data", posterior.partition("-")[0])
+    data = _read(clone_files(_root(), posterior)[0])
     return {name: np.asarray(values) for name, values in data.items()}
 
 
 def stan_draws(posterior: str) -> dict[str, Array]:
     """Each variable as (chain, draw) or (chain, draw, entry), under Stan's name."""
-    chains = _read("reference_posteriors/draws/draws", posterior)
+    chains = _read(clone_files(_root(), posterior)[1])
     draws: dict[str, Array] = {}
     vectors: dict[str, dict[int, Array]] = defaultdict(dict)
     for label in chains[0]:
@@ -41,14 +47,17 @@ def stan_draws(posterior: str) -> dict[str, Array]:
     return draws
 
 
-def _read(folder: str, name: str) -> Any:
+def _root() -> Path:
     if not (root := os.environ.get("POSTERIORDB")):
         raise CaseUnavailable(f"This case needs posteriordb, and POSTERIORDB is not set. {_REMEDY}")
-    path = Path(root).expanduser() / "posterior_database" / folder / f"{name}.json.zip"
+    return Path(root).expanduser()
+
+
+def _read(path: Path) -> Any:
     if not path.is_file():
         raise CaseUnavailable(f"This case needs {path}, which does not exist. {_REMEDY}")
     try:
         with zipfile.ZipFile(path) as archive:
-            return json.loads(archive.read(f"{name}.json"))
+            return json.loads(archive.read(path.stem))
     except (zipfile.BadZipFile, KeyError, ValueError) as error:
         raise CaseUnavailable(f"{path} is damaged: {error}. {_REMEDY}") from error
