@@ -1,2 +1,2 @@
-# Every built-in case but those of posteriordb. Some need the `data` extra.
+# The quick suite, and more classic and constructed cases. Some need the `data` extra.
 suite: full

@@ -23,6 +23,11 @@ def _posteriors(file: str, *names: str) -> list[CaseSpec]:
     return [CaseSpec(name, path, {"posterior": name}) for name in names]
 
 
+def _kinds(prefix: str, folder: str) -> list[CaseSpec]:
+    paths = sorted((_FOLDER / folder).glob("[!_]*.py"))
+    return [CaseSpec(f"{prefix}_{path.stem}", path) for path in paths]
+
+
 _QUICK = [
     *_files("bioassay", "genetic_linkage", "rat_tumours"),
     *_variants("radiata_pine", "1", "2"),
@@ -61,7 +66,8 @@ _POSTERIORDB = [
     *_posteriors("lotka_volterra", "hudson_lynx_hare-lotka_volterra"),
     *_posteriors("one_comp_mm_elim_abs", "one_comp_mm_elim_abs-one_comp_mm_elim_abs"),
 ]
-_SUITES = {"quick": _QUICK, "full": _FULL, "posteriordb": _POSTERIORDB}
+_EVERYDAY = [*_kinds("everyday", "everyday"), *_kinds("untuned", "everyday/untuned")]
+_SUITES = {"quick": _QUICK, "full": _FULL, "everyday": _EVERYDAY, "posteriordb": _POSTERIORDB}
 
 
 def built_in_cases() -> dict[str, CaseSpec]:

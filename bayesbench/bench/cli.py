@@ -40,7 +40,9 @@ def run(
     models: Annotated[
         list[str] | None, Argument(metavar="[MODEL.py]...", help="Files that define model().")
     ] = None,
-    suite: Annotated[str | None, Option(metavar="NAME", help="quick, full or posteriordb.")] = None,
+    suite: Annotated[
+        str | None, Option(metavar="NAME", help="quick, full, everyday or posteriordb.")
+    ] = None,
     case: Annotated[list[str] | None, Option(metavar="NAME", help="A case; repeatable.")] = None,
     method: Annotated[
         list[str] | None, Option(metavar="NAME|FILE.py", help="A method; repeatable.")

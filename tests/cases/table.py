@@ -65,6 +65,7 @@ def current_page():
     tables = {
         "quick": suite_table(quick),
         "full": suite_table([name for name in catalogue.suite("full") if name not in quick]),
+        "everyday": suite_table(catalogue.suite("everyday")),
         "posteriordb": posteriordb_table(),
         "families": families_table(),
     }

@@ -14,6 +14,7 @@ from tests.cases import table
 from tests.cases.loading import available, loaded
 
 QUICK, FULL = catalogue.suite("quick"), catalogue.suite("full")
+EVERYDAY = catalogue.suite("everyday")
 
 
 def settings_of(case):
@@ -30,13 +31,21 @@ def test_the_suites_have_their_promised_sizes():
     difficulties = {loaded(name).value("DIFFICULTY") for name in FULL}
     assert difficulties == {"easy", "moderate", "hard", "extreme"}
     assert len(set(catalogue.suite("posteriordb"))) == 38
-    assert len(catalogue.built_in_cases()) == len(FULL) + 38
+    assert len(catalogue.built_in_cases()) == len(FULL) + len(EVERYDAY) + 38
+
+
+def test_each_everyday_kind_has_a_held_out_model():
+    kinds = {name.partition("_")[2] for name in EVERYDAY}
+    assert len(kinds) == 14
+    assert set(EVERYDAY) == {f"{half}_{kind}" for half in ("everyday", "untuned") for kind in kinds}
 
 
 def test_every_model_file_is_in_a_suite():
     listed = {spec.path for spec in catalogue.built_in_cases().values()}
     folder = catalogue.built_in_cases()["bioassay"].path.parent
-    assert listed == {*folder.glob("[!_]*.py"), *folder.glob("posteriordb/[!_]*.py")}
+    assert listed == {
+        path for path in folder.rglob("[!_]*.py") if path.parent.name not in ("common", "families")
+    }
 
 
 @pytest.mark.parametrize("name", catalogue.built_in_cases())
@@ -47,7 +56,7 @@ def test_a_case_describes_itself_and_has_a_truth(name):
     assert isinstance(case.value("REAL_DATA"), bool)
     assert "LATENT" not in case.definitions
     settings = settings_of(case)
-    assert (settings.sampler == "stan") == (name not in FULL)
+    assert (settings.sampler == "stan") == (name in catalogue.suite("posteriordb"))
     assert settings.sampler != "none" or (settings.reason and "exact" in case.definitions)
 
 
@@ -129,7 +138,7 @@ def test_a_headline_is_read_without_running_the_file(tmp_path):
 
 def test_the_catalogue_loads_neither_pymc_nor_jax():
     script = (
-        "import sys; from bayesbench import catalogue; catalogue.families();"
+        "import sys; from bayesbench.bench import catalogue; catalogue.families();"
         "print({'pymc', 'jax'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
