@@ -6,12 +6,14 @@ from collections.abc import Callable
 from bayesbench.core.errors import BayesBenchError
 from benchmarks import first_answer, scaling, warm
 from benchmarks.calibration import report as calibration
+from benchmarks.everyday import report as everyday
 
 SECTIONS: dict[str, Callable[[Namespace], None]] = {
     "scaling": lambda _: scaling.report(),
     "groups": lambda _: warm.report_groups(),
     "first": lambda _: first_answer.report(),
     "warm": lambda _: warm.report(),
+    "everyday": lambda a: everyday.report(a.parts, a.cases),
     "calibration": lambda a: calibration.report(
         a.half, a.families, a.methods, a.datasets, a.seeds, a.processes
     ),
@@ -40,6 +42,9 @@ def main() -> None:
     flag("--datasets", type=count, default=50, metavar="N", help="of each family; default: 50")
     flag("--seeds", type=count, default=5, metavar="N", help="default: 5")
     flag("--processes", type=count, default=2, metavar="N", help="of one thread; default: 2")
+    flag = parser.add_argument_group("everyday").add_argument
+    flag("--parts", nargs="+", choices=everyday.PARTS, default=everyday.PARTS, help="default: all")
+    flag("--cases", nargs="+", metavar="NAME", help="default: all")
     arguments = parser.parse_args()
     for name in arguments.sections or BY_DEFAULT:
         print(f"\n## {name}\n", flush=True)

@@ -24,7 +24,7 @@ print(json.dumps([once(lambda: exec(sys.argv[2])).wall for _ in range(int(sys.ar
 """
 
 
-def _run(case: str, call: str, cache: str, calls: int = 1) -> tuple[float, list[float]]:
+def in_new_process(case: str, call: str, cache: str, calls: int = 1) -> tuple[float, list[float]]:
     """The seconds of the whole process, and of each call in it."""
     caches = {"BAYESBENCH_CACHE": cache, "PYTENSOR_FLAGS": f"base_compiledir={cache}"}
     started = time.perf_counter()
@@ -49,13 +49,15 @@ def report() -> None:
     for case in CASES:
         with tempfile.TemporaryDirectory() as cache:
             for state in ("empty", "filled"):
-                ours, theirs = (_run(case, call, cache)[0] for call in ("auto", "sample"))
+                ours, theirs = (in_new_process(case, call, cache)[0] for call in ("auto", "sample"))
                 note(
                     case, f"new process against pm.sample, caches {state} (target 2)", ours, theirs
                 )
         if find_spec("pymc_extras"):
             with tempfile.TemporaryDirectory() as cache:
-                mine, extras = (_run(case, call, cache, 2)[1] for call in ("laplace", "extras"))
+                mine, extras = (
+                    in_new_process(case, call, cache, 2)[1] for call in ("laplace", "extras")
+                )
             for which, ours, theirs in zip(("first", "later"), mine, extras, strict=True):
                 note(case, f"laplace against fit_laplace, {which} call (target 5)", ours, theirs)
     print()

@@ -8,7 +8,7 @@ from bayesbench.bench.case import load_case
 from bayesbench.bench.catalogue import built_in_cases, suite
 from bayesbench.core.errors import CaseUnavailable
 from benchmarks.timing import model_of, repeated
-from benchmarks.yardstick import nutpie_seconds
+from benchmarks.yardstick import sampler_seconds
 
 HEADING = (
     "| case | chosen | ms | CPU ms | nutpie, s | from an ESS of | ratio |\n" + "|---" * 7 + "|"
@@ -22,7 +22,7 @@ def _ratios(name: str, model: Any) -> tuple[float, float] | None:
         print(f"| {name} | not trusted | | | | | |", flush=True)
         return None
     ours = repeated(lambda: bb.approximate(model).summary())
-    theirs, ess = nutpie_seconds(model, fit)
+    theirs, ess = sampler_seconds(model, fit)
     print(
         f"| {name} | {fit.diagnostics['chosen']} | {1e3 * ours.wall:.1f} | {1e3 * ours.cpu:.1f} "
         f"| {theirs:.2f} | {ess:.0f} | {theirs / ours.wall:.1f} |",

@@ -1,0 +1,1 @@
+"""`auto` on the everyday suite: its verdicts, and its speed against nutpie and `pm.sample`."""
