@@ -2,7 +2,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 CORES ?= 2
 
-.PHONY: run check test lint bench pins
+.PHONY: run check test lint bench peers pins
 
 run: $(READY)
 	$(BIN)/bayesbench run --suite quick --cores $(CORES)
@@ -21,6 +21,17 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks
+
+# pymc-extras holds PyMC below the pinned version, so its methods get an environment of their own.
+peers: .venv-peers/.ready
+	.venv-peers/bin/bayesbench run --config config/peers.yaml --out results/peers --cores $(CORES)
+
+.venv-peers/.ready: $(READY)
+	$(BIN)/uv venv --quiet --allow-existing --python 3.13 .venv-peers
+	grep -v -i -E '^(pymc|pytensor|numba|llvmlite|numpy|bambi)==' requirements.txt > .venv-peers/pins.txt
+	$(BIN)/uv pip install --quiet --python .venv-peers --compile-bytecode \
+		-c .venv-peers/pins.txt -e '.[peers,data]' pytest
+	touch $@
 
 pins: $(READY)
 	$(BIN)/uv pip compile pyproject.toml --extra bambi --extra data --extra slurm --extra dev \

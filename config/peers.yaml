@@ -1,3 +1,3 @@
-# Other packages' methods beside ours. The extras_ ones need the `peers` extra.
+# Other packages' methods beside ours. `make peers` runs them, with pymc-extras installed.
 suite: quick
 methods: [auto, laplace, pymc_nuts, pymc_advi, extras_laplace, extras_pathfinder, extras_dadvi]

@@ -11,6 +11,7 @@ import pytensor
 
 from bayesbench.core.context import Context
 from bayesbench.core.layout import Layout
+from bayesbench.model.agreement import Agreement
 from bayesbench.model.graph import ModelGraph, check_integrable
 from bayesbench.model.jax_engine import JaxEngine
 from bayesbench.model.jax_scope import jax_scope
@@ -28,10 +29,11 @@ def target_of(
 ) -> Target:
     """The model's density with its data as they are now. By default it covers all variables."""
     check_integrable(model)
-    compiled = _COMPILED.get(model)
-    if compiled is None or not compiled.still_describes(model):
-        compiled = _COMPILED[model] = CompiledModel(model)
-    compiled.refresh(model)
+    # It is out of the cache meanwhile, so that data which are refused leave nothing stale there.
+    compiled = _COMPILED.pop(model, None)
+    if not (compiled and compiled.still_describes(model) and compiled.refresh(model)):
+        compiled = CompiledModel(model)
+    _COMPILED[model] = compiled
     return Target(model, compiled, context or Context(), variables)
 
 
@@ -54,10 +56,15 @@ class CompiledModel:
         self._parts_of_data: dict[Hashable, Any] = {}
         with self.compiling("model"):
             self.graph = ModelGraph(model)
-            self.engine, self.engine_note = _choose_engine(self.graph)
-        self._read_data()
-        self._coords = dict(model.coords)
-        self.layout = self._layout(model)
+            self.agreement = Agreement(self.graph)
+            self.engine, self.engine_note = _choose_engine(self.graph, self.agreement.singular)
+            self._read_data()
+            self._coords = dict(model.coords)
+            self.layout = self._layout(model)
+            if complaint := self._disagreement(model):
+                self.engine, self.engine_note = PyTensorEngine(self.graph), complaint
+                self._parts = {}
+                self._read_data()
 
     @contextmanager
     def compiling(self, part: Hashable) -> Iterator[None]:
@@ -79,7 +86,7 @@ class CompiledModel:
         return parts[key]
 
     def start_source(self, model: pm.Model) -> Starts:
-        return self.part("starts", lambda: Starts(model, self.graph))
+        return self.part("starts", lambda: Starts(self.graph.stand_in or model, self.graph))
 
     def starts(self, model: pm.Model, seed: int) -> Array:
         source = self.start_source(model)
@@ -96,12 +103,26 @@ class CompiledModel:
             for shared, old in self._changed_data()
         )
 
-    def refresh(self, model: pm.Model) -> None:
+    def refresh(self, model: pm.Model) -> bool:
+        """Takes up new data and coords. False if the compiled code does not serve for them."""
         if self._changed_data():
             self._read_data()
+            with self.compiling("data"):
+                singular = self.agreement.singular
+                self.agreement.read_data()
+                if self.agreement.singular > singular or self._disagreement(model):
+                    return False
+                self.agreement.singular = singular
         if any(model.coords.get(dim) is not old for dim, old in self._coords.items()):
             self._coords = dict(model.coords)
             self.layout = self._layout(model)
+        return True
+
+    def _disagreement(self, model: pm.Model) -> str:
+        if not isinstance(self.engine, JaxEngine):
+            return ""
+        target = Target(model, self, Context(), None)
+        return self.agreement.complaint(target.log_density, target.cut_off)
 
     def _changed_data(self) -> list[tuple[Any, Array]]:
         return [
@@ -125,7 +146,7 @@ class CompiledModel:
         )
 
 
-def _choose_engine(graph: ModelGraph) -> tuple[JaxEngine | PyTensorEngine, str]:
+def _choose_engine(graph: ModelGraph, singular: bool) -> tuple[JaxEngine | PyTensorEngine, str]:
     """JAX with the data as arguments, else with the data frozen, else PyTensor and the reason."""
     # Integer scalars and masks set shapes, which JAX must know when it compiles.
     arguments = [
@@ -136,7 +157,7 @@ def _choose_engine(graph: ModelGraph) -> tuple[JaxEngine | PyTensorEngine, str]:
     reason = ""
     for choice in [arguments, []] if arguments else [[]]:
         try:
-            return JaxEngine(graph, choice), ""
+            return JaxEngine(graph, choice, singular), ""
         except Exception as error:  # an Op that JAX cannot take may raise anything
             reason = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
     return PyTensorEngine(graph), reason

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.initial_point import make_initial_point_fn
+from pymc.initial_point import make_initial_point_expression, make_initial_point_fn
 from pymc.logprob import transforms
 from pytensor.compile import SharedVariable
 from pytensor.graph.op import HasInnerGraph
@@ -19,6 +19,10 @@ from pytensor.tensor.random.type import RandomType
 
 from bayesbench.core.errors import ModelError
 from bayesbench.core.layout import Layout
+from bayesbench.model.interpreter import Interpreter
+from bayesbench.model.point_masses import has_point_mass
+from bayesbench.model.rewriting import following, plain, rebuilt, without_checks
+from bayesbench.model.stand_in import stand_in_for
 from bayesbench.numerics import Array
 
 ELEMENTWISE = (transforms.LogTransform, transforms.LogOddsTransform, transforms.IntervalTransform)
@@ -37,6 +41,12 @@ def check_integrable(model: pm.Model) -> None:
                 f"{variable.name!r} is a discrete free variable, and these methods integrate over "
                 "continuous ones. Sum it out, with pm.Mixture or pymc_extras.marginalize."
             )
+        if has_point_mass(variable):
+            raise ModelError(
+                f"The prior of {variable.name!r} puts mass on single points, which a density "
+                "cannot show. Write a censored prior as pm.math.clip of a continuous variable, "
+                "and sum a spike out in the likelihood, with pm.Mixture."
+            )
         if dtype != "float64":
             raise ModelError(
                 f"{variable.name!r} is {dtype}, which is too coarse for Hessians and evidences. "
@@ -50,27 +60,31 @@ def as_tensor(variable: Any) -> Any:
 
 class ModelGraph:
     def __init__(self, model: pm.Model) -> None:
+        reported = [*model.free_RVs, *model.deterministics]
+        self.stand_in = stand_in_for(model)
+        model = self.stand_in or model
         self.value_variables = list(model.value_vars)
         self.initial_values = make_initial_point_fn(model=model, return_transformed=True)
-        start = self.initial_values(0)
+        start = _initial_point(model, self.initial_values)
         self.value_names = {rv.name: model.rvs_to_values[rv].name for rv in model.free_RVs}
         self.coordinates = Layout(
             {name: start[value].shape for name, value in self.value_names.items()}
         )
         self.point = pt.vector("point", shape=(self.coordinates.size,), dtype="float64")
+        self.start = self.join(start)
 
-        reported = [*model.free_RVs, *model.deterministics]
         self.names = [variable.name for variable in reported]
         self.variables = [as_tensor(graph) for graph in model.replace_rvs_by_values(reported)]
         self.terms = [as_tensor(term) for term in model.logp(sum=False)]
         self.term_names = [
             v.name for v in (*model.free_RVs, *model.observed_RVs, *model.potentials)
         ]
+        self._honour_asserts()
         self.log_density = sum(term.sum() for term in self.terms)
         self.scalars = flattened(self.variables)
         self.elementwise_names = [rv.name for rv in model.free_RVs if _is_elementwise(model, rv)]
 
-        self.rugged = bool(model.potentials) or _is_rugged(model)
+        self.rugged = bool(model.potentials or self.stand_in) or _is_rugged(model)
 
         graphs = [*self.terms, *self.variables]
         for name, graph in zip([*self.term_names, *self.names], graphs, strict=True):
@@ -80,6 +94,23 @@ class ModelGraph:
                     "fixed value. Use free variables for what is random, and no minibatches."
                 )
         self.shared = [root for root in graph_inputs(graphs) if isinstance(root, SharedVariable)]
+
+    def _honour_asserts(self) -> None:
+        """There is no density where an Assert fails. JAX would drop it, and PyTensor stop."""
+        graphs, names = [*self.terms, *self.variables], [*self.term_names, *self.names]
+        moving = following(self.value_variables, graphs)
+        graphs, walls = without_checks(
+            graphs,
+            lambda node: (
+                not getattr(node.op, "can_be_replaced_by_ninf", False)
+                and not moving.isdisjoint(node.inputs[1:])
+            ),
+        )
+        self.terms, self.variables = graphs[: len(self.terms)], graphs[len(self.terms) :]
+        self.terms += [wall for _, wall in walls]
+        self.term_names += [names[index] for index, _ in walls]
+        # Whether PyMC's own samplers would take a point, or its density, to mean something else.
+        self.rewritten = bool(walls or self.stand_in)
 
     def join(self, values: dict[str, Array]) -> Array:
         """One point, from PyMC's dict of transformed values."""
@@ -110,20 +141,30 @@ class ModelGraph:
 
 def _in_double(outputs: list[Any]) -> list[Any]:
     """PyTensor keeps 2.5 as a float32 and 197 as an int16, and takes their logs in float32."""
-    wider: dict[Any, Any] = {}
-    for node in toposort(outputs):
-        inputs = [wider.get(variable, variable) for variable in node.inputs]
-        if not isinstance(node.op, Elemwise):
-            if isinstance(node.op, HasInnerGraph):  # its inner graph fixes the types that it takes
-                pairs = zip(inputs, node.inputs, strict=True)
-                inputs = [new if new is old else new.astype(old.dtype) for new, old in pairs]
-        elif node.outputs[0].dtype in ("float16", "float32"):
-            inputs = [variable.astype("float64") for variable in inputs]
-        if any(new is not old for new, old in zip(inputs, node.inputs, strict=True)):
-            same = all(new.type == old.type for new, old in zip(inputs, node.inputs, strict=True))
-            rebuilt = node.clone_with_new_inputs(inputs) if same else node.op.make_node(*inputs)
-            wider.update(zip(node.outputs, rebuilt.outputs, strict=True))
-    return [wider.get(output, output) for output in outputs]
+
+    def widen(node: Any, inputs: list[Any]) -> list[Any] | None:
+        if isinstance(node.op, Elemwise) and node.outputs[0].dtype in ("float16", "float32"):
+            return node.op.make_node(*(given.astype("float64") for given in inputs)).outputs
+        if isinstance(node.op, HasInnerGraph):  # its inner graph fixes the types that it takes
+            pairs = zip(inputs, node.inputs, strict=True)
+            inputs[:] = [new if new is old else new.astype(old.dtype) for new, old in pairs]
+        return None
+
+    return rebuilt(outputs, widen)
+
+
+def _initial_point(model: pm.Model, initial_values: Any) -> dict[str, Array]:
+    try:
+        return initial_values(0)
+    except (IndexError, AssertionError, ValueError):
+        expressions = make_initial_point_expression(
+            free_rvs=model.free_RVs,
+            rvs_to_transforms=model.rvs_to_transforms,
+            initval_strategies=model.rvs_to_initial_values,
+        )
+        # This raises the same fault under the variable's name.
+        Interpreter([], plain(expressions), [rv.name for rv in model.free_RVs])({})
+        raise
 
 
 def flattened(graphs: Sequence[Any]) -> Any:

@@ -19,8 +19,8 @@ class JaxEngine:
     name = "jax"
 
     @jax_scope()
-    def __init__(self, graph: ModelGraph, arguments: Sequence[Any]) -> None:
-        self.graph, self.arguments = graph, list(arguments)
+    def __init__(self, graph: ModelGraph, arguments: Sequence[Any], singular: bool) -> None:
+        self.graph, self.arguments, self.singular = graph, list(arguments), singular
         self.frozen = {
             shared: pt.constant(shared.get_value())
             for shared in graph.shared
@@ -53,7 +53,7 @@ class JaxEngine:
         ]
         stand_ins = dict(zip(self.arguments, inputs, strict=True))
         outputs = self.graph.of_point(outputs, self.frozen | stand_ins)
-        flat = to_jax(self.graph.point, inputs, outputs, cut)
+        flat = to_jax(self.graph.point, inputs, outputs, self.singular, cut)
         return jax_scope()(lambda point, data: [jnp.asarray(out) for out in flat(point, *data)])
 
     def log_density_of(self, data: Sequence[Any]) -> Callable[[Any], Any]:

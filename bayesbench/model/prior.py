@@ -50,7 +50,7 @@ def log_likelihood(target: Target, points: Array) -> Array:
 
 
 def _compile(target: Target) -> tuple[Any, list[Any], bool]:
-    model, count = target.model, pt.lscalar("count")
+    model, count = target.compiled.graph.stand_in or target.model, pt.lscalar("count")
     free = model.free_RVs
     point = flattened([_transformed(model, variable) for variable in free])
     replace = {variable: model.rvs_to_values[variable] for variable in model.observed_RVs}

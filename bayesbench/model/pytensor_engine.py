@@ -31,9 +31,7 @@ class PyTensorEngine:
     def __init__(self, graph: ModelGraph) -> None:
         self.graph = graph
         self.frozen: dict[Any, Any] = {}
-        outputs = self.compile_graphs(graph.variables)(
-            [graph.join(graph.initial_values(0))[None]], []
-        )
+        outputs = self.compile_graphs(graph.variables)([graph.start[None]], [])
         self.shapes = [output.shape[1:] for output in outputs]
         self.width = graph.coordinates.size
 

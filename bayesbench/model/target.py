@@ -134,8 +134,10 @@ class Target:
     @cached_property
     def transformed(self) -> Array:
         """Which coordinates belong to a variable that PyMC transforms."""
-        transforms = self.model.rvs_to_transforms
-        flags = [transforms[self.model[name]] is not None for name in self.coordinates.slices]
+        model = self.compiled.graph.stand_in or self.model
+        flags = [
+            model.rvs_to_transforms[model[name]] is not None for name in self.coordinates.slices
+        ]
         return np.repeat(
             flags, [part.stop - part.start for part in self.coordinates.slices.values()]
         )

@@ -37,11 +37,15 @@ class Nuts:
         self.notes: list[str] = []
         self._last: tuple[Array, Array] | None = None
         started = time.process_time()
-        try:
-            self.compiled, self.columns = compile_with_numba(target, self._start)
-        except (NotImplementedError, NullTypeGradError):
-            self.compiled, self.columns = compile_with_differences(target, self._start)
-            self.notes.append("The model has no gradient, so NUTS used finite differences.")
+        if target.compiled.graph.rewritten:
+            self.compiled, self.columns = compile_with_our_gradient(target, self._start)
+            self.notes.append("The model has an angle or an Assert, so NUTS used our density.")
+        else:
+            try:
+                self.compiled, self.columns = compile_with_numba(target, self._start)
+            except (NotImplementedError, NullTypeGradError):
+                self.compiled, self.columns = compile_with_differences(target, self._start)
+                self.notes.append("The model has no gradient, so NUTS used finite differences.")
         self.compile_seconds = time.process_time() - started
 
     def _start(self, seed: int) -> Array:
@@ -190,6 +194,27 @@ def compile_with_differences(
             gradient = (ahead - behind) / (2 * steps)
         return float(heights[0]), np.where(np.isfinite(gradient), gradient, 0.0)
 
+    return _compile_function(target, density_and_gradient, start)
+
+
+def compile_with_our_gradient(
+    target: Target, start: Callable[[int], Array]
+) -> tuple[Any, dict[str, slice]]:
+    """For a model whose own density has other coordinates than the target's, or may raise."""
+
+    def density_and_gradient(point: Array) -> tuple[float, Array]:
+        [value], [gradient] = target.gradient(point[None])
+        return float(value), np.where(np.isfinite(gradient), gradient, 0.0)
+
+    density_and_gradient(start(0))  # so that no chain is charged for compiling it
+    return _compile_function(target, density_and_gradient, start)
+
+
+def _compile_function(
+    target: Target,
+    density_and_gradient: Callable[[Array], tuple[float, Array]],
+    start: Callable[[int], Array],
+) -> tuple[Any, dict[str, slice]]:
     compiled = nutpie.compiled_pyfunc.from_pyfunc(
         target.dim,
         lambda: density_and_gradient,

@@ -26,7 +26,7 @@ class Smc:
     name = "smc"
 
     def __init__(self, target: Target, seed: int) -> None:
-        model = target.model
+        model = target.compiled.graph.stand_in or target.model
         self.target = target
         started = time.process_time()
         # PyMC would put every particle at a variable's initval, which is not its prior.

@@ -21,7 +21,10 @@ LAZY_MODULES = ("arviz", "nutpie", "pymc.variational", "pytensor.link.numba.disp
 
 def extras(target: Target) -> ModuleType:
     if find_spec("pymc_extras") is None:
-        raise NotApplicable("It needs pymc-extras: pip install 'pymc-extras>=0.15'")
+        raise NotApplicable(
+            "It needs pymc-extras, which holds PyMC at an older version. Run `make peers`, or in "
+            "an environment of its own: pip install 'pymc-extras>=0.15'"
+        )
     with target.compiled.meter.measure("imports"):
         return import_module("pymc_extras")
 

@@ -15,8 +15,9 @@ POINTS = 4096
 def approximate(target: Target, *, steps: PositiveInt = 10_000, seed: int = SEED) -> Answer:
     import pymc as pm
 
+    model = target.compiled.graph.stand_in or target.model  # whose coordinates are the target's
     with timed_fairly(target):
-        fitted = pm.fit(steps, method="advi", random_seed=seed, progressbar=False)
+        fitted = pm.fit(steps, method="advi", model=model, random_seed=seed, progressbar=False)
         mean, sd = fitted.mean.eval(), fitted.std.eval()
 
     def as_point(flat: np.ndarray) -> np.ndarray:

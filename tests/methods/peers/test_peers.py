@@ -9,6 +9,7 @@ import bayesbench as bb
 from bayesbench.methods.peers import _adapter
 
 EXTRAS = ["extras_laplace", "extras_pathfinder", "extras_dadvi"]
+ELSEWHERE = "pymc-extras is only in .venv-peers, which `make peers` builds"
 
 
 def model():
@@ -59,7 +60,7 @@ def test_advi_is_scored_on_the_gaussian_that_it_fitted(monkeypatch):
 
 @pytest.mark.parametrize("method", EXTRAS)
 def test_an_extras_method_is_scored_on_its_own_draws(method, monkeypatch):
-    inference = pytest.importorskip("pymc_extras").inference
+    inference = pytest.importorskip("pymc_extras", reason=ELSEWHERE).inference
     fit, tree = fit_and_spy(monkeypatch, method, inference, method.replace("extras", "fit"))
     own = az.summary(tree, var_names=["s", "x", "total"], kind="stats", round_to="none")
     np.testing.assert_allclose(fit.summary().loc[own.index, "mean"], own["mean"])

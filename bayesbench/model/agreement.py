@@ -1,0 +1,87 @@
+"""PyMC's own log density at a few points, which the compiled one must match."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bayesbench.model.conversions import can_be_singular
+from bayesbench.model.graph import ModelGraph
+from bayesbench.model.interpreter import Interpreter
+from bayesbench.model.rewriting import plain, rewritten
+from bayesbench.numerics import Array
+
+# How far each point lies from the initial one, where symmetry would hide many faults.
+SPREADS = (0.1, 0.5, 1.0)
+# A model with an array this large is compared at one point, since NumPy is slow on it.
+LARGE = 100_000
+# In the log density: too little to move an answer, and what rounding may do to a large sum.
+ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE = 1e-4, 1e-7
+# A chaotic recursion or a nearly singular matrix magnifies rounding. A nudge shows by how much.
+NUDGE, NUDGES_ALLOWED = 1e-13, 100
+STABILISING = ("local_check_parameter_to_ninf_switch", "canonicalize", "stabilize", "specialize")
+
+
+class Agreement:
+    """Refuses a model that cannot be evaluated, such as one with an index out of range."""
+
+    def __init__(self, graph: ModelGraph) -> None:
+        self.graph = graph
+        outputs = plain(graph.of_point([*graph.terms, *graph.variables]))
+        self._interpreter = Interpreter([graph.point], outputs, [*graph.term_names, *graph.names])
+        self.read_data()
+
+    def read_data(self) -> None:
+        # Whether infinities arise on the way to the density, as with the log of a zero dose.
+        self.singular = False
+        self._largest = 0
+        self._known: list[tuple[Array, Array]] = []
+        start = np.nan_to_num(self.graph.start, posinf=0, neginf=0)
+        offsets = np.random.default_rng(0).uniform(-1, 1, (len(SPREADS), len(start)))
+        for point in start + offsets * np.array(SPREADS)[:, None]:
+            if (sums := self._sums(self._interpreter, point, self._watch)) is not None:
+                self._known.append((point, sums))
+            if self._largest > LARGE:
+                break
+
+    def complaint(self, density: Callable[[Array], Array], cut: Callable[[Array], Array]) -> str:
+        """How `density` differs from PyMC's, or nothing. It may be missing where it is `cut`."""
+        if not self._known:
+            return ""
+        points = np.array([point for point, _ in self._known])
+        for found, (point, sums) in zip(density(points), self._known, strict=True):
+            if not (_matches(found, sums) or cut(point[None])[0] or self._excused(found, point)):
+                return f"its log density is {found:.6g} where PyMC's is {sums.sum():.6g}"
+        return ""
+
+    def _excused(self, found: float, point: Array) -> bool:
+        """PyMC rewrites its graph for stability, which is too slow to do unless it matters."""
+        graph = self.graph
+        terms = rewritten(graph.of_point(graph.terms), STABILISING)
+        stable = Interpreter([graph.point], plain(terms), graph.term_names)
+        here, near = (self._sums(stable, point * (1 + nudge)) for nudge in (0, NUDGE))
+        if here is None or near is None:
+            return not np.isfinite(found)
+        with np.errstate(invalid="ignore"):
+            return _matches(found, here, NUDGES_ALLOWED * np.abs(here - near).sum())
+
+    def _sums(self, interpreter: Interpreter, point: Array, watch: Any = None) -> Array | None:
+        terms = interpreter({self.graph.point: point}, watch)[: len(self.graph.terms)]
+        if any(term is None for term in terms):
+            return None
+        with np.errstate(all="ignore"):
+            return np.array([np.sum(term) for term in terms])
+
+    def _watch(self, node: Any, inputs: list[Any], outputs: list[Any]) -> None:
+        self._largest = max(self._largest, getattr(outputs[0], "size", 0))
+        if not self.singular and node.outputs[0] in self._interpreter.moving:
+            self.singular = can_be_singular(node) and not all(
+                np.isfinite(array).all() for array in (*inputs, *outputs)
+            )
+
+
+def _matches(found: float, sums: Array, slack: float = 0.0) -> bool:
+    if not np.isfinite(sums).all():
+        return not np.isfinite(found)
+    tolerance = ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * np.abs(sums).sum() + slack
+    return bool(abs(found - sums.sum()) <= tolerance)
