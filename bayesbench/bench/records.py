@@ -1,5 +1,6 @@
 """What a run stores for each case. docs/formats.md describes the folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -147,7 +148,10 @@ class ApproximationRecord(Record):
     log_evidence: float | None = None
     evaluations: int | None = None
     seconds: float | None = None
+    wall_seconds: float | None = None
     compile_seconds: float | None = None
+    description: str = ""
+    call: str = ""
     diagnostics: dict[str, Any] = {}
     estimates: Estimates = Estimates()
 
@@ -159,3 +163,14 @@ def save(record: Record, path: Path) -> None:
 
 def load[R: Record](kind: type[R], path: Path) -> R:
     return kind.model_validate_json(path.read_bytes())
+
+
+def load_draws(path: Path, labels: Sequence[str]) -> "pd.DataFrame":
+    """An approximation's stored draws of these scalars, with NaN for those that it lacks."""
+    import numpy as np
+    import pandas as pd
+
+    with np.load(path) as stored:
+        return pd.DataFrame(stored["draws"], columns=stored["labels"], copy=False).reindex(
+            columns=labels
+        )

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -15,6 +16,11 @@ from bayesbench.bench.jobs.markers import unfinished
 from bayesbench.bench.jobs.plan import Plan
 from bayesbench.bench.jobs.receipts import read_receipt
 from bayesbench.methods import built_in_methods, installed_methods
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bayesbench.bench.report.advice import Advice
 
 TITLES = {
     "approximate": "approximations",
@@ -58,7 +64,8 @@ def showing_progress(plan: Plan, bar: bool) -> Iterator[Callable[[], None]]:
 
 def show_results(plan: Plan) -> None:
     from bayesbench.bench.report.advice import advice, overall_advice
-    from bayesbench.bench.report.leaderboard import leaderboard_text
+    from bayesbench.bench.report.judging import judge
+    from bayesbench.bench.report.leaderboard import leaderboard, settings_board
     from bayesbench.bench.scoring.tables import read_tables
 
     tables = read_tables(plan.out)
@@ -72,20 +79,46 @@ def show_results(plan: Plan) -> None:
             say(f"{row.method} ({row.setting}) failed on {row.case}: {row.reason}", "yellow")
         if len(failed) > MOST_FAILURES:
             say(f"{len(failed) - MOST_FAILURES} more rows failed: see tables/scores.csv.", "yellow")
-        board = leaderboard_text(tables.scores)
-        # It is never squeezed into a narrow terminal, which would break its numbers.
-        headings = [heading.replace(" ", "\n") for heading in board.columns]
-        board_table = _table(headings, board.itertuples(index=False))
-        board_table.width = console.measure(
-            board_table, options=console.options.update_width(999)
-        ).maximum
-        console.print(board_table, crop=False)
+        judged = judge(tables)
+        board = leaderboard(settings_board(judged.answers))
+        _show_leaderboard(board)
         if len(usable) > MOST_ADVICE:
-            say(overall_advice(tables), "bold")
+            _show_advice("", overall_advice(judged, board))
         else:
             for name in usable:
-                say(f"{name}: {advice(tables, name)}", "bold")
+                _show_advice(f"{name}: ", advice(judged.only(name)))
     say(f"Report: {plan.out / 'report' / 'index.html'}")
+
+
+def _show_leaderboard(board: "pd.DataFrame") -> None:
+    from bayesbench.bench.report.tables.of_run import leaderboard_table
+    from bayesbench.bench.report.wording import plain
+
+    full = leaderboard_table(board)
+    table = _table(
+        (column.heading.replace(" ", "\n") for column in full.columns if column.in_brief),
+        (
+            [
+                plain(f"{cell.text}\n{cell.note}".strip())
+                for column, cell in cells
+                if column.in_brief
+            ]
+            for _, cells in full.body
+        ),
+    )
+    # It is never squeezed into a narrow terminal, which would break its numbers.
+    table.width = console.measure(table, options=console.options.update_width(999)).maximum
+    console.print(table, crop=False)
+
+
+def _show_advice(prefix: str, advice: "Advice") -> None:
+    from bayesbench.bench.report.wording import plain
+
+    say(prefix + plain(advice.choice), "bold")
+    if advice.call:
+        say(f"    fit = {advice.call}")
+    if advice.saving:
+        say(plain(advice.saving))
 
 
 def show_catalogue() -> None:

@@ -37,6 +37,7 @@ class Approximation:
     evaluations: int
     seconds: float
     compile_seconds: float
+    _wall_seconds: float = field(repr=False)
     _table: Array = field(repr=False)
     _posterior: Posterior = field(repr=False)
     _target: Target = field(repr=False)

@@ -56,6 +56,7 @@ def approximate(
 def _fit(target: Target, chosen: Method, checked: dict[str, Any]) -> Approximation:
     meter = target.compiled.meter
     started, compiled_before = time.process_time(), meter.total
+    wall_started = time.perf_counter() - meter.wall_total
 
     with target.running_method():
         answer = _as_answer(chosen, chosen.function(target, **checked))
@@ -64,6 +65,7 @@ def _fit(target: Target, chosen: Method, checked: dict[str, Any]) -> Approximati
         [*posterior.moments(target), *posterior.quantiles(target, PROBABILITIES)]
     )
     seconds = time.process_time() - started - (meter.total - compiled_before)
+    wall_seconds = time.perf_counter() - meter.wall_total - wall_started
 
     doubts = [*answer.doubts] or _infinite_moments(target, table)
     diagnostics = {**answer.diagnostics, "backend": target.compiled.engine.name}
@@ -80,6 +82,7 @@ def _fit(target: Target, chosen: Method, checked: dict[str, Any]) -> Approximati
         evaluations=target.evaluations,
         seconds=seconds,
         compile_seconds=target.compile_seconds(),
+        _wall_seconds=wall_seconds,
         _table=table,
         _posterior=posterior,
         _target=target,

@@ -17,6 +17,7 @@ class CompileMeter:
 
     def __init__(self) -> None:
         self.total = 0.0
+        self.wall_total = 0.0
         self.parts: dict[object, float] = {}
         self.busy = False
 
@@ -24,6 +25,7 @@ class CompileMeter:
     def measure(self, part: object) -> Iterator[None]:
         started, before = time.process_time(), self.total
         was_busy, self.busy = self.busy, True
+        wall_started, wall_before = time.perf_counter(), self.wall_total
         try:
             yield
         finally:
@@ -31,6 +33,7 @@ class CompileMeter:
             own = time.process_time() - started - (self.total - before)
             self.parts[part] = self.parts.get(part, 0.0) + own
             self.total += own
+            self.wall_total = wall_before + time.perf_counter() - wall_started
 
     @contextmanager
     def watch_jax(self, part: object) -> Iterator[None]:

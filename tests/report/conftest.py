@@ -6,7 +6,7 @@ from bayesbench.bench.records import Estimates, ReferenceRecord, load, save
 from bayesbench.bench.reference.storage import write_draws
 from bayesbench.bench.report.pages import write_case_page, write_overview
 from bayesbench.core.layout import Layout
-from tests.report.made_up import MARKUP, Run
+from tests.report.made_up import MARKUP, Run, crowded_run
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def awkward(tmp_path_factory):
     """A finished report with one case of each awkward kind."""
     run = Run(tmp_path_factory.mktemp("results $ é"))
     run.case(MARKUP, {MARKUP: (), "b": ()}, description=MARKUP, source=MARKUP, certified=False)
-    run.answer(MARKUP, MARKUP, 0.5, setting=MARKUP, reason=MARKUP)
+    run.answer(MARKUP, MARKUP, 0.5, setting=MARKUP, reason=MARKUP, description="=1+1")
     run.answer(MARKUP, "laplace", status="failed", reason=MARKUP)
 
     run.case("exact_only", {"a": ()}, exact=True, sampler="none", exact_log_evidence=-3.0)
@@ -42,6 +42,16 @@ def awkward(tmp_path_factory):
         write_case_page(run.out, case)
     write_overview(run.out)
     return run.out
+
+
+@pytest.fixture(scope="session")
+def crowded(tmp_path_factory):
+    """A report with every kind of row. Only the cases that tests open have pages."""
+    out = tmp_path_factory.mktemp("crowded")
+    for case in crowded_run(out).cases["case"].iloc[[2, 4]]:
+        write_case_page(out, case)
+    write_overview(out)
+    return out
 
 
 def _heavy_tailed(run):

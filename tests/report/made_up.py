@@ -1,6 +1,7 @@
 """Made-up results folders: records with chosen errors, scored by the real tables."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from bayesbench.bench.records import (
     save,
 )
 from bayesbench.bench.reference.storage import write_draws
+from bayesbench.bench.report.judging import judge
 from bayesbench.bench.scoring.tables import write_tables
 from bayesbench.core.layout import Layout
 
@@ -22,6 +24,7 @@ Z95 = stats.norm.ppf(0.95)
 ESS = 10_000
 NUTS_SECONDS, NUTS_COMPILE_SECONDS = 2.0, 10.0
 MARKUP = '<img src=x onerror=alert(1)> $\\frac{$ "é" | *a* & 日本'
+REASON = "This rule needs 576,650,390,625 evaluations, and the limit (max_evaluations) is 500,000."
 METHODS = [
     *("auto", "laplace", "gauss_hermite", "importance", "nested", "grid", "orthogonal"),
     *("sparse_grid", "gaussian_mixture", "tierney_kadane", "monte_carlo", "bayesian_quadrature"),
@@ -87,6 +90,7 @@ class Run:
         mean = np.zeros(len(labels))
         mean[-1] = error
         record = ApproximationRecord(case=case, method=method, setting=setting, seed=seed)
+        record.call = f"bb.approximate(model, {method!r})"
         if fields.get("status", "ok") == "ok":
             usual = {"seconds": 0.01, "compile_seconds": 0.99, "evaluations": 100}
             fields = usual | {"estimates": normal_estimates(labels, mean, draws)} | fields
@@ -96,36 +100,49 @@ class Run:
             np.savez(folder.approximation_draws(method, setting, seed), labels=labels, draws=values)
         self.rows.append((case, method, setting, seed))
 
+    def judged(self):
+        return judge(self.finish())
+
     def finish(self):
-        manifest = {"format_version": 1, "versions": {"pymc": "6.3.2"}, "config": {"cases": ["a"]}}
+        manifest = {
+            "format_version": 1,
+            "versions": {"pymc": "6.3.2"},
+            "hardware": {"processor": "Made-up CPU", "cores": 2},
+            "config": {"methods": {"grid": {"default": {"max_evaluations": 500000}}}},
+        }
         (self.out / "manifest.json").write_text(json.dumps(manifest))
         return write_tables(self.out, self.rows)
 
 
-def crowded_run(out, cases=9):
-    """As many methods and settings as the largest suite has, and names as long."""
+def crowded_run(out):
+    """As many methods and settings as the largest suite has, names as long, and every outcome."""
     run = Run(out)
-    names = [f"mesquite-logmesquite_logvolume_{k}" for k in range(cases - 4)]
+    names = [f"mesquite-logmesquite_logvolume_{k}" for k in range(5)]
     for k, name in enumerate(names):
-        run.case(name, {"beta": (3,), "sigma": ()}, exact=k % 3 == 0, certified=k != 4)
+        sampler = "smc" if k == 1 else "nuts"
+        # The first is exact, though its run of NUTS is uncertified.
+        run.case(name, {"beta": (3,), "sigma": ()}, k % 3 == 0, sampler, certified=k not in (0, 4))
     for rows in (10, 100, 1000, 10000):
         names.append(f"logistic-rows{rows}")
         run.case(names[-1], family="logistic", parameters={"rows": rows, "dimension": 2})
     for k, case in enumerate(names):
         for m, method in enumerate(METHODS):
-            skipped = m and run.rng.random() < 0.2
-            for step in range(1 + m % 3):
+            skipped = m > 3 and run.rng.random() < 0.2
+            for step, seed in product(range(1 + m % 3), range(6) if m in (0, 10) else [None]):
                 setting = f"nodes={3 + 4 * step}" if step else "default"
-                error = 10 ** run.rng.normal(-2.2 + m / 9 - step / 2, 0.5) + 0.3 * (k % 17 == 2)
-                if skipped or run.rng.random() < 0.01:
-                    status = "skipped" if skipped else "failed"
-                    run.answer(case, method, setting=setting, status=status, reason="Too large.")
+                if skipped or (k + m + step) % 23 == 9:
+                    status = "skipped" if skipped else ("failed", "timeout")[k % 2]
+                    run.answer(case, method, 0, setting, seed=seed, status=status, reason=REASON)
                     continue
+                error = 10 ** run.rng.normal(-2.2 + m / 9 - step / 2, 0.5) + 0.3 * (k == 2)
                 seconds = 10 ** run.rng.normal(-2.5 + m / 8 + step / 2, 0.4)
                 trusted = bool(m < 13 and error < 10 ** run.rng.normal(-1.5, 0.3))
-                costs = {"seconds": seconds, "evaluations": int(1e5 * seconds) + 1}
-                costs["log_evidence"] = -12 + error
-                run.answer(case, method, error, setting, m != 9, trusted=trusted, **costs)
+                trusted |= (k, m) == (2, 1)
+                fields = {"seconds": seconds, "evaluations": int(1e5 * seconds) + 1}
+                fields |= {"trusted": trusted, "reason": "" if trusted else REASON}
+                fields |= {"log_evidence": -12 + error, "compile_seconds": run.rng.uniform(1, 3)}
+                fields["diagnostics"] = {} if m else {"chosen": METHODS[2 + k % 3]}
+                run.answer(case, method, error, setting, m != 9, seed, **fields)
     return run.finish()
 
 

@@ -1,40 +1,56 @@
-from bayesbench.bench.report.advice import advice, overall_advice
+from bayesbench.bench.report import advice
+from bayesbench.bench.report.leaderboard import leaderboard, settings_board
+from bayesbench.bench.report.wording import plain
 
 
-def test_it_names_the_fastest_within_tolerance_and_both_savings(run):
-    run.case("a")
+def on(judged, case):
+    return plain(advice.advice(judged.only(case)).text)
+
+
+def overall(judged):
+    return plain(advice.overall_advice(judged, leaderboard(settings_board(judged.answers))).text)
+
+
+def test_it_names_the_fastest_within_tolerance_and_every_saving(run):
+    run.case("a", {"x": ()})
     run.answer("a", "crude", 0.3, seconds=0.001)
-    run.answer("a", "good", 0.005, "nodes=5", trusted=True)
+    run.answer("a", "good", 0.005, "nodes=5", trusted=True, diagnostics={"chosen": "grid"})
     run.answer("a", "slow", 0.0, seconds=0.5, trusted=True)
-    tables = run.finish()
-    # 2 s against 0.01 s; with compilation, 12 s against 1 s.
-    assert advice(tables, "a") == (
-        "good (nodes=5) is the fastest method within 0.1 sd: it takes 10 ms, "
-        "200 times as fast as NUTS (12 times as fast with compilation)."
+    judged = run.judged()
+    # NUTS's median error is 0.6745 * 0.01 after 2 s, and so 0.1 after 2 * 0.06745^2 s.
+    assert on(judged, "a") == (
+        "good (nodes=5) is the fastest method within 0.1 posterior sd that passes its own checks. "
+        "It chose grid. A refit takes 10 ms, where NUTS needs 2 s for the same accuracy: 200 times "
+        "as fast. A first fit, with compilation, takes 1 s against 12 s: 12 times as fast. "
+        "If 0.1 sd is close enough, NUTS needs an estimated 9.1 ms, and gets there sooner."
     )
-    assert overall_advice(tables) == advice(tables, "a")
+    assert overall(judged) == on(judged, "a")
+    assert advice.advice(judged).call == "bb.approximate(model, 'good')"
 
 
 def test_a_loss_to_nuts_is_stated(run):
     run.case("a")
     run.answer("a", "m", seconds=6.0, compile_seconds=0.0, trusted=True)
-    assert "3 times as slow as NUTS (2 times as fast with" in advice(run.finish(), "a")
+    assert "the same accuracy: 3 times as slow" in on(run.judged(), "a")
 
 
-def test_an_untrusted_winner_is_followed_by_the_fastest_trusted_one(run):
+def test_a_trusted_method_is_advised_before_a_faster_one_that_is_not(run):
     run.case("a")
     run.answer("a", "lucky")
+    assert "but no such method passes its own checks" in on(run.judged(), "a")
     run.answer("a", "sure", seconds=0.03, trusted=True)
-    assert advice(run.finish(), "a").endswith("vouches for its answer is sure, at 30 ms.")
+    text = on(run.judged(), "a")
+    assert text.startswith("sure is the fastest")
+    assert "lucky gets there in 10 ms, but does not pass its own checks" in text
 
 
 def test_mcmc_is_no_replacement_for_mcmc(run):
     run.case("a")
     run.answer("a", "pymc_nuts")
     run.answer("a", "laplace", 0.102)
-    assert advice(run.finish(), "a") == (
-        "No deterministic method will do: the closest, laplace, has an error of 0.102 "
-        "against a tolerance of 0.1."
+    assert on(run.judged(), "a") == (
+        "No deterministic method will do: the closest, laplace, is 0.102 posterior sd off, "
+        "and the tolerance is 0.1."
     )
 
 
@@ -42,19 +58,23 @@ def test_cases_that_lack_something_say_what(run):
     run.case("untimed", sampler="stan")
     run.case("smc", sampler="smc")
     run.case("doubtful", certified=False)
+    run.case("diverged", exact=True, certified=False)
     run.case("unknown", sampler="none")
     run.case("unavailable", status="skipped", reason="Install it.")
     for case in run.labels:
         run.answer(case, "m", trusted=True)
     run.case("declined")
     run.answer("declined", "m", status="skipped")
-    tables = run.finish()
-    assert advice(tables, "untimed").endswith("(1 s with compilation), and NUTS was not timed.")
-    assert "as fast as SMC" in advice(tables, "smc")
-    assert "uncertified" in advice(tables, "doubtful")
-    assert advice(tables, "unknown").startswith("No method can be judged")
-    assert advice(tables, "unavailable") == "The case was skipped: Install it."
-    assert advice(tables, "declined").endswith("none gave a complete answer.")
+    judged = run.judged()
+    assert on(judged, "untimed").endswith("with compilation, 1 s. NUTS was not timed.")
+    assert "where SMC needs" in on(judged, "smc")
+    assert "NUTS" not in on(judged, "smc")
+    assert "uncertified, so it may be wrong" in on(judged, "doubtful")
+    assert "where an uncertified run of NUTS needs" in on(judged, "diverged")
+    assert on(judged, "unknown").startswith("No method can be judged")
+    assert on(judged, "unavailable") == "The case was skipped: Install it."
+    assert on(judged, "declined").endswith("none gave a complete answer.")
+    assert overall(judged).endswith("has a certified run of NUTS to time it against.")
 
 
 def test_the_overall_advice_owns_up_to_wrong_trust(run):
@@ -62,17 +82,18 @@ def test_the_overall_advice_owns_up_to_wrong_trust(run):
         run.case(case)
         run.answer(case, "m", error, trusted=True)
         run.answer(case, "pymc_nuts")
-    assert overall_advice(run.finish()) == (
-        "Start with m: it solved 1 of 2 cases, typically 200 times as fast as NUTS after "
-        "compilation, but trusted a wrong answer on 1."
+    assert overall(run.judged()).startswith(
+        "Start with m: it came within 0.1 posterior sd on 1 of 2 cases, but its own checks passed "
+        "a wrong answer on 1. On the 1 of these with a certified run of NUTS"
     )
 
 
-def test_the_overall_advice_names_a_tie(run):
+def test_the_overall_advice_names_every_method_that_shares_the_rank(run):
     for case in ("a", "b"):
         run.case(case)
         run.answer(case, "slower", 0.001, trusted=True, seconds=0.02)
         run.answer(case, "faster", 0.01, trusted=True)
-    sentence = overall_advice(run.finish())
-    assert sentence.startswith("Start with faster")
-    assert sentence.endswith("it is tied with slower.")
+        run.answer(case, "modest", 0.01)
+    text = overall(run.judged())
+    assert text.startswith("Start with faster")
+    assert "It is tied with slower and modest." in text

@@ -1,15 +1,38 @@
+import re
 import shutil
+from io import BytesIO
 
 import pytest
+from pypdf import PdfReader
 
 from bayesbench.bench.report.files import ReportFolder
-from bayesbench.bench.report.pages import write_case_page, write_overview
-from tests.report.made_up import MARKUP, crowded_run
+from bayesbench.bench.scoring.tables import read_tables
+from tests.report.made_up import MARKUP, METHODS, REASON
 
 playwright = pytest.importorskip("playwright.sync_api")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
 
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
+A4_INSIDE_MARGINS = {"width": 703, "height": 1032}
+PIXELS_IN_A_POINT = 96 / 72
+HARD = "mesquite-logmesquite_logvolume_2"
+
+EDGES = "all => all.map(one => one.getBoundingClientRect()).map(box => [box.left, box.right])"
+SCALES = "all => all.map(image => [image.getAttribute('src'), image.width / image.naturalWidth])"
+BROKEN_NUMBERS = """() => {
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
+    while (texts.nextNode()) {
+        const numbers = /(?<![\\w.-])\\d[\\d.,]*\\d(e-\\d+)?( m?s\\b)?/g;
+        for (const found of texts.currentNode.data.matchAll(numbers)) {
+            const range = new Range();
+            range.setStart(texts.currentNode, found.index);
+            range.setEnd(texts.currentNode, found.index + found[0].length);
+            if (range.getClientRects().length > 1) broken.push(found[0]);
+        }
+    }
+    return broken;
+}"""
 BROKEN_IMAGES = "[...document.images].filter(image => !image.naturalWidth).map(image => image.src)"
 TOO_WIDE = """[document.documentElement, ...document.querySelectorAll(".scroll")]
     .filter(box => box.scrollWidth > box.clientWidth).map(box => box.textContent.slice(0, 60))"""
@@ -41,7 +64,7 @@ def browser():
 def tab(browser):
     """A page that fails its test on any console error, dialog or request beyond the disk."""
     faults = []
-    tab = browser.new_page(viewport={"width": 1280, "height": 800}, offline=True)
+    tab = browser.new_page(viewport=DESKTOP, offline=True)
     tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
     tab.on(
         "request", lambda asked: asked.url.startswith(("file:", "data:")) or faults.append(asked)
@@ -53,57 +76,177 @@ def tab(browser):
     assert faults == []
 
 
-def test_a_reader_sorts_a_table_and_follows_a_link_to_a_case(awkward, tab):
-    tab.goto(ReportFolder(awkward).index.as_uri())
-    assert tab.evaluate(BROKEN_IMAGES) == []
-    assert tab.locator(".advice").inner_text().startswith("Start with grid")
+def pages(*outs):
+    return [page for out in outs for page in sorted(ReportFolder(out).path.rglob("*.html"))]
 
-    dimensions = tab.locator("#cases tbody td:nth-child(3)")
-    tab.get_by_role("button", name="Dimension").click()
+
+def unfolded(tab, page):
+    tab.goto(page.as_uri())
+    tab.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+
+
+def column(tab, table, heading):
+    headings = tab.locator(f"[data-name={table}] thead th").all_inner_texts()
+    return tab.locator(f"[data-name={table}] tbody tr > :nth-child({headings.index(heading) + 1})")
+
+
+def sort_by(tab, table, heading):
+    tab.locator(f"[data-name={table}]").get_by_role("button", name=heading).click()
+
+
+def test_the_report_has_every_kind_of_row(crowded, tab):
+    tab.goto(ReportFolder(crowded).index.as_uri())
+    for kind in ("trusted", "untrusted", "wrong", "unsteady", "skipped"):
+        assert tab.locator(f".map td.{kind}").count()
+    assert {"fail", "time"} <= set(tab.locator(".map td").all_inner_texts())
+    assert tab.locator(".map td", has_text="≤").count()
+    assert tab.locator(".map th", has_text="†").count()
+    assert tab.locator("#growth img").count()
+
+
+@pytest.mark.parametrize("size", [DESKTOP, PHONE])
+def test_the_first_screen_says_what_to_use_what_it_saves_and_what_to_type(crowded, tab, size):
+    tab.set_viewport_size(size)
+    tab.goto(ReportFolder(crowded).index.as_uri())
+    assert tab.locator(".advice code").first.inner_text() == "auto"
+    assert "bb.approximate(model, 'auto')" in tab.locator(".call").inner_text()
+    saving = tab.locator(".saving").bounding_box()
+    assert saving["y"] + saving["height"] < size["height"]
+
+
+def test_words_are_defined_before_they_are_used(awkward, crowded, tab):
+    for page in pages(awkward, crowded):
+        unfolded(tab, page)
+        defined = {word.lower() for word in tab.locator(".words dt").all_inner_texts()}
+        assert {"error", "trusted", "noise", "gold standard"} <= defined
+        before = " ".join(tab.locator("header p").all_inner_texts()).replace(MARKUP, "").lower()
+        assert not [word for word in defined if word in before], page
+        assert not {"nan", "None", "<NA>", "inf", "ok"} & set(tab.inner_text("body").split())
+        assert tab.evaluate(BROKEN_IMAGES) == []
+
+
+def test_a_reader_sorts_a_table_follows_a_link_and_comes_back_to_the_same_order(awkward, tab):
+    tab.goto(ReportFolder(awkward).index.as_uri())
+    dimensions = column(tab, "cases", "Dimension")
+    sort_by(tab, "cases", "Dimension")
     assert dimensions.all_inner_texts() == ["1", "2", "2", "2", "2", "3,000"]
-    tab.get_by_role("button", name="Dimension").click()
-    assert dimensions.all_inner_texts() == ["3,000", "2", "2", "2", "2", "1"]
+    sort_by(tab, "cases", "Dimension")
+    tab.get_by_role("link", name="Cases", exact=True).click()
 
     tab.locator("#cases").get_by_role("link", name=MARKUP).click()
     tab.wait_for_load_state()
     assert tab.locator("h1").inner_text() == MARKUP
-    assert tab.evaluate(BROKEN_IMAGES) == []
-    tab.get_by_role("link", name="all cases").click()
-    assert tab.locator("h1").inner_text() == "Which method should I use?"
+    tab.go_back()
+    assert dimensions.all_inner_texts() == ["3,000", "2", "2", "2", "2", "1"]
 
 
-def test_numbers_sort_by_size_and_blanks_go_last(awkward, tab):
-    tab.goto(ReportFolder(awkward).index.as_uri())
-    errors = tab.locator("#leaderboard tbody td:nth-child(8)")
-    for descending in (False, True):
-        tab.get_by_role("button", name="Median error").click()
-        *numbers, blank = errors.all_inner_texts()
-        assert numbers == sorted(numbers, key=float, reverse=descending)
+def test_the_first_click_on_speedup_puts_the_fastest_first_and_blanks_go_last(crowded, tab):
+    tab.goto(ReportFolder(crowded).index.as_uri())
+    for descending in (True, False):
+        sort_by(tab, "cases", "Refit speedup")
+        *ratios, blank = column(tab, "cases", "Refit speedup").all_inner_texts()
+        numbers = [float(ratio[:-1].replace(",", "")) for ratio in ratios]
+        assert numbers == sorted(numbers, reverse=descending)
         assert blank == "\N{EN DASH}"
 
 
-def test_every_page_loads_whole(awkward, tab):
-    pages = list(ReportFolder(awkward).path.rglob("*.html"))
-    assert len(pages) == 7
-    for page in pages:
-        tab.goto(page.as_uri())
-        assert tab.evaluate(BROKEN_IMAGES) == []
-        assert not {"nan", "None", "<NA>", "inf"} & set(tab.inner_text("body").split())
+def test_the_keyboard_leads_from_a_cell_of_the_map_to_its_reason(crowded, tab):
+    tab.goto(ReportFolder(crowded).index.as_uri())
+    tab.locator(".map tbody th a").nth(3).focus()
+    for key in ("Tab", "ArrowUp", "ArrowRight", "ArrowRight"):
+        tab.keyboard.press(key)
+    method = tab.locator(".map thead code").nth(2).inner_text()
+    assert tab.locator(".readout").inner_text().startswith(f"{HARD}: {method}")
+    assert REASON in tab.locator(".readout").inner_text()
+    with tab.expect_navigation():
+        tab.keyboard.press("Enter")
+    row = tab.locator("tr:target")
+    playwright.expect(row).to_be_in_viewport()
+    assert row.inner_text().startswith(method)
+    assert row.inner_text().endswith(REASON)
+    assert tab.input_value("#choice").startswith(f"{method}.")
 
 
-def test_nothing_overlaps_or_is_cut_off_with_nineteen_methods(tmp_path, tab):
-    case = crowded_run(tmp_path).cases["case"].iloc[4]
-    write_case_page(tmp_path, case)
-    write_overview(tmp_path)
-    report = ReportFolder(tmp_path)
-    for page in (report.index, report.case_page(case)):
-        tab.goto(page.as_uri())
+def test_every_cell_of_a_drawn_case_leads_to_a_row(crowded, tab):
+    tab.goto(ReportFolder(crowded).index.as_uri())
+    links = tab.locator(".map tbody tr", has_text=HARD).locator("td a")
+    anchors = links.evaluate_all("links => links.map(link => link.hash.slice(1))")
+    tab.goto(ReportFolder(crowded).case_page(HARD).as_uri())
+    assert len(anchors) == len(METHODS)
+    assert set(anchors) <= set(tab.locator("tr").evaluate_all("rows => rows.map(row => row.id)"))
+
+
+def test_any_answer_can_be_chosen_in_the_marginals(crowded, tab):
+    tab.goto(ReportFolder(crowded).case_page(HARD).as_uri())
+    answers = tab.locator("[data-name=scores] tbody tr")
+    assert tab.locator("#choice option").count() == answers.count()
+    answers.filter(has_text="nodes=7").get_by_role("link", name="laplace", exact=True).click()
+    assert tab.locator("#choice option:checked").inner_text() == "laplace (nodes=7)"
+    assert tab.locator(".panels polyline:visible").count() == 4
+    assert tab.locator(".key:visible").all_inner_texts() == ["gold standard", "laplace (nodes=7)"]
+
+    tab.select_option("#choice", label="gauss_hermite (nodes=11)")
+    tab.reload()
+    stored = read_tables(crowded, HARD).estimates.set_index(["method", "setting", "parameter"])
+    mean = stored.sort_index().loc[("gauss_hermite", "nodes=11", "sigma"), "mean"]
+    shown = tab.locator("[data-name=estimates] tbody tr:visible")
+    assert shown.count() == 4
+    assert shown.first.inner_text().split()[2:4] == [f"{mean:.2f}", "0.00"]
+
+
+def test_nothing_overlaps_or_is_cut_off_on_a_desktop(crowded, tab):
+    for page in pages(crowded):
+        unfolded(tab, page)
         assert tab.evaluate(TOO_WIDE) == []
-    figures = list(report.path.rglob("*.svg"))
-    assert len(figures) == 10
+        assert tab.evaluate(BROKEN_NUMBERS) == []
+    figures = list(ReportFolder(crowded).path.rglob("*.svg"))
+    assert len(figures) == 16
     for figure in figures:
         tab.goto(figure.as_uri())
         assert tab.evaluate(CLASHING_TEXT) == [], figure.name
+
+
+def test_on_a_phone_text_keeps_its_size_and_reasons_stay_on_screen(awkward, crowded, tab):
+    tab.set_viewport_size(PHONE)
+    for page in pages(awkward, crowded):
+        unfolded(tab, page)
+        assert tab.evaluate("document.documentElement.scrollWidth") == PHONE["width"], page
+        assert tab.evaluate(BROKEN_NUMBERS) == []
+        for left, right in tab.locator("td.prose, details pre").evaluate_all(EDGES):
+            assert 0 < left < 30
+            assert PHONE["width"] - 30 < right < PHONE["width"]
+        for source, scale in tab.locator("img").evaluate_all(SCALES):
+            sizes = re.findall(r" ([\d.]+)px", (page.parent / source).read_text(encoding="utf-8"))
+            assert min(map(float, sizes)) * scale * PIXELS_IN_A_POINT > 10, source
+
+
+def test_on_a_phone_a_table_says_that_it_scrolls_and_keeps_its_names(crowded, tab):
+    tab.set_viewport_size(PHONE)
+    tab.goto(ReportFolder(crowded).index.as_uri())
+    for section in ("#leaderboard", "#map", "#cases"):
+        playwright.expect(tab.locator(f"{section} .hint").first).to_be_visible()
+        box = tab.locator(f"{section} .scroll").first
+        box.evaluate("box => box.scrollLeft = box.scrollWidth")
+        [[left, right], *_, [last, _]] = box.locator("tbody tr:first-child > *").evaluate_all(EDGES)
+        assert 0 < left < right < min(last, 0.6 * PHONE["width"])
+
+
+def test_a4_has_every_column_and_fold_and_repeats_the_headings(awkward, crowded, tab):
+    tab.emulate_media(media="print")
+    tab.set_viewport_size(A4_INSIDE_MARGINS)
+    for page in pages(awkward, crowded):
+        tab.goto(page.as_uri())
+        assert tab.evaluate(TOO_WIDE) == [], page
+        assert tab.evaluate(
+            "[...document.querySelectorAll('table')].every(t => t.checkVisibility())"
+        )
+
+    tab.goto(ReportFolder(crowded).case_page(HARD).as_uri())
+    sheets = [sheet.extract_text() for sheet in PdfReader(BytesIO(tab.pdf(format="A4"))).pages]
+    with_reasons = [sheet for sheet in sheets if "576,650,390,625" in sheet]
+    assert len(with_reasons) > 1
+    assert all("Reason" in sheet for sheet in with_reasons)
+    assert not tab.locator("details", has_text="Every seed").evaluate("fold => fold.open")
 
 
 def test_the_search_for_clashes_finds_them(tmp_path, tab):

@@ -1,5 +1,4 @@
 from bayesbench.bench.report.growth import find_growths
-from bayesbench.bench.report.judging import judge
 
 
 def test_a_series_holds_the_other_knobs_fixed_and_shows_where_the_best_changes(run):
@@ -9,9 +8,8 @@ def test_a_series_holds_the_other_knobs_fixed_and_shows_where_the_best_changes(r
         run.answer(case, "grid", seconds=1e-4 * 3**dimension)
         run.answer(case, "laplace", 0.0 if rows > 10 else 0.3, seconds=1e-5)
         run.answer(case, "importance", seconds=0.01)
-    tables = run.finish()
-    growths = find_growths(run.out, tables, judge(tables.scores))
-    assert {growth.title: growth.winners for growth in growths} == {
+    growths = find_growths(run.out, run.judged())
+    assert {g.title: [(size, row.method) for size, row in g.winners] for g in growths} == {
         "glm by rows, dimension=2": [(10, "grid"), (1000, "laplace")],
         "glm by dimension, rows=10": [(2, "grid"), (8, "importance")],
     }

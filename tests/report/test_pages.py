@@ -1,7 +1,9 @@
+import re
 import shutil
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
@@ -45,7 +47,7 @@ def test_a_case_has_the_figures_that_apply_to_it(awkward, case, expected):
 def test_thousands_of_parameters_show_the_worst_few(awkward):
     assert "u[2999]" in words(figures(awkward, "thousands")["marginals"])
     assert "The worst 8 of 3,000" in page(awkward, "thousands")
-    assert page(awkward, "thousands").count("u[") < 20
+    assert len(set(re.findall(r"u\[\d+\]", page(awkward, "thousands")))) < 20
 
 
 def test_a_constant_entry_is_left_out(awkward):
@@ -59,7 +61,7 @@ def test_a_skipped_case_shows_nothing_of_its_older_records(awkward):
 
 def test_wrong_trust_and_defeat_are_named(awkward):
     summary = ReportFolder(awkward).summary.read_text(encoding="utf-8")
-    assert "- **laplace** (default) on exact_only: error 0.4" in summary
+    assert "| exact_only | `laplace` | 0.4 | a |" in summary
     [defeated] = [line for line in summary.splitlines() if "Defeated" in line]
     assert "thousands" in defeated
     assert "no_truth" not in defeated
@@ -71,6 +73,31 @@ def test_an_uncertified_truth_is_marked_on_every_figure_that_rests_on_it(awkward
     for figure in [*overview, *figures(awkward, MARKUP).values()]:
         assert "uncertified" in words(figure).lower(), figure.name
     assert "uncertified" not in page(awkward, "thousands").lower()
+
+
+def test_every_figure_comes_as_svg_and_pdf_with_its_data(awkward):
+    for figure in ReportFolder(awkward).path.rglob("*.svg"):
+        assert figure.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+        assert len(pd.read_csv(figure.with_suffix(".csv"))) > 0
+
+
+def test_every_page_and_the_summary_give_the_versions_and_the_hardware(awkward):
+    report = ReportFolder(awkward)
+    for path in [report.summary, *report.path.rglob("*.html")]:
+        text = path.read_text(encoding="utf-8").replace("\\", "")
+        assert "pymc 6.3.2" in text
+        assert "Made-up CPU" in text
+
+
+def test_a_results_folder_from_before_seeds_gets_its_report(awkward, tmp_path):
+    out = shutil.copytree(awkward, tmp_path / "out")
+    for name, last in (("scores", "answered_error"), ("estimates", "ess_tail")):
+        path = out / "tables" / f"{name}.parquet"
+        pd.read_parquet(path).loc[:, :last].to_parquet(path)
+    write_case_page(out, "exact_only")
+    write_overview(out)
+    assert "<code>grid</code> is the fastest" in page(out, "exact_only")
+    assert "Start with `grid`" in ReportFolder(out).summary.read_text(encoding="utf-8")
 
 
 def test_names_stay_text_in_figures_and_markdown(awkward):
@@ -85,11 +112,13 @@ def test_names_stay_text_in_figures_and_markdown(awkward):
 def test_what_no_longer_applies_is_removed(awkward, tmp_path):
     out = shutil.copytree(awkward, tmp_path / "out")
     (ReportFolder(out).case_page("no_truth").parent / "rank.svg").touch()
+    (ReportFolder(out).tables / "savings.tex").touch()
     write_tables(out, [("no_truth", "laplace", "default", None)])
     write_case_page(out, "no_truth")
     write_overview(out)
     assert [path.name for path in ReportFolder(out).cases.iterdir()] == ["no_truth"]
     assert set(figures(out, "no_truth")) == {"cost"}
+    assert not (ReportFolder(out).tables / "savings.tex").exists()
     assert "No method can be judged" in ReportFolder(out).index.read_text(encoding="utf-8")
 
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bayesbench.bench.report import wording
+from bayesbench.bench.report.rendering import html
 
 
 @pytest.mark.parametrize(
@@ -34,6 +35,14 @@ def test_markdown_shows_any_text_as_it_is(text):
     assert {child.type for child in cell.children} == {"text"}
     shown = "".join(child.content for child in cell.children)
     assert shown.replace("\N{WORD JOINER}", "") == " ".join(text.split())
+
+
+def test_a_name_is_set_as_code_and_stays_text():
+    sentence = f"Use {wording.code('a_b')} or {wording.code('<i>`x`')} in 1e-5 s."
+    assert wording.markdown(sentence) == r"Use `a_b` or \<i\>\`x\` in 1e-5 s."
+    assert html(sentence) == (
+        'Use <code>a_b</code> or <code>&lt;i&gt;`x`</code> in <span class="whole">1e-5 s</span>.'
+    )
 
 
 def test_markdown_mentions_nobody():

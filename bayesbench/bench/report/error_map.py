@@ -3,21 +3,26 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from bayesbench.bench.report import palette, wording
-from bayesbench.bench.report.judging import TOLERANCE, most_accurate
+from bayesbench.bench.report.files import answer_key
+from bayesbench.bench.report.judging import TOLERANCE, on_the_map
+from bayesbench.bench.report.tables.columns import verdict_cell
 
-_BLANK = "#f6f7f9"
 _WORDS = {"skipped": "skip", "failed": "fail", "timeout": "time", "ok": "?"}
+MOST_OTHER_SETTINGS = 4
 
 
 @dataclass(frozen=True)
 class Cell:
-    """`kind` is trusted, untrusted, wrong, skipped, failed or unscored."""
+    """`kind` is trusted, untrusted, unsteady, wrong, skipped, failed or unscored.
+
+    `anchor` is where its case's page gives its reason, or else its scores.
+    """
 
     kind: str
     text: str
@@ -25,46 +30,51 @@ class Cell:
     ink: str
     error: float | None = None
     details: str = ""
+    anchor: str = ""
 
 
-ABSENT = Cell("unscored", "", "#ffffff", palette.GREY)
-
-
-def error_map(judged: pd.DataFrame, methods: Sequence[str]) -> dict[str, list[Cell]]:
-    """For each case, a cell for each method: its most accurate setting.
-
-    A wrongly trusted setting takes that place, so that a better one cannot hide it.
-    """
-    wrong = judged[judged["wrongly_trusted"]].sort_values("error")
-    shown = {
-        (row.case, row.method): row
-        for row in pd.concat([most_accurate(judged), wrong]).itertuples()
-    }
-    details: dict[tuple[str, str], list[str]] = {key: [] for key in shown}
-    for row in judged.itertuples():
-        details[row.case, row.method].append(_details(row))
-    cells = {key: _cell(row, "\n".join(details[key])) for key, row in shown.items()}
+def error_map(answers: pd.DataFrame, methods: Sequence[str]) -> dict[str, list[Cell]]:
+    """For each case, a cell for each method."""
+    settings: dict[tuple[str, str], list[Any]] = {}
+    for row in answers.itertuples():
+        settings.setdefault((row.case, row.method), []).append(row)
+    cells = {}
+    for row in on_the_map(answers).itertuples():
+        others = [one for one in settings[row.case, row.method] if one.setting != row.setting]
+        lines = [f"{_outcome(row)} {row.reason}", *map(_outcome, others[:MOST_OTHER_SETTINGS])]
+        anchor = f"{'fit' if row.trusted else 'why'}-{answer_key(row.method, row.setting)}"
+        cells[row.case, row.method] = replace(_cell(row), details="\n".join(lines), anchor=anchor)
+    absent = Cell("unscored", "", "#ffffff", palette.GREY)
     return {
-        case: [cells.get((case, method), ABSENT) for method in methods]
-        for case in judged["case"].unique()
+        case: [cells.get((case, method), absent) for method in methods]
+        for case in answers["case"].unique()
     }
 
 
-def _cell(row: Any, details: str) -> Cell:
+def map_data(answers: pd.DataFrame) -> pd.DataFrame:
+    fields = ["case", "method", "setting", "status", "truth", "error", "noise", "seeds"]
+    fields += ["solved_seeds", "trusted", "wrongly_trusted", "shown_error", "reason"]
+    return on_the_map(answers).sort_index()[fields]
+
+
+def _cell(row: Any) -> Cell:
     if not row.scored:
         word = _WORDS[row.status]
-        if row.status in ("failed", "timeout"):
-            return Cell("failed", word, palette.GREY, "#ffffff", None, details)
+        if row.failed:
+            return Cell("failed", word, palette.GREY, "#ffffff")
         kind = "skipped" if row.status == "skipped" else "unscored"
-        return Cell(kind, word, _BLANK, palette.GREY, None, details)
-    if row.partial:
-        return Cell("unscored", "part", _BLANK, palette.GREY, None, details)
-    text = _short(row.error, row.noise)
+        return Cell(kind, word, palette.BLANK, palette.GREY)
     if row.wrongly_trusted:
-        return Cell("wrong", f"! {text}", palette.INK, palette.ALARM, row.floored_error, details)
+        text = f"! {_short(row.shown_error, row.noise)}"
+        return Cell("wrong", text, palette.INK, palette.ALARM, row.shown_error)
+    if row.solved_seeds and not row.solved:
+        text = f"{row.solved_seeds}/{row.seeds}"
+        return Cell("unsteady", text, palette.UNSTEADY, palette.INK, max(row.error, TOLERANCE))
+    if row.partial:
+        return Cell("unscored", "part", palette.BLANK, palette.GREY)
     band = palette.band(row.error, row.noise)
     kind = "trusted" if row.trusted else "untrusted"
-    return Cell(kind, text, band.fill, band.text, row.floored_error, details)
+    return Cell(kind, _short(row.error, row.noise), band.fill, band.text, row.floored_error)
 
 
 def _short(error: float, noise: float) -> str:
@@ -79,13 +89,15 @@ def _short(error: float, noise: float) -> str:
     return re.sub(r"\b0\.", ".", text)
 
 
-def _details(row: Any) -> str:
+def _outcome(row: Any) -> str:
     name = wording.with_setting(row.method, row.setting)
+    verdict = verdict_cell(row).whole.removeprefix("! ")
     if not row.scored:
-        return f"{name}: {'not scored' if row.status == 'ok' else row.status}. {row.reason}"
+        return f"{name}: {'not scored' if row.status == 'ok' else verdict}."
     if row.partial:
         rest = wording.error(row.answered_error, row.noise)
-        return f"{name}: leaves out {wording.plural(row.missing, 'parameter')}; error {rest}"
-    verdict = "trusted" if row.trusted else "not trusted"
-    error, time = wording.error(row.error, row.noise), wording.duration(row.seconds)
-    return f"{name}: error {error} in {time}, {verdict}"
+        return f"{name}: leaves out {wording.plural(row.missing, 'parameter')}; error {rest}."
+    error = f"error {wording.error(row.error, row.noise)} in {wording.duration(row.seconds)}"
+    if row.seeds > 1:
+        error = f"median {error}, within tolerance on {row.solved_seeds} of {row.seeds} seeds"
+    return f"{name}: {error}, {verdict}."

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,40 +12,39 @@ import pandas as pd
 from bayesbench.bench.files import CaseFolder, slug
 from bayesbench.bench.records import CaseRecord, load
 from bayesbench.bench.report import judging
-from bayesbench.bench.scoring.tables import Tables
 
 
 @dataclass(frozen=True, eq=False)
 class Growth:
     """Cases that differ in `knob` alone.
 
-    `rows` has a scored row for each method and `size`. `winners` pairs each size with its fastest
-    method within tolerance, or with "". `nuts_seconds` is indexed by size.
+    `rows` has a scored answer for each method and `size`. `winners` pairs each size with the
+    answer that is advised there, or with None. `nuts_seconds` is indexed by size.
     """
 
     title: str
     knob: str
     rows: pd.DataFrame
-    winners: list[tuple[int, str]]
+    winners: list[tuple[int, Any]]
     nuts_seconds: pd.Series
 
     @property
-    def file(self) -> str:
-        return f"growth-{slug(self.title)}.svg"
+    def name(self) -> str:
+        return f"growth-{slug(self.title)}"
 
 
-def find_growths(out: Path, tables: Tables, judged: pd.DataFrame) -> Iterator[Growth]:
-    # The setting that a user would choose: the fastest that solves, or else the closest.
-    wrong = judged[judged["wrongly_trusted"]]
-    choices = pd.concat([judging.fastest_solving(judged), wrong, judging.most_accurate(judged)])
+def find_growths(out: Path, judged: judging.Judged) -> Iterator[Growth]:
+    # The setting that a user would be advised, or else that of the map.
+    choices = pd.concat([judging.solving(judged.answers), judging.on_the_map(judged.answers)])
     choices = choices[np.isfinite(choices["floored_error"])].drop_duplicates(["case", "method"])
-    winners = judging.winners(judged)["method"]
-    nuts_seconds = tables.references.set_index("case")["yardstick_seconds"]
-    for (title, knob), members in _series(out, tables.cases).items():
+    winners = {row.case: row for row in judging.advised(judged.answers).itertuples()}
+    baselines = judged.baselines
+    nuts_seconds = baselines["baseline_full_seconds"].where(baselines["certified_nuts"])
+    for (title, knob), members in _series(out, judged.cases).items():
         sizes = pd.Series(members, name="size").sort_values().drop_duplicates()
         rows = choices.join(sizes, on="case", how="inner")
         if len(sizes) > 1 and len(rows):
-            fastest = [(size, winners.get(case, "")) for case, size in sizes.items()]
+            fastest = [(size, winners.get(case)) for case, size in sizes.items()]
             nuts = nuts_seconds[sizes.index].set_axis(sizes).dropna()
             yield Growth(title, knob, rows, fastest, nuts)
 

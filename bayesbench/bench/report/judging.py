@@ -1,77 +1,144 @@
 """What each score amounts to: solved or not, and whether the method's verdict was right."""
 
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
 import pandas as pd
 
-# What `trusted` promises: means within 0.1 sd and sds within 10%.
-TOLERANCE = 0.1
+from bayesbench.bench.report import replicates, yardstick
+from bayesbench.bench.scoring.columns import KEYS
+from bayesbench.bench.scoring.promise import PROMISE
+from bayesbench.bench.scoring.seeds import without_seed
+
+if TYPE_CHECKING:
+    from bayesbench.bench.scoring.tables import Tables
+
+TOLERANCE = PROMISE
 # Contestants that are MCMC themselves, and so are no replacement for it.
 SAMPLERS = frozenset({"pymc_nuts"})
 
 
-def judge(scores: pd.DataFrame) -> pd.DataFrame:
-    """`scores`, with the columns that every ranking, sentence and figure is made from."""
-    measures = ["error", "noise", "seconds", "compile_seconds", "speedup", "evaluations"]
-    scores = scores.astype(dict.fromkeys(measures, float))
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """What every ranking, sentence and figure is made from.
+
+    `fits` has a row for each seed, and `answers` pools the seeds of each setting. Both have their
+    case's row of `baselines`.
+    """
+
+    cases: pd.DataFrame
+    baselines: pd.DataFrame
+    fits: pd.DataFrame
+    answers: pd.DataFrame
+
+    def only(self, case: str) -> "Judged":
+        parts = (self.cases, self.fits, self.answers)
+        cases, fits, answers = (part[part["case"].eq(case)] for part in parts)
+        return Judged(cases, self.baselines.loc[[case]], fits, answers)
+
+    @property
+    def uncertified(self) -> list[str]:
+        return list(self.answers.loc[self.answers["uncertified"], "case"].unique())
+
+
+def judge(tables: "Tables") -> Judged:
+    baselines = yardstick.baselines(tables.references)
+    fits = _fits(tables.scores).join(baselines, on="case")
+    return Judged(tables.cases, baselines, _derived(fits), _derived(replicates.pool(fits)))
+
+
+def _fits(scores: pd.DataFrame) -> pd.DataFrame:
     noise = scores["noise"].fillna(0.0)
     scored = scores["status"].eq("ok") & scores["error"].notna()
-    wrongly_trusted = scores["wrongly_trusted"].fillna(False).astype(bool)
-    solved = scored & ~wrongly_trusted & (scores["error"] <= noise.clip(lower=TOLERANCE))
-    trusted = scores["trusted"].fillna(False).astype(bool)
+    within = scores["error"] <= noise.clip(lower=TOLERANCE)
     return scores.assign(
+        setting=scores["setting"].map(without_seed),
+        # A ladder of seeds has them in the names of its settings, and not in those of its files.
+        stored_setting=scores["setting"],
         noise=noise,
-        reason=scores["reason"].fillna(""),
-        trusted=trusted,
+        evaluations=scores["evaluations"].astype(float),
         scored=scored,
-        solved=solved,
+        solved=scored & within & ~scores["wrongly_trusted"],
+        failed=scores["status"].isin(["failed", "timeout"]),
         partial=scored & scores["missing"].fillna(0).gt(0).astype(bool),
-        # Errors below the noise are tied, so rankings and plots use this and never `error`.
-        floored_error=scores["error"].clip(lower=noise).where(scored),
-        wrongly_trusted=wrongly_trusted,
-        uncertified=scores["truth"].isin(["uncertified"]),
+        uncertified=scores["truth"].eq("uncertified"),
         deterministic=~scores["method"].isin(SAMPLERS),
+        baseline_seconds=scores["speedup"] * scores["seconds"],
+    ).drop_duplicates([*KEYS, "seed"])
+
+
+def _derived(rows: pd.DataFrame) -> pd.DataFrame:
+    """Ratios are taken after pooling, so that each is that of the two times shown beside it."""
+    first = rows["seconds"] + rows["compile_seconds"]
+    # A wrong answer saves nothing, however little it compiles.
+    baseline = rows["baseline_seconds"].where(rows["solved"])
+    baseline_first = baseline + rows["baseline_compile_seconds"]
+    return rows.assign(
+        # Errors below the noise are tied, so rankings and plots use this and never `error`.
+        floored_error=rows["error"].clip(lower=rows["noise"]),
+        first_seconds=first,
+        baseline_first_seconds=baseline_first,
+        baseline_seconds=baseline,
+        speedup=baseline / rows["seconds"],
+        first_speedup=baseline_first / first,
     )
 
 
-def most_accurate(judged: pd.DataFrame) -> pd.DataFrame:
+def accuracy_ranks(answers: pd.DataFrame) -> pd.Series:
+    """Of one case's scored answers. Those that solve it on every seed come before any other."""
+    ranks = pd.Series(np.nan, answers.index)
+    scored = answers[answers["scored"]]
+    for rows in (scored[scored["solved"]], scored[~scored["solved"]]):
+        low, high = (rows[end].clip(lower=rows["noise"]) for end in ("error_low", "error_high"))
+        ranks = ranks.fillna(ranks.count() + replicates.tied_ranks(low, high))
+    return ranks
+
+
+def most_accurate(answers: pd.DataFrame) -> pd.DataFrame:
     """One row for each case and method. Of tied settings, a trusted one and then the fastest."""
-    order = judged.assign(
-        unanswered=judged["status"].ne("ok"),
-        skipped=judged["status"].eq("skipped"),
-        doubted=~judged["trusted"],
-    ).sort_values(["floored_error", "unanswered", "skipped", "doubted", "seconds"], kind="stable")
-    return judged.loc[order.drop_duplicates(["case", "method"]).index]
+    order = answers.assign(unanswered=answers["status"].ne("ok")).sort_values(
+        ["solved", "floored_error", "unanswered", "failed", "trusted", "seconds"],
+        ascending=[False, True, True, False, False, True],
+    )
+    return answers.loc[order.drop_duplicates(["case", "method"]).index]
 
 
-def fastest_solving(judged: pd.DataFrame) -> pd.DataFrame:
-    """One row for each case and method that solved it, the fastest first."""
-    solved = judged[judged["solved"]].sort_values("seconds", kind="stable")
-    return solved.drop_duplicates(["case", "method"])
+def on_the_map(answers: pd.DataFrame) -> pd.DataFrame:
+    """`most_accurate`, but a better setting cannot hide one that was wrongly trusted."""
+    wrong = answers[answers["wrongly_trusted"]].sort_values("shown_error", ascending=False)
+    return pd.concat([wrong, most_accurate(answers)]).drop_duplicates(["case", "method"])
 
 
-def winners(judged: pd.DataFrame) -> pd.DataFrame:
-    """By case, the row of the fastest deterministic method that solved it."""
-    fastest = fastest_solving(judged[judged["deterministic"]])
-    return fastest.drop_duplicates("case").set_index("case")
+def solving(answers: pd.DataFrame) -> pd.DataFrame:
+    """The answers that solve their case, in the order of advice: trusted ones, then the fastest."""
+    return answers[answers["solved"]].sort_values(["trusted", "seconds"], ascending=[False, True])
 
 
-def judged_cases(judged: pd.DataFrame) -> list[str]:
+def advised(answers: pd.DataFrame) -> pd.DataFrame:
+    """The deterministic answer to use on each case that has one."""
+    return solving(answers[answers["deterministic"]]).drop_duplicates("case")
+
+
+def judged_cases(answers: pd.DataFrame) -> list[str]:
     """The cases that have a truth, whether or not any method answered."""
-    known = judged["truth"].isin(["exact", "mcmc", "uncertified"])
-    return list(judged.loc[known, "case"].unique())
+    return list(answers.loc[answers["truth"].ne(""), "case"].unique())
 
 
-def unsolved_cases(judged: pd.DataFrame) -> list[str]:
+def unsolved_cases(answers: pd.DataFrame) -> list[str]:
     """The cases that defeat every deterministic method that was run."""
-    ours = judged[judged["deterministic"]]
+    ours = answers[answers["deterministic"]]
     solved = set(ours.loc[ours["solved"], "case"])
     return [case for case in judged_cases(ours) if case not in solved]
 
 
-def verdict_counts(judged: pd.DataFrame) -> pd.DataFrame:
-    """For each method, its scored answers by what it said and what was so."""
-    rows = judged[judged["scored"]]
+def verdict_counts(fits: pd.DataFrame) -> pd.DataFrame:
+    """For each method, its scored fits by what it said and what was so."""
+    rows = fits[fits["scored"]]
     trusted, solved = rows["trusted"], rows["solved"]
     kinds = {
+        "fits": rows["scored"],
+        "correct": trusted == solved,
         "rightly_trusted": trusted & solved,
         "rightly_doubted": ~trusted & ~solved,
         "needlessly_doubted": ~trusted & solved,

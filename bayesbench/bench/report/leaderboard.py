@@ -1,69 +1,76 @@
-"""The methods in order of merit."""
+"""The methods in order of merit. A row describes one setting, the same on every case."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesbench.bench.report import wording
-from bayesbench.bench.report.judging import fastest_solving, judge, judged_cases, most_accurate
+from bayesbench.bench.report.judging import judged_cases
+from bayesbench.bench.report.savings import against_nuts, savings
 
 
-def leaderboard(scores: pd.DataFrame) -> pd.DataFrame:
-    """A row for each method, the best first. Counts are of cases.
+def settings_board(answers: pd.DataFrame) -> pd.DataFrame:
+    """A row for each method and setting, the best first. Counts are of cases.
 
     Rank goes by cases solved, so a skipped case costs as much as a missed one, and then by cases
-    wrongly trusted. Methods of one rank are listed by cases vouched for, and then by speed.
+    wrongly trusted. Rows of one rank are listed by cases solved and trusted, and then by speed.
     """
-    judged = judge(scores)
-    methods = pd.Index(judged["method"].unique(), name="method")
-    cases = judged_cases(judged)
-    judged = judged[judged["case"].isin(cases)]
-    best, fastest = most_accurate(judged), fastest_solving(judged)
-
-    def count(rows: pd.DataFrame) -> pd.Series:
-        return rows.groupby("method")["case"].nunique().reindex(methods, fill_value=0)
-
+    cases = judged_cases(answers)
     board = pd.DataFrame(
-        {
-            "cases": len(cases),
-            "solved": count(fastest),
-            "vouched": count(judged[judged["solved"] & judged["trusted"]]),
-            "wrongly_trusted": count(judged[judged["wrongly_trusted"]]),
-            "skipped": count(best[best["status"].eq("skipped")]),
-            "failed": count(best[best["status"].isin(["failed", "timeout"])]),
-            "uncertified": count(best[best["scored"] & best["uncertified"]]),
-            "median_error": best[~best["partial"]].groupby("method")["floored_error"].median(),
-            "median_seconds": fastest.groupby("method")["seconds"].median(),
-            "speedup": np.exp(np.log(fastest["speedup"]).groupby(fastest["method"]).mean()),
-        },
-        index=methods,
-    ).reset_index()
-    board = board.sort_values(
-        ["solved", "wrongly_trusted", "vouched", "speedup", "median_seconds", "method"],
-        ascending=[False, True, False, False, True, True],
-        ignore_index=True,
+        {"method": method, "setting": setting, "call": _plainest(rows["call"])}
+        | _record(rows[rows["case"].isin(cases)])
+        for (method, setting), rows in answers.groupby(["method", "setting"], sort=False)
     )
-    tied = board.duplicated(["solved", "wrongly_trusted"])
-    board.insert(0, "rank", pd.Series(board.index + 1).mask(tied).ffill().astype(int))
-    return board
+    wrong = board.groupby("method")["wrongly_trusted"].transform("sum")
+    board["wrong_at_other_settings"] = wrong - board["wrongly_trusted"]
+    return _ranked(board, ["wrongly_trusted"])
 
 
-def leaderboard_text(scores: pd.DataFrame) -> pd.DataFrame:
-    """The leaderboard as strings under headings, for a terminal or Markdown."""
-    board = leaderboard(scores)
-    solved = [
-        f"{row.solved}/{row.cases}{wording.UNCERTIFIED if row.uncertified else ''}"
-        for row in board.itertuples()
-    ]
-    return pd.DataFrame(
-        {
-            "Rank": board["rank"],
-            "Method": board["method"],
-            "Solved": solved,
-            "Vouched": board["vouched"],
-            "Wrongly trusted": board["wrongly_trusted"],
-            "Skipped": board["skipped"],
-            "Failed": board["failed"],
-            "Median error": board["median_error"].map(wording.number),
-            "Speedup": board["speedup"].map(wording.ratio),
-        }
-    ).astype(str)
+def leaderboard(settings: pd.DataFrame) -> pd.DataFrame:
+    """Each method's best row of `settings_board`. Wrong trust at another setting breaks a tie."""
+    best = settings.drop_duplicates("method")
+    return _ranked(best, ["wrongly_trusted", "wrong_at_other_settings"])
+
+
+def _record(rows: pd.DataFrame) -> dict[str, Any]:
+    saved = savings(against_nuts(rows))
+    complete = rows["scored"] & ~rows["partial"]
+
+    def median_error(name: str) -> float:
+        """Over every case, so that skipping the hard ones gains nothing."""
+        median = rows[name].clip(lower=rows["noise"]).where(complete, np.inf).median()
+        return median if np.isfinite(median) else np.nan
+
+    return {
+        "cases": len(rows),
+        "solved": rows["solved"].sum(),
+        "solved_and_trusted": (rows["solved"] & rows["trusted"]).sum(),
+        "solved_on_some_seeds": (rows["solved_seeds"].gt(0) & ~rows["solved"]).sum(),
+        "wrongly_trusted": rows["wrongly_trusted"].sum(),
+        "skipped": rows["status"].eq("skipped").sum(),
+        "failed": rows["failed"].sum(),
+        "uncertified": (rows["scored"] & rows["uncertified"]).sum(),
+        "seeds": max(rows["seeds"], default=1),
+        "fits": rows["seeds"].sum(),
+        "solved_fits": rows["solved_seeds"].sum(),
+        "median_error": median_error("error"),
+        "median_error_low": median_error("error_low"),
+        "median_error_high": median_error("error_high"),
+        "median_seconds": rows.loc[complete, "seconds"].median(),
+        "timed_cases": saved.at["refit", "cases"],
+        "speedup": saved.at["refit", "speedup"],
+        "first_speedup": saved.at["first fit", "speedup"],
+    }
+
+
+def _plainest(calls: pd.Series) -> str:
+    """The call without what some case's own file adds to it."""
+    return min(filter(None, calls), key=len, default="")
+
+
+def _ranked(board: pd.DataFrame, faults: list[str]) -> pd.DataFrame:
+    order = {"solved": False} | dict.fromkeys(faults, True)
+    order |= {"solved_and_trusted": False, "speedup": False, "median_seconds": True, "method": True}
+    board = board.sort_values(list(order), ascending=list(order.values()), ignore_index=True)
+    tied = board.duplicated(["solved", *faults])
+    return board.assign(rank=pd.Series(board.index + 1).mask(tied).ffill().astype(int))

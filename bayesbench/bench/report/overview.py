@@ -1,17 +1,14 @@
 """The report's first page, and its Markdown summary."""
 
-import json
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from bayesbench.bench.files import slug
-from bayesbench.bench.report import judging, palette, yardstick
+from bayesbench.bench.report import judging, palette
 from bayesbench.bench.report.advice import advice, overall_advice
-from bayesbench.bench.report.error_map import error_map
+from bayesbench.bench.report.error_map import error_map, map_data
 from bayesbench.bench.report.figures import canvas
 from bayesbench.bench.report.figures.growth import growth_figure
 from bayesbench.bench.report.figures.map import map_figure
@@ -19,75 +16,89 @@ from bayesbench.bench.report.figures.solved import solved_figure
 from bayesbench.bench.report.figures.verdicts import verdicts_figure
 from bayesbench.bench.report.files import ReportFolder
 from bayesbench.bench.report.growth import find_growths
-from bayesbench.bench.report.leaderboard import leaderboard, leaderboard_text
+from bayesbench.bench.report.judging import Judged
+from bayesbench.bench.report.leaderboard import leaderboard, settings_board
+from bayesbench.bench.report.provenance import read_provenance
 from bayesbench.bench.report.rendering import render
-from bayesbench.bench.scoring.tables import Tables, read_tables
+from bayesbench.bench.report.tables import export, of_run
+from bayesbench.bench.scoring.spreadsheet import write_csv
+from bayesbench.bench.scoring.tables import read_tables
 
 
 def write(out: Path) -> None:
-    tables, folder = read_tables(out), ReportFolder(out)
-    judged = judging.judge(tables.scores)
-    board = leaderboard(tables.scores)
+    judged, folder = judging.judge(read_tables(out)), ReportFolder(out)
+    answers = judged.answers
+    settings = settings_board(answers)
+    board = leaderboard(settings)
+    overall = overall_advice(judged, board)
     methods = list(board["method"])
     styles = palette.styles(methods)
-    cells = error_map(judged, methods)
-    uncertified = list(judged.loc[judged["uncertified"], "case"].unique())
-    verdicts = judging.verdict_counts(judged)
-    verdicts = verdicts.loc[[method for method in methods if method in verdicts.index]]
-    nuts_seconds = yardstick.time_range(tables.references)
-    growths = list(find_growths(out, tables, judged))
+    cells = error_map(answers, methods)
+    growths = list(find_growths(out, judged))
+    counts = _counts(judged)
 
     with canvas.look():
         figures = {
-            "map.svg": map_figure(cells, methods, uncertified),
-            "solved.svg": solved_figure(judged, methods, nuts_seconds, styles),
-            "verdicts.svg": verdicts_figure(verdicts),
+            "map": canvas.Plot(map_figure(cells, methods, judged.uncertified), map_data(answers)),
+            "solved": solved_figure(judged, board, styles),
+            "verdicts": verdicts_figure(judging.verdict_counts(judged.fits), methods),
         }
-        figures |= {growth.file: growth_figure(growth, styles) for growth in growths}
+        figures |= {growth.name: growth_figure(growth, styles) for growth in growths}
         canvas.save_all(figures, folder.figures)
 
+    tables = [
+        of_run.leaderboard_table(board),
+        of_run.leaderboard_table(settings, "settings"),
+        of_run.map_table(judged, cells, methods),
+        of_run.cases_table(judged),
+        of_run.methods_table(answers, methods),
+        of_run.wrong_table(judged),
+        of_run.faults_table(judged),
+        *([of_run.savings_table(overall)] if overall.is_timed else []),
+    ]
+    tables = [table for table in tables if len(table.rows)]
+    export.save_all(tables, folder.tables)
+    write_csv(of_run.fits_data(judged), folder.path / "fits.csv")
+    write_csv(pd.DataFrame([counts]), folder.path / "counts.csv")
+
     context = {
-        "advice": overall_advice(tables),
-        "board": list(board.itertuples()),
-        "cases": list(_cases(tables, judged)),
+        "advice": overall,
+        "tables": {table.name: table for table in tables},
+        "counts": counts,
+        "cases": list(judged.cases["case"]),
         "methods": methods,
-        "wrong": list(judged[judged["wrongly_trusted"]].itertuples()),
-        "faults": list(_faults(tables, judged).itertuples()),
-        "unsolved": judging.unsolved_cases(judged),
-        "uncertified": uncertified,
-        "judged_cases": len(judging.judged_cases(judged)),
+        "replicated": bool(answers["seeds"].gt(1).any()),
+        "unsolved": judging.unsolved_cases(answers),
+        "uncertified": judged.uncertified,
+        "lost": list(judged.cases.loc[judged.cases["status"].ne("ok"), "case"]),
+        "provenance": read_provenance(out),
     }
-    render("summary.md", folder.summary, table=leaderboard_text(tables.scores), **context)
-    manifest = out / "manifest.json"
+    by_case = {case: advice(judged.only(case)) for case in judged.cases["case"]}
+    render("summary.md", folder.summary, by_case=by_case, **context)
     render(
         "overview.html",
         folder.index,
         cells=cells,
-        bands=palette.BANDS,
+        keys=palette.MAP_KEYS,
         styles=styles,
+        figures=figures,
         growths=growths,
-        manifest=json.loads(manifest.read_bytes()) if manifest.exists() else {},
         **context,
     )
-    current = {slug(case) for case in tables.cases["case"]}
+    current = set(map(slug, by_case))
     for page in folder.cases.glob("*/index.html"):
         if page.parent.name not in current:
             shutil.rmtree(page.parent)
 
 
-def _cases(tables: Tables, judged: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    winners = judging.winners(judged)
-    truths = judged.groupby("case")["truth"].first()
-    for case in tables.cases.to_dict("records"):
-        name = case["case"]
-        yield case | {
-            "advice": advice(tables, name),
-            "truth": truths.get(name, ""),
-            "winner": winners.loc[name] if name in winners.index else None,
-        }
-
-
-def _faults(tables: Tables, judged: pd.DataFrame) -> pd.DataFrame:
-    """The rows that failed of themselves, and not because their whole case did."""
-    sound = tables.cases.loc[tables.cases["status"].eq("ok"), "case"]
-    return judged[judged["status"].isin(["failed", "timeout"]) & judged["case"].isin(sound)]
+def _counts(judged: Judged) -> dict[str, int]:
+    return {
+        "cases": len(judged.cases),
+        "cases_judged": len(judging.judged_cases(judged.answers)),
+        "cases_solved": len(judging.advised(judged.answers)),
+        "cases_unsolved": len(judging.unsolved_cases(judged.answers)),
+        "cases_uncertified": len(judged.uncertified),
+        "cases_not_run": judged.cases["status"].ne("ok").sum(),
+        "fits_trusted": (judged.fits["trusted"] & judged.fits["scored"]).sum(),
+        "fits_wrongly_trusted": judged.fits["wrongly_trusted"].sum(),
+    }

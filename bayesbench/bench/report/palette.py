@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from matplotlib.markers import MarkerStyle
-from matplotlib.transforms import Affine2D
 
 from bayesbench.bench.report.judging import TOLERANCE
 
@@ -15,6 +13,7 @@ from bayesbench.bench.report.judging import TOLERANCE
 BLUE, VERMILION, GREEN, PINK = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
 ORANGE, SKY, INDIGO, WINE = "#e69f00", "#56b4e9", "#332288", "#882255"
 INK, GREY, PALE, ALARM = "#1b1f24", "#6a737d", "#e6e9ed", "#ffe14d"
+BLANK, UNSTEADY, GOLD = "#f6f7f9", "#e3d0ef", "#c3c9d1"
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,10 @@ class Style:
     @property
     def outline(self) -> str:
         """The marker as the points of an SVG polygon, in a box from -7 to 7."""
+        # Imported here: the terminal's leaderboard comes this way, and draws nothing.
+        from matplotlib.markers import MarkerStyle
+        from matplotlib.transforms import Affine2D
+
         marker = MarkerStyle(self.marker)
         # Drawn large and then shrunk, because curves are flattened to whole units.
         transform = marker.get_transform() + Affine2D().scale(100, -100)
@@ -33,7 +36,7 @@ class Style:
         return " ".join(f"{x * size:.1f},{y * size:.1f}" for x, y in np.asarray(corners))
 
 
-# There are more methods than safe colours, so no two share both colour and marker.
+# No two share a colour. There are more methods than safe colours, so markers differ too.
 _BUILT_IN = {
     "auto": Style(BLUE, "o"),
     "laplace": Style(VERMILION, "s"),
@@ -43,20 +46,21 @@ _BUILT_IN = {
     "grid": Style(SKY, "s"),
     "orthogonal": Style(INDIGO, "v"),
     "sparse_grid": Style(WINE, "X"),
-    "gaussian_mixture": Style(ORANGE, "o"),
-    "tierney_kadane": Style(INDIGO, "D"),
-    "monte_carlo": Style(WINE, "^"),
-    "bayesian_quadrature": Style(SKY, "P"),
-    "conditional": Style(VERMILION, "v"),
-    "tweedie": Style(GREEN, "X"),
+    "gaussian_mixture": Style("#999933", "o"),
+    "tierney_kadane": Style("#8c510a", "D"),
+    "monte_carlo": Style("#aa4499", "^"),
+    "bayesian_quadrature": Style("#225555", "P"),
+    "conditional": Style("#ee3377", "v"),
+    "tweedie": Style("#66a61e", "X"),
     "pymc_nuts": Style(INK, "*"),
-    "pymc_advi": Style(PINK, "<"),
-    "extras_laplace": Style(VERMILION, ">"),
-    "extras_pathfinder": Style(BLUE, "<"),
+    "pymc_advi": Style("#7570b3", "<"),
+    "extras_laplace": Style("#a50f15", ">"),
+    "extras_pathfinder": Style("#17becf", "<"),
     "extras_dadvi": Style(GREY, ">"),
 }
 COLOURS = [BLUE, VERMILION, GREEN, PINK, ORANGE, SKY, INDIGO, WINE]
-_SPARE = [Style(colour, marker) for marker, colour in product("p*dh", COLOURS)]
+_SPARE_COLOURS = ["#e31a1c", "#6a3d9a", "#117733", "#3f5efb", "#b8860b", "#d81bc9", "#5d4037"]
+_SPARE = [Style(colour, marker) for marker, colour in product("p*dh", _SPARE_COLOURS)]
 
 type Styles = dict[str, Style]
 
@@ -64,13 +68,15 @@ type Styles = dict[str, Style]
 def styles(methods: Iterable[str]) -> Styles:
     """A style follows from the method's name, so it holds from run to run.
 
-    Only when two of a user's methods would look alike does the later name move on.
+    Only when two of a user's methods would share a colour does the later name move on.
     """
     chosen: Styles = {}
     for method in sorted(set(methods)):
         start = zlib.crc32(method.encode()) % len(_SPARE)
-        free = (style for style in _SPARE[start:] + _SPARE[:start] if style not in chosen.values())
-        chosen[method] = _BUILT_IN.get(method) or next(free, _SPARE[start])
+        used, colours = set(chosen.values()), {style.colour for style in chosen.values()}
+        chosen[method] = _BUILT_IN.get(method) or min(
+            _SPARE[start:] + _SPARE[:start], key=lambda one: (one in used, one.colour in colours)
+        )
     return chosen
 
 
@@ -90,6 +96,14 @@ BANDS = (
     Band(0.25, "#fde3bd", INK, "≤ 0.25"),
     Band(1.0, "#f5ac5c", INK, "≤ 1"),
     Band(float("inf"), "#b35806", "#ffffff", "> 1"),
+)
+# The fill, the ink and the meaning of each kind of cell on the map.
+MAP_KEYS = (
+    *((band.fill, band.text, band.label) for band in BANDS),
+    (INK, ALARM, "! wrongly trusted"),
+    (UNSTEADY, INK, "2/8: seeds within tolerance"),
+    (GREY, "#ffffff", "failed or timed out"),
+    (BLANK, INK, "skipped, in part or unscored"),
 )
 
 

@@ -1,56 +1,111 @@
-"""Which of a case's parameters and approximations its page shows."""
+"""Which of a case's parameters and answers its page shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesbench.bench.records import STATISTICS
-from bayesbench.bench.report import judging
+from bayesbench.bench.files import CaseFolder
+from bayesbench.bench.records import STATISTICS, load_draws
+from bayesbench.bench.report import judging, wording
+from bayesbench.bench.report.files import answer_key
 from bayesbench.bench.scoring.errors import scalar_errors
 from bayesbench.bench.scoring.truth import Truth
 
 MOST_FEATURED = 4
 
 
-def estimates_of(estimates: pd.DataFrame, method: str, setting: str | None = None) -> pd.DataFrame:
-    """One answer from a case's rows of the estimates table, indexed by parameter."""
-    rows = estimates[estimates["method"].eq(method)]
-    return (rows if setting is None else rows[rows["setting"].eq(setting)]).set_index("parameter")
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """A row of the judged answers, with the estimates and errors of the seed that stands for it."""
+
+    row: Any
+    estimates: pd.DataFrame
+    errors: pd.Series
+    on_the_map: bool
+
+    @property
+    def key(self) -> str:
+        return answer_key(self.row.method, self.row.setting)
+
+    @property
+    def name(self) -> str:
+        seed = f", seed {self.row.seed}" * (self.row.seeds > 1 and pd.notna(self.row.seed))
+        return wording.with_setting(self.row.method, self.row.setting) + seed
+
+    def draws(self, folder: CaseFolder, labels: Sequence[str]) -> pd.DataFrame:
+        """Of those of these parameters that it has any for."""
+        row = self.row
+        is_replicate = row.stored_setting == row.setting and pd.notna(row.seed)
+        seed = row.seed if is_replicate else None
+        path = folder.approximation_draws(row.method, row.stored_setting, seed)
+        return (
+            load_draws(path, labels).dropna(axis=1, how="all") if path.exists() else pd.DataFrame()
+        )
 
 
-def shown_rows(judged: pd.DataFrame) -> pd.DataFrame:
-    """A row for each method that answered, as on the map: wrongly trusted, or most accurate."""
-    wrong = judged[judged["wrongly_trusted"]].sort_values("error", ascending=False)
-    rows = pd.concat([wrong, judging.most_accurate(judged)]).drop_duplicates("method")
-    return rows[rows["status"].eq("ok")].sort_values(["floored_error", "method"])
+def shown_answers(answers: pd.DataFrame, estimates: pd.DataFrame, truth: Truth) -> list[Shown]:
+    """Every scored answer of one case, the most accurate first."""
+    mapped = judging.on_the_map(answers).index
+    places = estimates.fillna({"seed": -1}).groupby(["method", "setting", "seed"]).indices
+    table = estimates.set_index("parameter")[list(STATISTICS)]
+    shown = []
+    for row in answers[answers["scored"]].sort_values(["floored_error", "method"]).itertuples():
+        seed = -1 if pd.isna(row.seed) else row.seed
+        own = table.iloc[places.get((row.method, row.stored_setting, seed), [])]
+        shown.append(Shown(row, own, scalar_errors(truth, own)["error"], row.Index in mapped))
+    return shown
 
 
-def featured_methods(judged: pd.DataFrame, rows: pd.DataFrame) -> list[str]:
-    """The methods of `rows` in order of interest, for the figures that have room for few."""
-    advised = judging.fastest_solving(judged[judged["deterministic"]])["method"][:1]
-    wrong = rows.loc[rows["wrongly_trusted"], "method"][:2]
-    complete = rows.loc[np.isfinite(rows["error"]), "method"]
-    spread = [*complete[:1], *complete[-1:], *complete[len(complete) // 2 :]]
-    return list(dict.fromkeys([*advised, *wrong, *spread, *rows["method"]]))
+def by_interest(answers: pd.DataFrame, shown: Sequence[Shown]) -> list[Shown]:
+    """A setting of each method, for the figures that have room for few.
+
+    The advised one is first, then any wrongly trusted, then a spread from the best to the worst.
+    """
+    advised = judging.advised(answers).index
+    mapped = [one for one in shown if one.on_the_map]
+    complete = [one for one in mapped if np.isfinite(one.row.error)]
+    order = [
+        *(one for one in shown if one.row.Index in advised),
+        *[one for one in mapped if one.row.wrongly_trusted][:2],
+        *(*complete[:1], *complete[-1:], *complete[len(complete) // 2 :]),
+        *mapped,
+    ]
+    first: dict[str, Shown] = {}
+    for one in order:
+        first.setdefault(one.row.method, one)
+    return list(first.values())
 
 
-def hardest_parameters(truth: Truth, estimates: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+def hardest_parameters(truth: Truth, shown: Sequence[Shown]) -> pd.DataFrame:
     """The truth of each parameter that varies, and the methods' errors on it, the worst first."""
-    table = truth.table[list(STATISTICS)]
+    rows = [one.row for one in shown if one.on_the_map]
     errors = pd.DataFrame(
-        {
-            row.method: scalar_errors(truth, estimates_of(estimates, row.method, row.setting))[
-                "error"
-            ]
-            for row in rows[rows["scored"]].itertuples()
-        },
-        index=table.index,
+        {one.row.method: one.errors for one in shown if one.on_the_map},
+        truth.table.index,
         dtype=float,
     ).replace(np.inf, np.nan)
     answered = errors.dropna(how="all")
-    table = table.assign(
+    table = truth.table[list(STATISTICS)].assign(
         median_error=errors.median(axis=1),
         worst_error=errors.max(axis=1),
         worst_method=answered.idxmax(axis=1) if len(answered) else None,
     )
-    table["misjudged"] = table.index.isin(rows.loc[rows["wrongly_trusted"], "worst_parameter"])
+    table["worst_setting"] = table["worst_method"].map({row.method: row.setting for row in rows})
+    table["misjudged"] = table.index.isin([r.worst_parameter for r in rows if r.wrongly_trusted])
     return table.sort_values(["misjudged", "median_error"], ascending=False)
+
+
+def beside_the_truth(truth: Truth, shown: Sequence[Shown], labels: Sequence[str]) -> pd.DataFrame:
+    """Each answer's estimates of these parameters and of its own worst, beside the true ones."""
+    gold = truth.table[list(STATISTICS)].add_prefix("gold_")
+    parts = []
+    for one in shown:
+        row = one.row
+        own = list(dict.fromkeys([*labels, row.worst_parameter]))
+        names = {"method": row.method, "setting": row.setting, "choice": one.key}
+        part = one.estimates.reindex(own).join(gold.loc[own])
+        parts.append(part.assign(error=one.errors[own], noise=row.noise, **names))
+    return pd.concat(parts)

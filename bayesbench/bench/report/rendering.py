@@ -1,17 +1,41 @@
 """Templates to files."""
 
+import re
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from markupsafe import Markup, escape
 from pandas import notna
 
-from bayesbench.bench.files import replacing, slug
+from bayesbench.bench.files import replacing
 from bayesbench.bench.report import wording
+from bayesbench.bench.report.files import case_link
 from bayesbench.bench.report.judging import TOLERANCE
+
+# A number with its unit or its exponent, where a line could otherwise break.
+_NUMBER = re.compile(r"\b\d[\d.,]*(?:e-\d+(?: m?s\b)?| (?:ms|sd?)\b)")
+_NEXT_OPTION = re.compile(r",(?=\w+=)")
 
 
 def render(template: str, path: Path, **context: Any) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(_environment().get_template(template).render(context), encoding="utf-8")
+
+
+def html(text: str) -> Markup:
+    """`text` escaped, with its code set as code and its numbers kept whole."""
+
+    def as_text(part: str) -> str:
+        whole = _NUMBER.sub(r'<span class="whole">\g<0></span>', str(escape(part)))
+        return _NEXT_OPTION.sub(",<wbr>", whole)
+
+    return Markup(wording.typeset(text, as_text, Markup("<code>{}</code>").format))
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("bayesbench.bench.report"),
         autoescape=select_autoescape(["html"]),
@@ -21,17 +45,16 @@ def render(template: str, path: Path, **context: Any) -> None:
         keep_trailing_newline=True,
     )
     environment.filters |= {
+        "case_link": case_link,
+        "code": wording.code,
         "duration": wording.duration,
-        "error": wording.error,
-        "estimate": wording.estimate,
         "fixed": wording.fixed,
+        "html": html,
         "markdown": wording.markdown,
         "number": wording.number,
+        "plain": wording.plain,
         "plural": wording.plural,
-        "ratio": wording.ratio,
-        "slug": slug,
     }
     environment.tests["known"] = notna
     environment.globals |= {"tolerance": TOLERANCE, "dagger": wording.UNCERTIFIED}
-    with replacing(path) as scratch:
-        scratch.write_text(environment.get_template(template).render(context), encoding="utf-8")
+    return environment

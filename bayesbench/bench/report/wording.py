@@ -3,7 +3,7 @@
 import math
 import re
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -13,6 +13,8 @@ from bayesbench.bench.report.judging import TOLERANCE
 MISSING = "\N{EN DASH}"
 UNCERTIFIED = "\N{DAGGER}"
 TIMES = "\N{MULTIPLICATION SIGN}"
+# Code is marked with characters that no name holds, since a name may well hold a backtick.
+_CODE = re.compile("\x02([^\x02\x03]*)\x03")
 
 
 def number(value: Any, digits: int = 2) -> str:
@@ -44,6 +46,12 @@ def estimate(value: Any, scale: Any) -> str:
     return number(value, min(15, 3 + int(math.log10(max(abs(value) / scale, 1)))))
 
 
+def tick(value: float, step: float) -> str:
+    """With just the digits that tell it from its neighbours."""
+    digits = 2 + int(math.log10(max(abs(value) / step, 1)))
+    return number(round(value / step) * step + 0.0, min(digits + 1, 15))
+
+
 def duration(seconds: Any) -> str:
     if pd.isna(seconds):
         return MISSING
@@ -72,6 +80,11 @@ def error(value: Any, noise: Any) -> str:
     return number(value, 4 if TOLERANCE < value < 1.05 * TOLERANCE else 2)
 
 
+def span(low: Any, high: Any, show: Callable[[Any], str]) -> str:
+    """An interval, or nothing where its ends print alike."""
+    return "" if show(low) == show(high) else f"[{show(low)}, {show(high)}]"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -80,24 +93,55 @@ def listed(names: Sequence[str]) -> str:
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
 
 
+def code(name: str) -> str:
+    """Marks a name inside a sentence, for each format to set as code in its own way."""
+    return f"\x02{name}\x03"
+
+
+def typeset(text: str, as_text: Callable[[str], str], as_code: Callable[[str], str]) -> str:
+    parts = _CODE.split(text)
+    return "".join(as_code(part) if at % 2 else as_text(part) for at, part in enumerate(parts))
+
+
+def plain(text: str) -> str:
+    return typeset(text, str, str)
+
+
+def chosen(names: str) -> str:
+    """From the `chosen` of an answer, whose seeds may have chosen differently."""
+    return " or ".join(map(code, names.split(", ")))
+
+
 def with_setting(method: str, setting: str) -> str:
     return method if setting == "default" else f"{method} ({setting})"
 
 
+def printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def clipped(text: str, width: int = 40) -> str:
     """One printable line for a figure. The middle gives way, since labels differ at their ends."""
-    line = "".join(letter if letter.isprintable() else " " for letter in text)
+    line = printable(text)
     half = (width - 1) // 2
     return line if len(line) <= width else f"{line[:half]}…{line[-half:]}"
 
 
 def markdown(text: str) -> str:
-    """`text` on one line, with nothing left that Markdown or GitHub would act on."""
-    line = " ".join(text.split())
+    """`text` on one line, with nothing of it left that Markdown or GitHub would act on."""
+
+    def as_code(name: str) -> str:
+        # No escape works both inside a code span and inside a table.
+        return f"`{name}`" if re.fullmatch(r"[\w.-]+", name) else _escaped(name)
+
+    return typeset(" ".join(text.split()), _escaped, as_code)
+
+
+def _escaped(line: str) -> str:
     harmless = ",;%'\"/?=()"
     special = re.escape("".join(mark for mark in string.punctuation if mark not in harmless))
     # Left alone, to keep the source readable: the marks inside a_b, a-b and 0.1, and final ones.
-    plain = r"(?<=[^\W_])[_-](?=[^\W_])|(?<=\d)\.(?=\d)|(?<!\d)[.:](?= |$)"
-    escaped = re.sub(f"({plain})|[{special}]", lambda mark: mark[1] or f"\\{mark[0]}", line)
+    left = r"(?<=[^\W_])[_-](?=[^\W_])|(?<=\d)\.(?=\d)|(?<!\d)[.:](?= |$)"
+    escaped = re.sub(f"({left})|[{special}]", lambda mark: mark[1] or f"\\{mark[0]}", line)
     # GitHub finds mentions and issue numbers even after a backslash.
     return re.sub(r"([@#])", "\\1\N{WORD JOINER}", escaped)

@@ -26,6 +26,8 @@ SCORES = {
     **typed("Int64", "missing"),
     **typed("float", "answered_error"),
     **typed("Int64", "seed"),
+    **typed("float", "wall_seconds", "joint_error", "joint_noise", "tail_error", "tail_noise"),
+    **typed("str", "chosen", "call", "description"),
 }
 ESTIMATES = {
     **typed("str", *KEYS, "parameter"),

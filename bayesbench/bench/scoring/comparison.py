@@ -56,7 +56,7 @@ def compare(
         folder = CaseFolder(Path(scratch), case.name)
         gold = build_reference(case, ReferenceSettings(), folder)
         records = [record_approximation(case, *entry, folder) for entry in contestants]
-    return tabulate([CaseResults(description, gold, records)]).scores
+        return tabulate([CaseResults(description, gold, records, folder)]).scores
 
 
 def _contestants(methods: Sequence[Contestant]) -> list[tuple[Method, str, Mapping[str, Any]]]:

@@ -7,9 +7,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from bayesbench.bench.records import QUANTILES, STATISTICS, Estimates
+from bayesbench.bench.scoring.promise import PROMISE
 from bayesbench.bench.scoring.truth import Truth
-
-PROMISE = 0.1
 
 
 class Errors(NamedTuple):

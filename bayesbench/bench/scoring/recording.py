@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from bayesbench.bench.case import Case
 from bayesbench.bench.files import CaseFolder, replacing
 from bayesbench.bench.records import ApproximationRecord, Estimates, save
 from bayesbench.bench.reference.scored import Scored
+from bayesbench.bench.scoring.usage import call_of, description_of
 from bayesbench.core.errors import BayesBenchError, NotApplicable
 from bayesbench.fit.approximation import Approximation
 from bayesbench.fit.fitting import approximate
@@ -36,6 +38,8 @@ def record_approximation(
 ) -> ApproximationRecord:
     """A method that declines gives a skipped record, and one that raises gives a failed one."""
     record = ApproximationRecord(case=case.name, method=method.name, setting=setting, seed=seed)
+    options = {**case.hints(method.options), **options}
+    record.description, record.call = description_of(method), call_of(method, options)
     draws_path = folder.approximation_draws(method.name, setting, seed)
     draws = None
     try:
@@ -61,11 +65,12 @@ def record_approximation(
 
 
 def _fit(case: Case, method: Method, options: Mapping[str, Any]) -> Approximation:
-    options = {**case.hints(method.options), **options}
     with threadpool_limits(1):
         fit = approximate(case.model, method.function, **options)
         if fit.evaluations and fit.seconds < WARMED_UP_BELOW_SECONDS:
-            fit = approximate(case.model, method.function, **options)
+            again = approximate(case.model, method.function, **options)
+            # What a method compiled for itself may be cached by now.
+            fit = replace(again, compile_seconds=max(fit.compile_seconds, again.compile_seconds))
     return fit
 
 
@@ -82,9 +87,10 @@ def _findings(fit: Approximation, scored: Scored) -> dict[str, Any]:
         "trusted": trusted,
         "reason": reason,
         "log_evidence": fit.log_evidence,
-        # A method that evaluates the model by its own means leaves our count at zero.
-        "evaluations": fit.evaluations or None,
+        # A method that evaluates the model by its own means leaves our count short, or at zero.
+        "evaluations": fit.evaluations if fit.evaluations and fit._target.counted else None,
         "seconds": fit.seconds,
+        "wall_seconds": fit._wall_seconds,
         "compile_seconds": fit.compile_seconds,
         "diagnostics": to_jsonable_python(fit.diagnostics, fallback=_plain),
         "estimates": Estimates.of(table, correlation),

@@ -15,7 +15,9 @@ from bayesbench.bench.records import (
     Estimates,
     ReferenceRecord,
     load,
+    load_draws,
 )
+from bayesbench.bench.scoring.distances import MOST_SCALARS, GoldDraws
 from bayesbench.bench.scoring.errors import correlation_error, worst_errors
 from bayesbench.bench.scoring.truth import Truth, truth_from
 from bayesbench.bench.scoring.yardstick import Yardstick
@@ -34,6 +36,7 @@ class CaseResults:
     case: CaseRecord
     reference: ReferenceRecord
     approximations: list[ApproximationRecord]
+    folder: CaseFolder
 
     @classmethod
     def read(cls, folder: CaseFolder, fits: list[Fit]) -> "CaseResults":
@@ -54,7 +57,7 @@ class CaseResults:
             )
             for method, setting, seed in fits
         ]
-        return cls(case, reference, approximations)
+        return cls(case, reference, approximations, folder)
 
     @cached_property
     def truth(self) -> Truth:
@@ -75,6 +78,19 @@ class CaseResults:
             return self.case.exact_log_evidence
         return self.reference.log_evidence
 
+    @cached_property
+    def gold_draws(self) -> GoldDraws | None:
+        """Of a few scalars that vary: those whose correlations are scored, and others if any."""
+        sampled = self.reference.estimates
+        known = pd.Index(sampled.correlation_labels).append(pd.Index(sampled.labels)).unique()
+        scale = self.truth.units["q50"].reindex(known).dropna().head(MOST_SCALARS)
+        if scale.empty or not self.folder.reference_draws.exists():
+            return None
+        # Imported here: the terminal reads the tables, and has no use for xarray.
+        from bayesbench.bench.reference.storage import read_draws
+
+        return GoldDraws(read_draws(self.folder.reference_draws, list(scale.index)), scale)
+
     def score_rows(self) -> list[Row]:
         return [self._score(record) for record in self.approximations]
 
@@ -84,14 +100,24 @@ class CaseResults:
             return row
         errors = worst_errors(self.truth, record.estimates.table())
         row |= errors._asdict()
+        if (chosen := str(record.diagnostics.get("chosen", ""))) != record.method:
+            row["chosen"] = chosen
         row["wrongly_trusted"] = record.trusted and errors.breaks_promise
         row["speedup"] = self.yardstick.speedup(errors.error, record.seconds)
         if self.reference.certified or self.truth.kind == "uncertified":
             row["correlation_error"] = correlation_error(self.reference.estimates, record.estimates)
+            row |= self._distances(record)
         if record.log_evidence is not None and self.log_evidence is not None:
             difference = abs(record.log_evidence - self.log_evidence)
             row["log_evidence_error"] = np.inf if np.isnan(difference) else difference
         return row
+
+    def _distances(self, record: ApproximationRecord) -> Row:
+        path = self.folder.approximation_draws(record.method, record.setting, record.seed)
+        if not path.exists() or self.gold_draws is None:
+            return {}
+        draws = load_draws(path, self.gold_draws.labels)
+        return self.gold_draws.distances(draws.to_numpy())._asdict()
 
     def estimate_tables(self) -> list[pd.DataFrame]:
         tables: dict[Fit, pd.DataFrame] = {

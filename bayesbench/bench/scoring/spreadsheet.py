@@ -1,5 +1,6 @@
 """CSV in which users' text stays text."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pandas as pd
 from bayesbench.bench.files import replacing
 
 # A spreadsheet runs a cell that starts so. The apostrophe is here to make the escape reversible.
-RISKY = r"^(?=\s*[=+\-@']|[\t\r\n])"
+RISKY = re.compile(r"\s*[=+\-@']|[\t\r\n]")
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -16,7 +17,9 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     guarded = table.copy()
     for name in table.columns:
         if pd.api.types.is_string_dtype(table[name].dtype):
-            guarded[name] = table[name].astype(object).str.replace(RISKY, "'", regex=True)
+            texts = [value for value in table[name].unique() if isinstance(value, str)]
+            risky = table[name].isin([text for text in texts if RISKY.match(text)]).to_numpy()
+            guarded.loc[risky, name] = ["'" + text for text in table.loc[risky, name]]
     with replacing(path) as scratch:
         guarded.to_csv(scratch, index=False, lineterminator="\n")
 

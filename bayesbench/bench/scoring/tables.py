@@ -36,16 +36,16 @@ def write_tables(out: Path, rows: Sequence[tuple[str, str, str, int | None]]) ->
     return tables
 
 
-def read_tables(out: Path) -> Tables:
-    """Columns that were added after the tables were written are empty."""
-    return _completed(*(_read(out / "tables" / f"{name}.parquet") for name in Tables._fields))
+def read_tables(out: Path, case: str | None = None) -> Tables:
+    """All rows, or one case's. Columns that were added since they were written are empty."""
+    return _completed(*(_read(out / "tables" / f"{name}.parquet", case) for name in Tables._fields))
 
 
-def _read(path: Path) -> pd.DataFrame:
+def _read(path: Path, case: str | None) -> pd.DataFrame:
     if not path.is_file():
         raise BayesBenchError(f"{path} is missing, so {path.parents[1]} holds no finished run.")
     try:
-        return pd.read_parquet(path)
+        return pd.read_parquet(path, filters=None if case is None else [("case", "==", case)])
     except (OSError, ValueError) as error:
         raise BayesBenchError(f"{path} is damaged. {error}") from None
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.style
 import pandas as pd
@@ -17,9 +17,13 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from bayesbench.bench.files import replacing
 from bayesbench.bench.report import palette, wording
+from bayesbench.bench.report.files import remove_others
+from bayesbench.bench.report.judging import TOLERANCE
 from bayesbench.bench.report.palette import Style, Styles
+from bayesbench.bench.scoring.spreadsheet import write_csv
 
-WIDTH = 11.0
+# Narrow enough for its text to be read at the width of a printed page.
+WIDTH = 9.0
 # Quadrature against an exact answer reaches 1e-15, which would squash everything else.
 ERROR_RANGE = (1e-5, 1e3)
 NUTS_LINE: dict[str, Any] = {"color": palette.INK, "linestyle": "--", "linewidth": 1.3}
@@ -55,31 +59,46 @@ _LOOK: dict[str, Any] = {
 }
 
 
+class Plot(NamedTuple):
+    figure: Figure
+    data: pd.DataFrame
+
+    @property
+    def pixels(self) -> int:
+        """Its width on a page, at its own size."""
+        return round(96 * self.figure.get_figwidth())
+
+
 @contextmanager
 def look() -> Iterator[None]:
     """Figures are made and saved inside this, whatever the user's own Matplotlib settings."""
     with matplotlib.style.context(_LOOK, after_reset=True), warnings.catch_warnings():
-        # Text is saved as text, so the viewer's fonts supply what Matplotlib's lack.
+        # An SVG's text is saved as text, so the viewer's fonts supply what Matplotlib's lack.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         warnings.filterwarnings("ignore", category=FutureWarning, module="arviz_plots")
         yield
 
 
-def save_all(figures: Mapping[str, Figure], folder: Path) -> None:
-    """Makes these the figures in `folder`: one that an earlier run left there would mislead."""
-    for name, figure in figures.items():
-        with replacing(folder / name) as scratch:
-            figure.savefig(scratch, format="svg", metadata={"Date": None})
-    for path in folder.glob("*.svg"):
-        if path.name not in figures:
-            path.unlink()
+def save_all(plots: Mapping[str, Plot], folder: Path) -> None:
+    """Makes these the figures in `folder`, each as SVG and PDF with its data as CSV."""
+    for name, (figure, data) in plots.items():
+        # Laid out once. Left to `savefig`, each format would be laid out and drawn twice.
+        if figure.axes and (engine := figure.get_layout_engine()):
+            engine.execute(figure)
+        with matplotlib.rc_context({"figure.constrained_layout.use": False}):
+            figure.set_layout_engine(None)
+            for form, date in (("svg", "Date"), ("pdf", "CreationDate")):
+                with replacing(folder / f"{name}.{form}") as scratch:
+                    figure.savefig(scratch, format=form, metadata={date: None})
+        write_csv(data, folder / f"{name}.csv")
+    remove_others(folder, plots, (".svg", ".pdf", ".csv"))
 
 
-def notice(text: str) -> Figure:
+def notice(text: str) -> Plot:
     """Stands in for a figure that the workflow expects, when there is nothing to draw."""
-    figure = Figure(figsize=(WIDTH, 0.6))
+    figure = Figure(figsize=(3.5, 0.6))
     figure.text(0.5, 0.5, text, ha="center", va="center", color=palette.GREY)
-    return figure
+    return Plot(figure, pd.DataFrame({"notice": [text]}))
 
 
 def logarithmic(axes: Axes, which: str, ticks: int = 7) -> Axis:
@@ -92,6 +111,10 @@ def logarithmic(axes: Axes, which: str, ticks: int = 7) -> Axis:
     axis.set_minor_locator(NullLocator())
     axis.grid(True)
     return axis
+
+
+def tolerance_line(axes: Axes) -> Artist:
+    return axes.axhline(TOLERANCE, color=palette.GREY, linestyle=":", label="tolerance")
 
 
 def error_axis(axes: Axes, errors: pd.Series) -> None:
@@ -119,12 +142,12 @@ def key(label: str, **look: Any) -> Line2D:
 
 def method_keys(methods: Iterable[str], styles: Styles) -> list[Artist]:
     return [
-        key(wording.clipped(method, 24), linestyle="none", **marks(styles[method]))
+        key(wording.clipped(method, 24), linewidth=0.9, **marks(styles[method]))
         for method in methods
     ]
 
 
-def legend_below(figure: Figure, keys: Sequence[Artist], columns: int = 5) -> None:
+def legend_below(figure: Figure, keys: Sequence[Artist], columns: int = 4) -> None:
     """Adds the legend, and the height that it needs."""
     rows = -(-len(keys) // columns)
     figure.set_figheight(figure.get_figheight() + 0.2 * rows + 0.1)

@@ -12,17 +12,21 @@ from bayesbench.bench.report.judging import TOLERANCE
 from bayesbench.bench.report.palette import Styles
 
 _COSTS = {"seconds": "Seconds, after compilation", "evaluations": "Evaluations of the density"}
+_ERRORS = ("error", "error_low", "error_high")
 
 
-def cost_figure(judged: pd.DataFrame, reference: pd.Series, styles: Styles) -> Figure:
-    """`reference` is the case's row of the references table."""
-    nuts = yardstick.error_curve(reference)
-    rows = judged[judged["scored"] & np.isfinite(judged["error"])]
+def cost_figure(answers: pd.DataFrame, baseline: pd.Series, styles: Styles) -> canvas.Plot:
+    nuts = yardstick.error_curve(baseline)
+    sampler = baseline["baseline"] + " (uncertified)" * (not baseline["baseline_certified"])
+    rows = answers[answers["scored"] & np.isfinite(answers["error"])]
     if rows.empty:
         return canvas.notice("No complete answer could be scored.")
-    rows = rows.assign(shown_error=rows["error"].clip(*canvas.ERROR_RANGE))
+    fields = ["method", "setting", *_COSTS, *_ERRORS, "noise", "trusted", "wrongly_trusted"]
+    data = pd.concat([rows[fields], nuts.assign(method=sampler, setting="")])
+    rows = rows.assign(**{f"drawn_{e}": rows[e].clip(*canvas.ERROR_RANGE) for e in _ERRORS})
     noise = rows["noise"].max()
-    heights = [*rows["shown_error"], *nuts["error"], TOLERANCE, noise or TOLERANCE]
+    heights = [*rows["drawn_error_low"], *rows["drawn_error_high"], *nuts["error"]]
+    heights += [TOLERANCE, noise or TOLERANCE]
     figure = Figure(figsize=(canvas.WIDTH, 3.9))
     panels = figure.subplots(1, 2, sharey=True)
     for axes, (cost, label) in zip(panels, _COSTS.items(), strict=True):
@@ -30,15 +34,19 @@ def cost_figure(judged: pd.DataFrame, reference: pd.Series, styles: Styles) -> F
         least = 1 if cost == "evaluations" else 1e-6
         points = rows.assign(cost=rows[cost].clip(lower=least)).sort_values("cost")
         wrong = points[points["wrongly_trusted"]]
-        axes.plot(wrong["cost"], wrong["shown_error"], **canvas.ALARM_RING)
+        axes.plot(wrong["cost"], wrong["drawn_error"], **canvas.ALARM_RING)
         axes.plot(nuts[cost], nuts["error"], **canvas.NUTS_LINE)
+        spread = points[points["seeds"] > 1]
+        colours = [styles[method].colour for method in spread["method"]]
+        ends = spread["drawn_error_low"], spread["drawn_error_high"]
+        axes.vlines(spread["cost"], *ends, colors=colours, linewidth=2.5, alpha=0.45)
         for method, own in points.groupby("method"):
-            x, y, trusted = (own[name].to_numpy() for name in ("cost", "shown_error", "trusted"))
+            x, y, trusted = (own[name].to_numpy() for name in ("cost", "drawn_error", "trusted"))
             style = styles[method]
             axes.plot(x, y, color=style.colour, linewidth=0.9, alpha=0.55)
             axes.plot(x, y, linestyle="none", zorder=3, **canvas.marks(style, filled=False))
             axes.plot(x[trusted], y[trusted], linestyle="none", zorder=3, **canvas.marks(style))
-        axes.axhline(TOLERANCE, color=palette.GREY, linestyle=":")
+        tolerance = canvas.tolerance_line(axes)
         if noise:
             axes.axhspan(min(heights) / 2, noise, color=palette.PALE, alpha=0.7, zorder=0)
         costs = pd.concat([points["cost"], nuts[cost]]).dropna()
@@ -49,22 +57,22 @@ def cost_figure(judged: pd.DataFrame, reference: pd.Series, styles: Styles) -> F
     for axes in panels:
         canvas.error_axis(axes, rows["error"])
     keys = canvas.method_keys(rows["method"].unique(), styles)
-    sampler = yardstick.sampler_name(reference) if len(nuts) else ""
-    canvas.legend_below(figure, keys + _guides(rows, sampler, noise > 0))
+    guides = _guides(rows, sampler if len(nuts) else "", noise > 0)
+    canvas.legend_below(figure, [*keys, tolerance, *guides])
     canvas.mark_uncertified(figure, rows["uncertified"].any())
-    return figure
+    return canvas.Plot(figure, data)
 
 
 def _guides(rows: pd.DataFrame, sampler: str, noise: bool) -> list[Artist]:
     hollow = canvas.marks(palette.Style(palette.GREY, "o"), filled=False)
-    keys: list[Artist] = [
-        canvas.key("hollow: not trusted", linestyle="none", **hollow),
-        canvas.key("tolerance", color=palette.GREY, linestyle=":"),
-    ]
+    keys: list[Artist] = [canvas.key("hollow: not trusted", linestyle="none", **hollow)]
+    if rows["seeds"].gt(1).any():
+        bar = {"marker": "|", "markersize": 11, "markeredgewidth": 2.5, "color": palette.GOLD}
+        keys.append(canvas.key("interval over seeds", linestyle="none", **bar))
     if rows["wrongly_trusted"].any():
         keys.append(canvas.key("wrongly trusted", **canvas.ALARM_RING | {"markersize": 11}))
     if sampler:
-        keys.append(canvas.key(f"{sampler}, ESS 100 to 10,000", **canvas.NUTS_LINE))
+        keys.append(canvas.key(f"{sampler}, to ESS 10,000", **canvas.NUTS_LINE))
     if noise:
-        keys.append(Patch(color=palette.PALE, label="noise floor: all tied"))
+        keys.append(Patch(color=palette.PALE, label="noise: all tied"))
     return keys

@@ -17,8 +17,6 @@ _CELL_WIDTH, _CELL_HEIGHT, _LETTER = 0.48, 0.23, 0.075
 def map_figure(
     cells: Mapping[str, Sequence[Cell]], methods: Sequence[str], uncertified: Collection[str]
 ) -> Figure:
-    if not cells or not methods:
-        return canvas.notice("No method was run.")
     cases = [wording.clipped(c, 44) + wording.UNCERTIFIED * (c in uncertified) for c in cells]
     names = [wording.clipped(method, 24) for method in methods]
     # Laid out by hand, in inches: measuring 700 cells for an automatic layout takes seconds.
@@ -48,7 +46,7 @@ def map_figure(
     for x, y, cell in placed:
         weight = "bold" if cell.kind == "wrong" else "normal"
         axes.text(
-            x + 0.48, y + 0.68, cell.text, ha="center", fontsize=7, color=cell.ink, weight=weight
+            x + 0.48, y + 0.68, cell.text, ha="center", fontsize=8, color=cell.ink, weight=weight
         )
     figure.legend(
         handles=_keys(bool(uncertified)),
@@ -60,11 +58,8 @@ def map_figure(
 
 
 def _keys(uncertified: bool) -> list[Artist]:
-    keys: list[Artist] = [Patch(color=band.fill, label=band.label) for band in palette.BANDS]
-    keys += [
-        Patch(color=palette.INK, label="! wrongly trusted"),
-        Patch(color=palette.GREY, label="failed or timed out"),
-        Patch(facecolor="#f6f7f9", edgecolor=palette.PALE, label="skipped, partial or unscored"),
+    keys: list[Artist] = [
+        *(Patch(fc=fill, ec=palette.PALE, label=label) for fill, _, label in palette.MAP_KEYS),
         canvas.key(
             "cut corner: not trusted",
             linestyle="none",

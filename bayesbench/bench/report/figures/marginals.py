@@ -1,7 +1,6 @@
 """The methods' marginals and pairs, laid over the gold standard's."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,158 +9,120 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
-from scipy.ndimage import gaussian_filter1d
 
 from bayesbench.bench.report import palette, wording
 from bayesbench.bench.report.figures import canvas
+from bayesbench.bench.report.marginals import GOLD, Interval, Marginal, marginals_data
 from bayesbench.bench.report.palette import Style, Styles
+from bayesbench.bench.report.parameters import Shown
 
-_GOLD = "#c3c9d1"
-_NORMAL_Q95 = 1.6448536
-_POINTS, _BINS = 1500, 128
-
-
-@dataclass(frozen=True)
-class Shown:
-    """One approximation. `estimates` has a row, and `draws` a column, for each parameter."""
-
-    method: str
-    setting: str
-    estimates: pd.DataFrame
-    draws: pd.DataFrame
-
-    @property
-    def label(self) -> str:
-        return wording.clipped(wording.with_setting(self.method, self.setting), 38)
+_POINTS = 1500
 
 
 def marginals_figure(
-    truth: pd.DataFrame, gold: pd.DataFrame, shown: Sequence[Shown], styles: Styles
-) -> Figure:
-    """For each row of `truth`: densities where there are draws, above every method's interval."""
-    drawn = [one for one in shown if not one.draws.empty]
-    heights = [1.9] * bool(drawn or not gold.empty) + [0.3 + 0.2 * (len(shown) + 1)]
-    width = min(canvas.WIDTH, 4.5 + 3 * len(truth))
+    marginals: Sequence[Marginal], listed: Sequence[Shown], drawn: Sequence[Shown], styles: Styles
+) -> canvas.Plot:
+    """For each parameter: the densities of `drawn`, above the intervals of `listed`."""
+    has_gold = GOLD in marginals[0].densities
+    heights = [1.9] * (has_gold or bool(drawn)) + [0.3 + 0.2 * (len(listed) + 1)]
+    width = min(canvas.WIDTH, 4.5 + 3 * len(marginals))
     figure = Figure(figsize=(width, sum(heights) + 0.5))
     grid = figure.subplots(
-        len(heights), len(truth), squeeze=False, sharex="col", height_ratios=heights
+        len(heights), len(marginals), squeeze=False, sharex="col", height_ratios=heights
     )
-    for panels, (label, row) in zip(grid.T, truth.iterrows(), strict=True):
-        window = _window(row, gold.get(label))
-        blur = _blur(gold.get(label), window)
+    for panels, marginal in zip(grid.T, marginals, strict=True):
         if len(panels) == 2:
-            if label in gold:
-                panels[0].fill_between(
-                    *_density(gold[label], window, blur), color=_GOLD, linewidth=0
-                )
-            for order, one in enumerate(one for one in drawn if label in one.draws):
-                marks = canvas.marks(styles[one.method], size=5)
-                curve = _density(one.draws[label], window, blur)
-                panels[0].plot(*curve, linewidth=1.3, markevery=(8 + 6 * order, 28), **marks)
-            panels[0].set(yticks=[], ylim=(0, None))
-        _interval(panels[-1], 0, row, Style(palette.INK, "|"), window)
-        if np.isfinite(ends := _ends(row)).all():
-            panels[-1].axvspan(ends[0], ends[2], color=palette.PALE, linewidth=0, zorder=0)
-            panels[-1].axvline(ends[1], color=palette.GREY, linewidth=0.7, zorder=1)
-        for y, one in enumerate(shown, start=1):
-            _interval(panels[-1], y, one.estimates.loc[label], styles[one.method], window)
-        panels[-1].set(xlim=window, ylim=(len(shown) + 0.7, -0.7), yticks=[])
-        panels[-1].set_xlabel(wording.clipped(str(label), 28))
-        panels[-1].xaxis.set_major_locator(MaxNLocator(3))
-        panels[0].set_title(wording.clipped(str(label), 26))
-    grid[-1, 0].set_yticks(range(len(shown) + 1), ["truth", *(one.label for one in shown)])
+            _densities(panels[0], marginal, drawn, styles)
+        _intervals(panels[-1], marginal, listed, styles)
+        panels[0].set_title(wording.clipped(marginal.label, 22))
+    names = [wording.clipped(one.name, 34) for one in listed]
+    grid[-1, 0].set_yticks(range(len(listed) + 1), [GOLD, *names])
+    keys: list[Artist] = [Patch(color=palette.GOLD, label=GOLD)] * has_gold
+    keys += [
+        canvas.key(wording.clipped(one.name, 34), **canvas.marks(styles[one.row.method]))
+        for one in drawn
+    ]
+    keys.append(Patch(color=palette.PALE, label="gold standard, 5% to 95%"))
+    keys.append(canvas.key("gold standard's median", color=palette.GREY, linewidth=0.7))
+    if any(one.from_moments for marginal in marginals for one in marginal.intervals.values()):
+        keys.append(canvas.key("mean ± 1.64 sd", color=palette.INK, linestyle=":"))
     if len(heights) == 2:
         grid[0, 0].set_ylabel("Density")
-        keys: list[Artist] = [] if gold.empty else [Patch(color=_GOLD, label="gold standard")]
-        keys += [canvas.key(one.label, **canvas.marks(styles[one.method])) for one in drawn]
-        canvas.legend_below(figure, keys, columns=3 if len(truth) > 1 else 2)
-    return figure
+    canvas.legend_below(figure, keys, columns=3 if len(marginals) > 1 else 2)
+    return canvas.Plot(figure, marginals_data(marginals, listed))
 
 
 def pairs_figure(
-    truth: pd.DataFrame, gold: pd.DataFrame, drawn: Sequence[Shown], styles: Styles
-) -> Figure:
-    """The first two rows of `truth` against each other, in a panel for each approximation."""
-    x, y = truth.index[:2]
-    figure = Figure(figsize=(min(canvas.WIDTH, 1.5 + 3.3 * len(drawn)), 3.1))
+    pair: Sequence[Marginal],
+    draws: Mapping[str, pd.DataFrame],
+    drawn: Sequence[Shown],
+    styles: Styles,
+) -> canvas.Plot:
+    """Two parameters against each other, in a panel for each answer."""
+    x, y = pair
+    figure = Figure(figsize=(min(canvas.WIDTH, 1.5 + 3 * len(drawn)), 2.9))
     panels = figure.subplots(1, len(drawn), squeeze=False, sharex=True, sharey=True)[0]
     dots = {"linestyle": "none", "marker": "o", "markeredgewidth": 0, "rasterized": True}
-    for axes, one in zip(panels, drawn, strict=True):
-        # Equally many of each, because more points would make a cloud look wider.
-        count = min(_POINTS, len(gold), len(one.draws))
-        axes.plot(*_thinned(gold[[x, y]], count), color=_GOLD, markersize=3.5, **dots)
-        colour = styles[one.method].colour
-        axes.plot(*_thinned(one.draws[[x, y]], count), color=colour, markersize=1.9, **dots)
-        axes.set_title(one.label)
-        axes.set_xlabel(wording.clipped(x, 28))
-    panels[0].set(xlim=_window(truth.loc[x], gold[x]), ylim=_window(truth.loc[y], gold[y]))
-    panels[0].set_ylabel(wording.clipped(y, 28))
-    panels[0].locator_params(nbins=4)
-    canvas.legend_below(figure, [Patch(color=_GOLD, label="gold standard")])
-    return figure
-
-
-def _thinned(draws: pd.DataFrame, count: int) -> np.ndarray:
+    # Equally many of each, because more points would make a cloud look wider.
+    names = {GOLD: GOLD} | {one.key: one.name for one in drawn}
+    count = min(_POINTS, *(len(draws[key]) for key in names))
     # At random, because every nth draw of a product rule or a Sobol sequence forms a pattern.
-    return draws.sample(count, random_state=0).to_numpy().T
+    points = {
+        key: draws[key][[x.label, y.label]].sample(count, random_state=0).to_numpy().T
+        for key in names
+    }
+    for axes, one in zip(panels, drawn, strict=True):
+        axes.plot(*points[GOLD], color=palette.GOLD, markersize=3.5, **dots)
+        axes.plot(*points[one.key], color=styles[one.row.method].colour, markersize=1.9, **dots)
+        axes.set_title("\n".join(wording.clipped(part, 24) for part in one.name.split(" ", 1)))
+        axes.set_xlabel(wording.clipped(x.label, 24))
+    panels[0].set(xlim=x.window, ylim=y.window, ylabel=wording.clipped(y.label, 24))
+    panels[0].locator_params(nbins=3)
+    canvas.legend_below(figure, [Patch(color=palette.GOLD, label=GOLD)])
+    data = pd.concat(
+        pd.DataFrame({"series": name, "x": points[key][0], "y": points[key][1]})
+        for key, name in names.items()
+    )
+    return canvas.Plot(figure, data.assign(x_parameter=x.label, y_parameter=y.label))
 
 
-def _ends(row: Mapping[str, float]) -> np.ndarray:
-    """The 5%, 50% and 95% quantiles; a normal's, for an answer that has only moments."""
-    quantiles = np.array([row["q05"], row["q50"], row["q95"]], float)
-    if np.isfinite(quantiles).all():
-        return quantiles
-    return row["mean"] + _NORMAL_Q95 * np.array([-row["sd"], 0, row["sd"]])
+def _densities(axes: Axes, marginal: Marginal, drawn: Sequence[Shown], styles: Styles) -> None:
+    densities = marginal.densities
+    if GOLD in densities:
+        axes.fill_between(marginal.grid, densities[GOLD], color=palette.GOLD, linewidth=0)
+    for order, one in enumerate(one for one in drawn if one.key in densities):
+        look = canvas.marks(styles[one.row.method], size=5) | {"markevery": (8 + 6 * order, 28)}
+        axes.plot(marginal.grid, densities[one.key], linewidth=1.3, **look)
+    axes.set(yticks=[], ylim=(0, None))
 
 
-def _window(truth: Mapping[str, float], draws: pd.Series | None) -> tuple[float, float]:
-    """The range to show. It follows quantiles, so that a heavy tail cannot stretch it."""
-    low, middle, high = _ends(truth)
-    if draws is not None and not high > low:
-        low, middle, high = draws.quantile([0.05, 0.5, 0.95])
-    if not high > low:
-        low, high = np.nan_to_num(middle) - 0.5, np.nan_to_num(middle) + 0.5
-    span = high - low
-    low, high = low - 0.6 * span, high + 0.6 * span
-    if draws is not None:
-        low, high = max(low, draws.min() - 0.2 * span), min(high, draws.max() + 0.2 * span)
-    return float(low), float(high)
-
-
-def _blur(gold: pd.Series | None, window: tuple[float, float]) -> float:
-    """The bandwidth, in bins. A panel has only one, so that equal posteriors look equal."""
-    widest = _BINS / 50
-    if gold is None:
-        return widest
-    middle_half = (gold.quantile(0.75) - gold.quantile(0.25)) * _BINS / (window[1] - window[0])
-    return float(np.fmin(np.maximum(0.13 * middle_half, 0.5), widest))
-
-
-def _density(
-    draws: pd.Series, window: tuple[float, float], blur: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The density inside the window, where it integrates to the share of draws that lie there."""
-    counts, edges = np.histogram(draws.dropna().to_numpy(float), _BINS, window)
-    density = counts / (len(draws) * np.diff(edges))
-    return (edges[1:] + edges[:-1]) / 2, gaussian_filter1d(density, blur)
+def _intervals(axes: Axes, marginal: Marginal, listed: Sequence[Shown], styles: Styles) -> None:
+    window, gold = marginal.window, marginal.intervals[GOLD]
+    _interval(axes, 0, gold, Style(palette.INK, "|"), window)
+    if np.isfinite(gold).all():
+        axes.axvspan(gold.low, gold.high, color=palette.PALE, linewidth=0, zorder=0)
+        axes.axvline(gold.middle, color=palette.GREY, linewidth=0.7, zorder=1)
+    for y, one in enumerate(listed, start=1):
+        _interval(axes, y, marginal.intervals[one.key], styles[one.row.method], window)
+    axes.set(xlim=window, ylim=(len(listed) + 0.7, -0.7), yticks=[])
+    axes.xaxis.set_major_locator(MaxNLocator(3))
 
 
 def _interval(
-    axes: Axes, y: int, row: Mapping[str, float], style: Style, window: tuple[float, float]
+    axes: Axes, y: int, interval: Interval, style: Style, window: tuple[float, float]
 ) -> None:
-    ends = _ends(row)
-    if np.isnan(ends[1]):
-        axes.text(sum(window) / 2, y, "not given", ha="center", va="center", fontsize=7)
-    elif not window[0] <= ends[1] <= window[1]:
-        left = ends[1] < window[0]
-        value = wording.number(ends[1], 3)
+    if np.isnan(interval.middle):
+        axes.text(sum(window) / 2, y, "not given", ha="center", va="center", fontsize=8)
+    elif not window[0] <= interval.middle <= window[1]:
+        left = interval.middle < window[0]
+        value = wording.number(interval.middle, 3)
         text, side = (f"← {value}", "left") if left else (f"{value} →", "right")
-        axes.text(window[not left], y, text, ha=side, va="bottom", fontsize=6.5)
+        axes.text(window[not left], y, text, ha=side, va="bottom", fontsize=8)
     axes.plot(
-        ends,
+        interval[:3],
         [y] * 3,
         markevery=[1],
         linewidth=1.5,
-        linestyle="-" if np.isfinite(row["q05"]) else ":",
+        linestyle=":" if interval.from_moments else "-",
         **canvas.marks(style, size=5.5),
     )

@@ -1,6 +1,6 @@
 """The share of cases solved within a given time."""
 
-from collections.abc import Sequence
+from itertools import batched
 
 import numpy as np
 import pandas as pd
@@ -10,38 +10,45 @@ from matplotlib.ticker import PercentFormatter
 
 from bayesbench.bench.report import palette, wording
 from bayesbench.bench.report.figures import canvas
-from bayesbench.bench.report.judging import fastest_solving, judged_cases
+from bayesbench.bench.report.judging import Judged, judged_cases
 from bayesbench.bench.report.palette import Styles
 
 # More lines than this cannot be followed by eye, so further methods get further panels.
 _LINES_IN_A_PANEL = 5
+_NUTS_EDGES = {
+    "baseline_tolerance_seconds": "to the tolerance",
+    "baseline_full_seconds": "to ESS 10,000",
+}
 
 
-def solved_figure(
-    judged: pd.DataFrame, methods: Sequence[str], nuts_seconds: pd.DataFrame, styles: Styles
-) -> Figure:
-    """`nuts_seconds` is from `yardstick.time_range`."""
-    fastest, cases = fastest_solving(judged), judged_cases(judged)
-    fastest = fastest[fastest["seconds"] > 0]
-    if fastest.empty:
+def solved_figure(judged: Judged, board: pd.DataFrame, styles: Styles) -> canvas.Plot:
+    """Each method is at the setting that the leaderboard shows."""
+    methods, cases = list(board["method"]), judged_cases(judged.answers)
+    solved = judged.answers.merge(board[["method", "setting"]])
+    solved = solved[solved["solved"] & (solved["seconds"] > 0)]
+    if solved.empty:
         return canvas.notice("No method solved a case.")
-    nuts = nuts_seconds.reindex(cases).dropna()
-    times = pd.concat([fastest["seconds"], nuts["tolerance"], nuts["full"]])
-    start, end = times.min() / 2, times.max() * 2
+    nuts = judged.baselines[judged.baselines["certified_nuts"]].reset_index()
+    edges = [
+        nuts.assign(method="NUTS", setting=setting, seconds=nuts[field])
+        for field, setting in _NUTS_EDGES.items()
+    ]
+    fields = ["method", "setting", "case", "seconds"]
+    data = pd.concat([part[fields].sort_values(["method", "seconds"]) for part in (solved, *edges)])
+    start, end = data["seconds"].min() / 2, data["seconds"].max() * 2
 
     def steps(seconds: pd.Series) -> tuple[list[float], np.ndarray]:
         counts = np.minimum(np.arange(len(seconds) + 2), len(seconds))
         return [start, *sorted(seconds), end], counts / len(cases)
 
-    curves = {name: steps(fastest.loc[fastest["method"].eq(name), "seconds"]) for name in methods}
-    groups = _panels([method for method in methods if len(curves[method][0]) > 2], styles)
+    curves = {name: steps(solved.loc[solved["method"].eq(name), "seconds"]) for name in methods}
+    drawn = [method for method in methods if len(curves[method][0]) > 2]
+    groups = list(batched(drawn, _LINES_IN_A_PANEL))
     columns = min(len(groups), 2)
     rows = -(-len(groups) // columns)
-    figure = Figure(figsize=(canvas.WIDTH, 3.3 * rows))
+    figure = Figure(figsize=(canvas.WIDTH, 3.2 * rows))
     for place, group in enumerate(groups):
         axes = figure.add_subplot(rows, columns, place + 1)
-        for method in (method for method in methods if method not in group):
-            axes.step(*curves[method], where="post", color=palette.PALE, linewidth=0.9, zorder=1)
         lines: list[Artist] = []
         for order, method in enumerate(group):
             x, y = curves[method]
@@ -56,8 +63,8 @@ def solved_figure(
                 **canvas.marks(styles[method], size=6),
             )
         if len(nuts):
-            label = "NUTS" + f" ({len(nuts)} timed)" * (len(nuts) < len(cases))
-            (early, share), (late, _) = steps(nuts["tolerance"]), steps(nuts["full"])
+            label = f"NUTS, on {wording.plural(len(nuts), 'case')}"
+            (early, share), (late, _) = (steps(edge["seconds"]) for edge in edges)
             band = axes.fill_betweenx(
                 share[:-1], [*early[1:-1], end], [*late[1:-1], end], step="post", label=label
             )
@@ -68,19 +75,9 @@ def solved_figure(
         canvas.logarithmic(axes, "x")
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.legend(
-            handles=lines, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, columnspacing=1
+            handles=lines, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, columnspacing=1
         )
-    if count := judged.loc[judged["uncertified"], "case"].nunique():
+    if count := len(judged.uncertified):
         note = f"{wording.plural(count, 'case')} judged against an uncertified gold standard"
         figure.supxlabel(f"{wording.UNCERTIFIED} {note}", fontsize=8.5, color=palette.VERMILION)
-    return figure
-
-
-def _panels(methods: Sequence[str], styles: Styles) -> list[list[str]]:
-    """The methods in order, each in the first panel with room, and without its colour if any is."""
-    panels: list[list[str]] = [[] for _ in range(0, len(methods), _LINES_IN_A_PANEL)]
-    for method in methods:
-        colour = styles[method].colour
-        roomy = [panel for panel in panels if len(panel) < _LINES_IN_A_PANEL]
-        min(roomy, key=lambda panel: sum(styles[m].colour == colour for m in panel)).append(method)
-    return panels
+    return canvas.Plot(figure, data)

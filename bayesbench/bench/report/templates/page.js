@@ -1,0 +1,114 @@
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+// What a reader sorts or chooses is kept in the address, so Back and a copied link restore it.
+const recalled = new URLSearchParams(location.search);
+function remember(key, value) {
+  recalled.set(key, value);
+  history.replaceState(null, "", `?${recalled}${location.hash}`);
+}
+
+// A cell sorts by its data-value where it has one. Empty values go last in both directions.
+function sort(table, column, direction) {
+  const headings = [...table.tHead.rows[0].cells];
+  if (!headings[column]) return;
+  for (const heading of headings) heading.removeAttribute("aria-sort");
+  headings[column].setAttribute("aria-sort", direction);
+  const sign = direction === "ascending" ? 1 : -1;
+  const key = (row) => {
+    const value = row.cells[column].dataset.value;
+    if (value === undefined) return row.cells[column].textContent.trim();
+    return value === "" ? "" : Number(value.replace("inf", "Infinity"));
+  };
+  const order = (a, b) => {
+    if (a === "" || b === "") return (a === "") - (b === "");
+    if (typeof a === "number") return sign * ((a > b) - (a < b));
+    return sign * a.localeCompare(b, undefined, { numeric: true });
+  };
+  const body = table.tBodies[0];
+  body.append(...[...body.rows].sort((a, b) => order(key(a), key(b))));
+}
+
+for (const table of all("table")) {
+  const [column, direction] = recalled.get(table.dataset.name)?.split("-") ?? [];
+  if (direction) sort(table, column, direction);
+  for (const heading of all("thead th", table)) {
+    heading.querySelector("button").addEventListener("click", () => {
+      const now = heading.getAttribute("aria-sort");
+      const down = now ? now === "ascending" : "largestFirst" in heading.dataset;
+      const direction = down ? "descending" : "ascending";
+      sort(table, heading.cellIndex, direction);
+      remember(table.dataset.name, `${heading.cellIndex}-${direction}`);
+    });
+  }
+}
+
+const chooser = document.getElementById("choice");
+function choose(key) {
+  if ([...chooser.options].some((option) => option.value === key)) chooser.value = key;
+  for (const part of all("[data-choice]")) {
+    part.classList.toggle("chosen", part.dataset.choice === chooser.value);
+  }
+}
+if (chooser) {
+  choose(recalled.get("choice"));
+  chooser.addEventListener("change", () => {
+    choose(chooser.value);
+    remember("choice", chooser.value);
+  });
+}
+
+// An anchor such as #why-KEY names an answer: its fold opens, and its marginals are chosen.
+function reveal(hash) {
+  const target = document.getElementById(hash.slice(1));
+  if (!target) return;
+  target.closest("details")?.setAttribute("open", "");
+  if (chooser) choose(target.id.replace(/^(why|fit|plot)-/, ""));
+  if (target.matches("tr")) target.scrollIntoView({ block: "center" });
+}
+reveal(location.hash);
+if (chooser && recalled.has("choice")) choose(recalled.get("choice"));
+for (const link of all('a[href^="#"]')) link.addEventListener("click", () => reveal(link.hash));
+addEventListener("hashchange", () => reveal(location.hash));
+
+const map = document.querySelector(".map");
+const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
+for (const link of map ? all("td a", map) : []) {
+  const tell = () => {
+    const readout = document.querySelector(".readout");
+    readout.textContent = link.title;
+    readout.classList.add("telling");
+  };
+  link.addEventListener("focus", tell);
+  link.addEventListener("pointerenter", tell);
+  link.addEventListener("keydown", (event) => {
+    if (!STEPS[event.key] || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    const [down, across] = STEPS[event.key];
+    const cell = link.closest("td");
+    const row = map.rows[cell.parentElement.rowIndex + down];
+    row?.cells[cell.cellIndex + across]?.querySelector("td a")?.focus();
+  });
+}
+
+// A box that scrolls says so, and takes the keyboard's focus.
+const sizes = new ResizeObserver((entries) => {
+  for (const box of entries.map(({ target }) => target.closest(".scroll"))) {
+    const scrolls = box.scrollWidth > box.clientWidth;
+    box.previousElementSibling.hidden = !scrolls;
+    if (scrolls) box.tabIndex = 0;
+    else box.removeAttribute("tabindex");
+  }
+});
+for (const box of all(".scroll")) {
+  box.insertAdjacentHTML("beforebegin", '<p class="hint" hidden>Scroll sideways for more →</p>');
+  sizes.observe(box);
+}
+
+let closed = [];
+addEventListener("beforeprint", () => {
+  closed = all("details:not([open])");
+  for (const fold of closed) fold.open = true;
+});
+addEventListener("afterprint", () => {
+  for (const fold of closed) fold.open = false;
+});

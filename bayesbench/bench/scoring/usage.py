@@ -1,0 +1,38 @@
+"""What a reader needs to use a method: a sentence about it, and the call that repeats a fit."""
+
+import inspect
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from bayesbench.bench.case import HINTS
+from bayesbench.methods import Method, built_in_methods, installed_methods
+
+LONGEST_VALUE = 80
+
+
+def description_of(method: Method) -> str:
+    """The first line of its file's docstring, or else of its function's."""
+    function = inspect.unwrap(method.function)
+    text = getattr(function, "__globals__", {}).get("__doc__") or function.__doc__ or ""
+    return text.strip().partition("\n")[0]
+
+
+def call_of(method: Method, options: Mapping[str, Any]) -> str:
+    """Options that are at their defaults are left out."""
+    is_named = method.name in built_in_methods() or method.name in installed_methods()
+    arguments = [json.dumps(method.name + ("" if is_named else ".py"), ensure_ascii=False)]
+    parameters = inspect.signature(method.function).parameters
+    for name, value in sorted(options.items()):
+        if name != "seed" and repr(value) != repr(getattr(parameters.get(name), "default", None)):
+            arguments.append(f"{name}={_literal(value) or HINTS.get(name, '...')}")
+    return f"bb.approximate(model, {', '.join(arguments)})"
+
+
+def _literal(value: Any) -> str:
+    """Empty for what cannot be typed, such as a function from the model's file."""
+    try:
+        is_short = len(json.dumps(value, allow_nan=False)) <= LONGEST_VALUE
+    except (TypeError, ValueError):
+        return ""
+    return repr(value) if is_short else ""
