@@ -8,7 +8,8 @@ from bayesbench.core.errors import BayesBenchError, ModelError, NotApplicable
 if TYPE_CHECKING:
     from bayesbench.bench.scoring.comparison import compare
     from bayesbench.core.answer import Answer
-    from bayesbench.core.posteriors import Gaussian, WeightedPoints
+    from bayesbench.core.gaussians import Gaussian
+    from bayesbench.core.posteriors import WeightedPoints
     from bayesbench.fit.approximation import Approximation
     from bayesbench.fit.fitting import approximate
     from bayesbench.model.draws import Draws
@@ -18,7 +19,7 @@ _HOMES = {
     "Answer": "core.answer",
     "Approximation": "fit.approximation",
     "Draws": "model.draws",
-    "Gaussian": "core.posteriors",
+    "Gaussian": "core.gaussians",
     "WeightedPoints": "core.posteriors",
     "approximate": "fit.fitting",
     "compare": "bench.scoring.comparison",

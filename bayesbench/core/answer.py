@@ -1,9 +1,10 @@
 """What a method returns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
+from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.core.posteriors import Posterior
 
 UNCHECKED = "The method makes no check of its own answer."
@@ -11,10 +12,13 @@ UNCHECKED = "The method makes no check of its own answer."
 
 @dataclass(frozen=True)
 class Answer:
-    """A posterior, with the method's verdict on it.
+    """A posterior, with what is known of its accuracy.
 
-    `doubts` are the reasons not to trust it. None at all promises means within 0.1 sd and sds
-    within 10%, so a method that makes no check leaves the default.
+    A method of your own gives `doubts`, the reasons not to trust it. None at all promises means
+    within 0.1 sd and sds within 10%, so a method that makes no check leaves the default.
+
+    The built-in methods cannot vouch for themselves. They give the `forms` of the answer and the
+    `findings` of its checks, and the verdict decides. `diagnostics` are only for people.
     """
 
     posterior: Posterior
@@ -22,3 +26,16 @@ class Answer:
     log_evidence: float | None = None
     doubts: Sequence[str] = (UNCHECKED,)
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
+    forms: Sequence[Form] = ()
+    findings: Sequence[Finding] = ()
+
+    def noting(self, *findings: Finding, **diagnostics: Any) -> "Answer":
+        return replace(
+            self,
+            findings=(*self.findings, *findings),
+            diagnostics={**self.diagnostics, **diagnostics},
+        )
+
+    def size_of(self, *checks: Check) -> float:
+        """The worst finding of these checks, or zero if there is none."""
+        return max((found.size for found in self.findings if found.check in checks), default=0.0)

@@ -44,6 +44,9 @@ class Context:
             raise OutOfTime
         self.evaluations += evaluations
 
+    def keep(self, answer: "Answer") -> None:
+        self.best = answer
+
     def announce(self, stage: str) -> None:
         if self.progress is not None:
             self.progress(stage)

@@ -4,12 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import scipy
 
 from bayesbench.core.density import Density
 from bayesbench.core.errors import BayesBenchError
-from bayesbench.numerics import Array, sobol, weighted
-from bayesbench.numerics.elliptical import Frame
+from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.product import BATCH, ProductGrid, batches
 from bayesbench.numerics.weighted import Moments, Sample
 
@@ -54,15 +52,15 @@ class Posterior:
 class Quadrature(Posterior):
     """Normalised weights, perhaps signed, on points of R^d.
 
-    `smooth` makes a dense set of weighted points from the rule's own interpolant, since a few
-    nodes give no quantiles. Without it there are no quantiles and no draws.
+    `smooth` makes a dense set of weighted points from a seed and the rule's own interpolant, since
+    a few nodes give no quantiles. Without it there are no quantiles and no draws.
     """
 
     def __init__(
         self,
         points: Array | ProductGrid,
         weights: Array,
-        smooth: Callable[[], Sample] | None = None,
+        smooth: Callable[[int], Sample] | None = None,
     ) -> None:
         self.points, self.weights, self.smooth = points, weights, smooth
         self._sample: Sample | None = None
@@ -80,10 +78,14 @@ class Quadrature(Posterior):
 
     def sample(self, target: Density) -> Sample | None:
         if self._sample is None and self.smooth is not None:
-            dense = self.smooth()
+            seed = target.context.stream(2)
+            dense = self.smooth(seed)
             points, weights = dense.values, dense.weights
             if len(weights) > (most := max(256, LARGEST_SAMPLE // target.layout.size)):
-                points, weights = points[weighted.resample(weights, most)], np.full(most, 1 / most)
+                points, weights = (
+                    points[weighted.resample(weights, most, seed)],
+                    np.full(most, 1 / most),
+                )
             self._sample = target.sample_at(points, weights)
         return self._sample
 
@@ -102,40 +104,9 @@ class WeightedPoints(Quadrature):
         weights, log_total = weighted.normalise(logs)
         if not np.isfinite(log_total):
             raise BayesBenchError(f"The log weights sum to {log_total}, not to a finite number.")
-        super().__init__(points, weights, lambda: Sample(points, weights))
+        super().__init__(points, weights, lambda _: Sample(points, weights))
 
     def rule(self, target: Density) -> Iterator[Sample]:
         if len(self.weights) * target.layout.size > LARGEST_SAMPLE:
             return super().rule(target)
         return Posterior.rule(self, target)
-
-
-class Gaussian(WeightedPoints):
-    """A normal distribution on R^d."""
-
-    def __init__(self, mean: Any, covariance: Any) -> None:
-        mean, covariance = np.atleast_1d(mean).astype(float), np.atleast_2d(covariance)
-        if mean.ndim != 1 or covariance.shape != (len(mean), len(mean)):
-            raise BayesBenchError(
-                "Gaussian takes a vector and a square matrix of the same size, "
-                f"and got shapes {mean.shape} and {covariance.shape}."
-            )
-        try:
-            self.frame = Frame(mean, np.linalg.cholesky(covariance))
-        except np.linalg.LinAlgError:
-            raise BayesBenchError("The covariance matrix is not positive definite.") from None
-        super().__init__(self.frame.place(sobol.balanced_normal(4096, len(mean))))
-
-    def quantiles(self, target: Density, probabilities: Array) -> Array:
-        """Exact for scalars that follow one coordinate, and from the points for the others."""
-        own = target.elementwise[target.elementwise >= 0]
-        if len(own) < target.layout.size:
-            result = super().quantiles(target, probabilities)
-        else:
-            result = np.empty((len(probabilities), len(own)))
-        offsets = scipy.special.ndtri(probabilities)[:, None] * self.frame.sd
-        ends = target.scalars(self.frame.centre + np.concatenate([offsets, -offsets]))[:, own]
-        # A transform may be decreasing, so the side is found from the values.
-        ends = ends.reshape(2, len(probabilities), len(own))
-        result[:, own] = np.where(probabilities[:, None] < 0.5, ends.min(axis=0), ends.max(axis=0))
-        return result

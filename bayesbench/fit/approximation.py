@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.core.errors import NotApplicable
+from bayesbench.core.findings import Doubt
 from bayesbench.core.posteriors import Posterior
 from bayesbench.fit import estimators
 from bayesbench.model.target import Target
@@ -33,6 +34,7 @@ class Approximation:
     log_evidence: float | None
     trusted: bool
     reason: str
+    doubts: tuple[Doubt, ...]
     diagnostics: dict[str, Any]
     evaluations: int
     seconds: float
@@ -44,12 +46,13 @@ class Approximation:
 
     def summary(self) -> pd.DataFrame:
         """A row for each scalar of each free variable and Deterministic, on its own scale."""
-        return pd.DataFrame(self._table, index=self._target.labels, columns=COLUMNS, copy=True)
+        table = pd.DataFrame(self._table, index=self._target.labels, columns=COLUMNS)
+        return table[self._target.covered]
 
     def correlation(self, names: Sequence[str] | None = None) -> pd.DataFrame:
         """Correlations between the given variables or labels; by default between all scalars."""
         layout = self._target.layout
-        columns = np.arange(layout.size)
+        columns = np.flatnonzero(self._target.covered)
         if names is not None:
             names = [names] if isinstance(names, str) else names
             columns = np.concatenate([layout.columns(name).ravel() for name in names])

@@ -12,8 +12,9 @@ import scipy.ndimage
 import scipy.stats  # noqa: F401
 
 from bayesbench.core.answer import Answer
-from bayesbench.core.context import Context
+from bayesbench.core.context import Context, OutOfTime
 from bayesbench.core.errors import BayesBenchError
+from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import Posterior
 from bayesbench.fit.approximation import PROBABILITIES, Approximation
 from bayesbench.fit.progress import reporting
@@ -21,6 +22,8 @@ from bayesbench.fit.request import UNSET, read_request
 from bayesbench.methods import Method, find_method
 from bayesbench.model.compiled import target_of
 from bayesbench.model.target import Target
+from bayesbench.verdict.comparison import absent_moments
+from bayesbench.verdict.trust import doubts_about, examined
 
 
 def approximate(
@@ -58,26 +61,28 @@ def _fit(target: Target, chosen: Method, checked: dict[str, Any]) -> Approximati
     started, compiled_before = time.process_time(), meter.total
     wall_started = time.perf_counter() - meter.wall_total
 
-    with target.running_method():
-        answer = _as_answer(chosen, chosen.function(target, **checked))
+    answer = _run(target, chosen, checked)
+    target.context.announce("summarising")
     posterior = answer.posterior
-    table = np.column_stack(
-        [*posterior.moments(target), *posterior.quantiles(target, PROBABILITIES)]
-    )
+    moments = posterior.moments(target)
+    table = np.column_stack([*moments, *posterior.quantiles(target, PROBABILITIES)])
     seconds = time.process_time() - started - (meter.total - compiled_before)
     wall_seconds = time.perf_counter() - meter.wall_total - wall_started
 
-    doubts = [*answer.doubts] or _infinite_moments(target, table)
+    # A user's method may leave scalars empty. Ours must say so in a doubt.
+    doubts = doubts_about(examined(answer, [absent_moments(target, moments, not answer.forms)]))
     diagnostics = {**answer.diagnostics, "backend": target.compiled.engine.name}
     if target.compiled.engine_note:
         diagnostics["backend_reason"] = (
             f"JAX cannot take this model ({target.compiled.engine_note})."
         )
+    target.context.progress = None
     return Approximation(
         method=chosen.name,
         log_evidence=None if answer.log_evidence is None else float(answer.log_evidence),
         trusted=not doubts,
-        reason=" ".join(doubts),
+        reason=" ".join(map(str, doubts)),
+        doubts=tuple(doubts),
         diagnostics=diagnostics,
         evaluations=target.evaluations,
         seconds=seconds,
@@ -89,6 +94,19 @@ def _fit(target: Target, chosen: Method, checked: dict[str, Any]) -> Approximati
     )
 
 
+def _run(target: Target, method: Method, options: dict[str, Any]) -> Answer:
+    context = target.context
+    try:
+        with target.running_method():
+            return _as_answer(method, method.function(target, **options))
+    except OutOfTime:
+        assert context.best is not None
+        return context.best.noting(Finding(Check.TIME, 1, how=f"{context.max_seconds:g}"))
+    finally:
+        # The summary and later questions to the result have no deadline.
+        context.max_seconds = context.best = None
+
+
 def _as_answer(method: Method, result: Any) -> Answer:
     answer = Answer(result) if isinstance(result, Posterior) else result
     if not isinstance(answer, Answer) or not isinstance(answer.posterior, Posterior):
@@ -97,8 +115,3 @@ def _as_answer(method: Method, result: Any) -> Answer:
             "bb.Draws, bb.WeightedPoints or bb.Gaussian, alone or in a bb.Answer."
         )
     return answer
-
-
-def _infinite_moments(target: Target, table: np.ndarray) -> list[str]:
-    overflowed = np.flatnonzero(np.isinf(table[:, :2]).any(axis=1))
-    return [f"The moments of {target.labels[row]} are not finite." for row in overflowed[:1]]

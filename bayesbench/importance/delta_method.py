@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesbench.core.density import Density
 from bayesbench.core.posteriors import Posterior
-from bayesbench.model.target import Target
 from bayesbench.numerics import Array
-from bayesbench.verdict import checks
 
 
 class StandardErrors(NamedTuple):
@@ -17,13 +16,13 @@ class StandardErrors(NamedTuple):
     sd: Array
 
 
-def standard_errors(target: Target, posterior: Posterior) -> StandardErrors:
-    moments = posterior.moments(target)
+def standard_errors(density: Density, posterior: Posterior) -> StandardErrors:
+    moments = posterior.moments(density)
     of_mean, of_variance = np.zeros((2, len(moments.mean)))
     with np.errstate(all="ignore"):
-        for batch in posterior.rule(target):
+        for batch in posterior.rule(density):
             squares = np.square((batch.values - moments.mean) / moments.sd)
             of_mean += batch.weights**2 @ squares
             of_variance += batch.weights**2 @ np.square(squares - 1)
     errors = np.nan_to_num(np.sqrt([of_mean, of_variance / 4]), nan=np.inf, posinf=np.inf)
-    return StandardErrors(*np.where(checks.varying(moments), errors, 0))
+    return StandardErrors(*np.where(moments.varying, errors, 0))

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayesbench.core.density import Density
 from bayesbench.core.errors import NotApplicable
-from bayesbench.model.target import Target
 from bayesbench.numerics import Array, sobol, weighted
 from bayesbench.numerics.elliptical import Frame, log_student, squared_norm
 from bayesbench.numerics.weighted import Sample
@@ -22,7 +22,7 @@ GOOD, POOR = 0.6, 0.08
 class Proposal:
     frames: tuple[Frame, ...]
     shares: Array
-    dof: float
+    dof: float = 12.0
 
     @property
     def main_frame(self) -> Frame:
@@ -36,21 +36,22 @@ class Proposal:
     def log_density(self, points: Array) -> Array:
         return _log_sum(self.log_parts(points))
 
-    def draw(self, size: int, seed: int = 0, skip: int = 0) -> tuple[Array, Array]:
+    def draw(self, size: int, seed: int, skip: int = 0) -> tuple[Array, Array]:
         """Points `skip` to `size` of the sequence, and their log densities."""
+        points = self.points(size, seed, skip)
+        return points, self.log_density(points)
+
+    def points(self, size: int, seed: int, skip: int = 0) -> Array:
         dim = len(self.frames[0].centre)
-        standard = sobol.student(size, dim, self.dof, seed)[skip:]
         if len(self.frames) == 1:
-            [frame] = self.frames
-            return frame.place(standard), log_student(standard, self.dof) - frame.log_volume
+            return self.frames[0].place(sobol.student(size, dim, self.dof, seed)[skip:])
         # A Sobol coordinate picks the component, so that any leading run is a fair sample.
-        picks = np.searchsorted(
-            np.cumsum(self.shares)[:-1], sobol.uniform(size, dim + 2, seed)[skip:, -1]
-        )
+        standard, levels = sobol.student_and_level(size, dim, self.dof, seed, skip)
+        picks = np.searchsorted(np.cumsum(self.shares)[:-1], levels)
         points = np.empty_like(standard)
         for component, frame in enumerate(self.frames):
             points[picks == component] = frame.place(standard[picks == component])
-        return points, self.log_density(points)
+        return points
 
 
 def _log_sum(parts: Array) -> Array:
@@ -58,7 +59,7 @@ def _log_sum(parts: Array) -> Array:
     return parts[0] if len(parts) == 1 else peak + np.log(np.exp(parts - peak).sum(axis=0))
 
 
-def proposal_at(target: Target, modes: list[Mode]) -> Proposal:
+def proposal_at(density: Density, modes: list[Mode]) -> Proposal:
     """A component for each mode that could matter, and rough ones where no peak is smooth."""
     smooth = [mode for mode in modes if not mode.flaw]
     smooth = [mode for mode in smooth if mode.log_mass > smooth[0].log_mass - 20][:MOST_MODES]
@@ -68,20 +69,26 @@ def proposal_at(target: Target, modes: list[Mode]) -> Proposal:
     flawed = [mode for mode in modes if mode.flaw and mode.log_density > floor]
     if flawed:
         flawed.sort(key=lambda mode: -mode.log_density)
-        frames += [_by_probing(target, mode) for mode in _apart(target, flawed)]
-        frames.append(Frame(target.starts[0], np.diag(_spread(target.starts))))
+        frames += [by_probing(density, mode) for mode in apart(density, flawed)]
+        frames.append(prior_frame(density))
         shares += [1.0] * (len(frames) - len(shares))
     return Proposal(tuple(frames), np.array(shares) / sum(shares), 6.0 if flawed else 12.0)
+
+
+def prior_frame(density: Density) -> Frame:
+    """Wide enough for the starts, half of which are draws from the prior."""
+    low, high = np.quantile(density.starts, [0.05, 0.95], axis=0)
+    return Frame(density.starts[0], np.diag(np.maximum(_spread(density.starts), (high - low) / 3)))
 
 
 def _spread(points: Array) -> Array:
     return np.subtract(*np.quantile(points, [0.75, 0.25], axis=0)) / 1.35
 
 
-def _apart(target: Target, summits: list[Mode]) -> list[Mode]:
+def apart(density: Density, summits: list[Mode]) -> list[Mode]:
     """The highest few that are not the same place, on the scale of the starts."""
     kept: list[Mode] = []
-    unit = _spread(target.starts)
+    unit = _spread(density.starts)
     for summit in summits:
         gaps = [squared_norm((summit.frame.centre - k.frame.centre) / unit) for k in kept]
         if min(gaps, default=1) > 0.01 and len(kept) < 4:
@@ -89,19 +96,22 @@ def _apart(target: Target, summits: list[Mode]) -> list[Mode]:
     return kept
 
 
-def _by_probing(target: Target, mode: Mode) -> Frame:
+def by_probing(density: Density, mode: Mode) -> Frame:
     """Scales from how far each coordinate can move before the density falls by one unit of log."""
-    lengths = 4.0 ** np.arange(-16, 17)[:, None] * _spread(target.starts)
-    steps = lengths[:, :, None] * np.eye(target.dim)
-    points = mode.frame.centre + np.stack([steps, -steps])
-    heights = target.log_density(points.reshape(-1, target.dim)).reshape(points.shape[:-1])
-    fallen = heights.max(axis=0) < mode.log_density - 1
-    first = np.where(fallen.any(axis=0), fallen.argmax(axis=0), len(lengths) // 2)
-    return Frame(mode.frame.centre, np.diag(lengths[first, np.arange(target.dim)] / 2))
+    unit = _spread(density.starts)
+    # A search by halves for the power of two at which it first falls on both sides.
+    low, high = np.full(density.dim, -32), np.full(density.dim, 32)
+    for _ in range(6):
+        middle = (low + high) // 2
+        steps = np.diag(unit * 2.0**middle)
+        heights = density.log_density(mode.frame.centre + np.concatenate([steps, -steps]))
+        fallen = heights.reshape(2, -1).max(axis=0) < mode.log_density - 1
+        low, high = np.where(fallen, low, middle), np.where(fallen, middle, high)
+    return Frame(mode.frame.centre, np.diag(unit * 2.0 ** np.where(high < 32, high - 0.5, 0)))
 
 
 def adapt(
-    log_density: Callable[[Array], Array], proposal: Proposal, size: int, rounds: int, seed: int = 0
+    log_density: Callable[[Array], Array], proposal: Proposal, size: int, rounds: int, seed: int
 ) -> Proposal:
     """Refit until the weights are even, splitting components where one shape does not fit."""
     best, best_efficiency, last = proposal, 0.0, 0.0
@@ -117,7 +127,7 @@ def adapt(
         stalled = POOR / 4 < efficiency < min(GOOD, 1.3 * last)
         fitted = _refit(proposal, points, weights, steps=1)
         if stalled:
-            fitted = _refit(_split(fitted, size * efficiency), points, weights, steps=8)
+            fitted = _refit(_split(fitted, size * efficiency, seed), points, weights, steps=8)
         proposal, last = _with_best_tails(fitted, points, weights, log_proposal), efficiency
         # Poor efficiencies are mostly luck, so a later proposal is preferred to a lucky one.
         if efficiency > 0.7 * best_efficiency or best_efficiency < POOR:
@@ -160,13 +170,13 @@ def _refit(proposal: Proposal, points: Array, weights: Array, steps: int) -> Pro
     return proposal
 
 
-def _split(proposal: Proposal, effective_points: float) -> Proposal:
+def _split(proposal: Proposal, effective_points: float, seed: int) -> Proposal:
     """Each component as two, if there are points enough to fit them. EM then pulls them apart."""
     dim, count = len(proposal.frames[0].centre), 2 * len(proposal.frames)
     if count > MOST_SPLIT_COMPONENTS or effective_points < count * 8 * (dim + 2):
         return proposal
     frames = []
-    for frame, direction in zip(proposal.frames, sobol.normal(8, dim), strict=False):
+    for frame, direction in zip(proposal.frames, sobol.normal(8, dim, seed), strict=False):
         offset = 0.6 * direction / np.linalg.norm(direction)
         frames.append(Frame(frame.place(offset), frame.scale * 0.85))
         frames.append(Frame(frame.place(-offset), frame.scale * 1.05))

@@ -10,10 +10,9 @@ from bayesbench.core.marginals import Marginals
 from bayesbench.core.posteriors import LARGEST_SAMPLE
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, product, sobol, weighted
-from bayesbench.numerics.closed_forms import mix
+from bayesbench.numerics.closed_forms import Independent, mix
 from bayesbench.numerics.weighted import Moments, Sample
 from bayesbench.quadrature.stretched_trapezoid import OuterRule
-from bayesbench.verdict import checks
 
 if TYPE_CHECKING:
     from bayesbench.model.factorisation import Factorisation
@@ -40,16 +39,22 @@ class MixedPosterior(Marginals):
             SAMPLE_POINTS, 2 ** max(8, (LARGEST_SAMPLE // layout.size).bit_length() - 1)
         )
 
-        _, self.forms = parts.given(rule.points)
-        self.given = Moments(*np.zeros((2, len(rule.points), layout.size)))
-        self.given.mean[:, self.fixed] = self._fixed_at(rule.points)
-        for name, form in self.forms.items():
-            part = layout.slices[name]
-            self.given.mean[:, part], self.given.sd[:, part] = form.moments()
+        self.seed = parts.target.context.stream(2)
+        self.forms, self.given = self.given_outer(rule.points)
         super().__init__(mix(rule.weights, self.given))
         if self.sampled.any():
-            for known, found in zip(self.known, weighted.moments([self._joint]), strict=True):
+            for known, found in zip(self.known, weighted.moments([self.joint]), strict=True):
                 known[self.sampled] = found[self.sampled]
+
+    def given_outer(self, points: Array) -> tuple[dict[str, Independent], Moments]:
+        """The inner variables' distributions, and the moments of all but the sampled scalars."""
+        _, forms = self.parts.given(points)
+        given = Moments(*np.zeros((2, len(points), self.layout.size)))
+        given.mean[:, self.fixed] = self._fixed_at(points)
+        for name, form in forms.items():
+            part = self.layout.slices[name]
+            given.mean[:, part], given.sd[:, part] = form.moments()
+        return forms, given
 
     def _natural_points(self, outer_points: Array, inner: dict[str, Array]) -> Array:
         outer = self.parts.outer
@@ -69,19 +74,19 @@ class MixedPosterior(Marginals):
         return self._natural_points(outer_points, inner)
 
     @cached_property
-    def _between_nodes(self) -> Sample:
-        cube = sobol.uniform(self.size, self.parts.outer.dim)
+    def between_nodes(self) -> Sample:
+        cube = sobol.uniform(self.size, self.parts.outer.dim, self.seed)
         spread = self.outer_rule.spread(cube)
         alive = spread.weights > 0
         return Sample(self._fixed_at(spread.values[alive]), spread.weights[alive])
 
     @cached_property
-    def _joint(self) -> Sample:
+    def joint(self) -> Sample:
         outer_dim = self.parts.outer.dim
         dim = outer_dim + self.natural.dim
         even = min(dim, scipy.stats.qmc.Sobol.MAXDIM)
-        rest = np.random.default_rng(0).random((self.size, dim - even))
-        cube = np.hstack([sobol.uniform(self.size, even), rest])
+        rest = np.random.default_rng(self.seed).random((self.size, dim - even))
+        cube = np.hstack([sobol.uniform(self.size, even, self.seed), rest])
         spread = self.outer_rule.spread(cube[:, :outer_dim])
         alive = spread.weights > 0
         points, cube = spread.values[alive], cube[alive, outer_dim:]
@@ -92,7 +97,7 @@ class MixedPosterior(Marginals):
         return Sample(np.concatenate(rows), spread.weights[alive])
 
     def sample(self, target: Target) -> Sample:
-        return self._joint
+        return self.joint
 
     def quantiles_of(self, columns: Array, probabilities: Array) -> Array:
         result = super().quantiles_of(columns, probabilities)
@@ -103,14 +108,14 @@ class MixedPosterior(Marginals):
                 result[:, chosen] = form.mixture_quantiles(weights, entries, probabilities)
         if (chosen := self.fixed[columns]).any():
             places = np.cumsum(self.fixed)[columns[chosen]] - 1
-            result[:, chosen] = _quantiles(self._between_nodes, places, probabilities)
+            result[:, chosen] = _quantiles(self.between_nodes, places, probabilities)
         if (chosen := self.sampled[columns]).any():
-            result[:, chosen] = _quantiles(self._joint, columns[chosen], probabilities)
+            result[:, chosen] = _quantiles(self.joint, columns[chosen], probabilities)
         return result
 
     def correlation(self, target: Target, columns: Array) -> Array:
         if self.sampled[columns].any():
-            joint = self._joint
+            joint = self.joint
             _, covariance = weighted.covariance(Sample(joint.values[:, columns], joint.weights))
         else:
             weights = self.outer_rule.weights
@@ -118,7 +123,7 @@ class MixedPosterior(Marginals):
             for name, form in self.forms.items():
                 chosen, entries = self._within(name, columns)
                 covariance[np.ix_(chosen, chosen)] += form.mean_covariance(weights, entries)
-        sd = np.where(checks.varying(self.known)[columns], np.sqrt(np.diag(covariance)), np.nan)
+        sd = np.where(self.known.varying[columns], np.sqrt(np.diag(covariance)), np.nan)
         return covariance / np.outer(sd, sd)
 
     def _within(self, name: str, columns: Array) -> tuple[Array, Array]:
@@ -126,33 +131,6 @@ class MixedPosterior(Marginals):
         part = self.layout.slices[name]
         chosen = (part.start <= columns) & (columns < part.stop)
         return chosen, columns[chosen] - part.start
-
-    def changes(self) -> dict[str, checks.Change]:
-        """How far the moments move under each rougher way to compute them."""
-        target = self.parts.target
-        changes = self.outer_rule.changes(target, self.given)
-
-        def moved(columns: Array, values: Array, weights: Array) -> checks.Change:
-            rough = Moments(self.known.mean.copy(), self.known.sd.copy())
-            found = weighted.moments([Sample(values, weights / weights.sum())])
-            rough.mean[columns], rough.sd[columns] = found
-            return checks.change(target, rough, self.known)
-
-        if self.fixed.any():
-            dense = self._between_nodes
-            changes["between the nodes"] = moved(self.fixed, dense.values, dense.weights)
-        if self.sampled.any():
-            values, weights = self._joint.values[:, self.sampled], self._joint.weights
-            half = len(weights) // 2
-            changes["on half of the points"] = moved(self.sampled, values[:half], weights[:half])
-            # A variance that one point carries is that of a tail which the points do not reach.
-            with np.errstate(all="ignore"):
-                offsets = (values - self.known.mean[self.sampled]) / self.known.sd[self.sampled]
-                shares = np.nan_to_num(weights[:, None] * offsets**2).max(axis=0)
-            shares *= checks.varying(self.known)[self.sampled]
-            label = target.labels[np.flatnonzero(self.sampled)[np.argmax(shares)]]
-            changes["with its farthest point"] = checks.Change(float(shares.max()), label)
-        return changes
 
 
 def _quantiles(sample: Sample, columns: Array, probabilities: Array) -> Array:

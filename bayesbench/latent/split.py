@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from bayesbench.core.errors import NotApplicable, unknown
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 from bayesbench.search.modes import finite_starts
+
+if TYPE_CHECKING:
+    from bayesbench.model.structure import Structure
 
 MOST_OUTER, LARGEST_GROUP, LARGEST_FIELD = 24, 4, 1000
 FEWEST_GROUPS = 3
@@ -26,27 +30,39 @@ class Split:
     blocks: Array
     term_groups: Array
     scalar_groups: Array
+    # Whether the log density is quadratic in the latent variables.
+    quadratic: bool
 
     @property
-    def independent(self) -> bool:
-        return self.blocks.shape[1] <= LARGEST_GROUP
+    def is_field(self) -> bool:
+        return len(self.blocks) == 1
+
+
+def structure_of(target: Target) -> "Structure":
+    from bayesbench.model.structure import read_structure
+
+    return target.part("structure", lambda: read_structure(target.model, target.compiled.graph))
+
+
+def _is_quadratic(target: Target, names: Sequence[str]) -> bool:
+    from bayesbench.model.structure import is_quadratic
+
+    return is_quadratic(target.compiled.graph, names)
 
 
 def find_groups(target: Target, latent: Sequence[str] | None = None) -> Split | None:
     """The split into small groups that are independent given the outer variables, if any."""
     names = _known(target, latent)
-    return target.part(("groups", names), lambda: _find_groups(target, names), of_data=True)
+    return target.part(
+        ("groups", names, target.context.seed), lambda: _find_groups(target, names), of_data=True
+    )
 
 
 def find_field(target: Target, latent: Sequence[str] | None = None) -> Split:
-    """Vectors are latent. Scalars, pairs and short constrained vectors, such as sds, are outer."""
-    names = _known(target, latent) or tuple(
-        name
-        for name, part in target.coordinates.slices.items()
-        if part.stop - part.start > (6 if target.transformed[part].any() else 2)
-    )
+    """The variables that the model's graph shows to be latent, or those that are named."""
+    names = _known(target, latent) or structure_of(target).latent
     if not names:
-        raise NotApplicable("The model has no vector of latent variables. Name some with `latent`.")
+        raise NotApplicable("The model has no latent variables. Name some with `latent`.")
     blocks = np.concatenate([target.coordinates.columns(name).ravel() for name in names])[None]
     if blocks.size > LARGEST_FIELD:
         raise NotApplicable(
@@ -58,9 +74,9 @@ def find_field(target: Target, latent: Sequence[str] | None = None) -> Split:
         raise NotApplicable(f"There are {outer} outer variables, and the limit is {MOST_OUTER}.")
 
     def build() -> Split:
-        terms = np.zeros(_terms(target, target.starts[:1]).shape[1], int)
         scalars = np.where(_follows(target, names), 0, NO_GROUP)
-        return Split(names, np.setdiff1d(np.arange(target.dim), blocks), blocks, terms, scalars)
+        outer = np.setdiff1d(np.arange(target.dim), blocks)
+        return Split(names, outer, blocks, np.zeros(0, int), scalars, _is_quadratic(target, names))
 
     return target.part(("field", names), build)
 
@@ -112,7 +128,8 @@ def _find_groups(target: Target, given: tuple[str, ...]) -> Split | None:
     scalars[_follows(target, names) & ((scalars == NO_GROUP) | _is_discrete(target))] = MANY_GROUPS
     scalars[~_follows(target, names)] = NO_GROUP
     outer = np.setdiff1d(np.arange(target.dim), blocks)
-    return Split(names, outer, blocks, np.where(groups == NO_GROUP, len(blocks), groups), scalars)
+    terms = np.where(groups == NO_GROUP, len(blocks), groups)
+    return Split(names, outer, blocks, terms, scalars, _is_quadratic(target, names))
 
 
 def _dependence(
@@ -126,7 +143,7 @@ def _dependence(
     bits = np.arange(int(len(blocks) - 1).bit_length())
     is_set = (np.arange(len(blocks)) >> bits[:, None]) & 1
     chosen = np.concatenate([is_set, 1 - is_set])[:, :, None]
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(target.context.stream(8))
     responds: Array | bool = False
     for base in _generic_points(target):
         for move in moves:
@@ -144,7 +161,7 @@ def _generic_points(target: Target) -> Array:
     """Two points of positive density with no exact zeros, which would hide a dependence."""
     counted = target.evaluations  # this is done once for each model, so no fit counts it
     base = finite_starts(target, 1)[0]
-    noise = np.random.default_rng(0).uniform(-1, 1, (6, target.dim))
+    noise = np.random.default_rng(target.context.stream(8)).uniform(-1, 1, (6, target.dim))
     points = base + noise * np.array([0.5, 0.5, 0.1, 0.1, 1e-3, 1e-3])[:, None]
     points = points[np.isfinite(target.log_density(points))][:2]
     target.context.evaluations = counted

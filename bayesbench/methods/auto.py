@@ -1,27 +1,29 @@
 """The cheapest method that meets a tolerance, or the best answer and why it falls short.
 
-Independent groups go to `nested`. Other models start with Gauss-Hermite rules in up to four
-dimensions, or with importance sampling, and turn to `nested` on a latent field if that fails.
+The model's structure decides. A hierarchical or a large model goes to `nested`. Any other gets
+Gauss-Hermite rules in up to four dimensions, and else importance sampling. Each route is the
+other's fallback.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Annotated
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
-from bayesbench.latent.field import LatentField
-from bayesbench.latent.groups import Groups
-from bayesbench.latent.split import find_field, find_groups
+from bayesbench.latent.split import structure_of
+from bayesbench.methods.nesting.routes import nestings
 from bayesbench.methods.refinement import rising
+from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
-from bayesbench.search.modes import find_modes
 
-# Up to here a product rule on all the variables is cheaper than looking for structure.
+# Up to here a product rule on all the variables is cheaper than any use of structure.
 FEW_DIMENSIONS = 4
-# From here on, sampling all the variables at once seldom copes with a hierarchy.
+# From here on, sampling all the variables at once needs more points than a latent field does.
 MANY_DIMENSIONS = 40
+# The share of the budget that the first route may spend.
+FIRST_SHARE = 0.75
 
 SEEDED = True
 
@@ -33,75 +35,32 @@ def approximate(
     max_evaluations: PositiveInt = 500_000,
     latent: Annotated[list[str], Field(min_length=1)] | None = None,
 ) -> Answer:
-    search = _Search(target, tolerance, max_evaluations, latent)
-    answer = rising.first_within(search.answers(), tolerance)
-    if answer is None:
+    def joint(budget: int) -> Iterator[Answer | None]:
+        answers = rising.rising(target, surveyed(target), rising.Effort(tolerance, budget))
+        yield rising.first_within(answers, tolerance, target.context.keep)
+
+    def nested(budget: int) -> Iterator[Answer | None]:
+        return (nesting.answer() for nesting in nestings(target, latent, tolerance, budget))
+
+    routes: list[Callable[[int], Iterator[Answer | None]]] = [joint]
+    if latent is not None or target.dim > MANY_DIMENSIONS:
+        routes = [nested, joint]
+    elif target.dim > FEW_DIMENSIONS:
+        routes = [nested, joint] if structure_of(target).hierarchical else [joint, nested]
+    tried: dict[str, None] = {}
+    declined: list[str] = []
+
+    def answers() -> Iterator[Answer]:
+        for route in routes:
+            try:
+                share = 1 if route is routes[-1] else FIRST_SHARE
+                for answer in filter(None, route(int(share * max_evaluations))):
+                    tried[answer.diagnostics["chosen"]] = None
+                    yield answer
+            except NotApplicable as refusal:
+                declined.append(str(refusal))
+
+    if (answer := rising.first_trusted(answers(), tolerance)) is None:
         spent = f"No answer fits within max_evaluations, which is {max_evaluations:,}."
-        raise NotApplicable(" ".join(search.declined) or spent)
-    return rising.noted(answer, [], tried=list(search.tried))
-
-
-class _Search:
-    def __init__(
-        self, target: Target, tolerance: float, budget: int, latent: list[str] | None
-    ) -> None:
-        self.target, self.tolerance, self.budget, self.latent = target, tolerance, budget, latent
-        self.tried: dict[str, None] = {}
-        self.declined: list[str] = []
-        self.settled = False
-
-    def answers(self) -> Iterator[Answer]:
-        structured = self.latent is not None or self.target.dim > FEW_DIMENSIONS
-        field_first = self.latent is not None or self.target.dim > MANY_DIMENSIONS
-        if structured:
-            yield from self._attempt(self._groups)
-        if self.settled:
-            return
-        if field_first:
-            yield from self._attempt(self._field)
-        joint = self._attempt(self._joint)
-        for answer in joint:
-            yield answer
-            if self._struggles(answer):
-                break
-        if not structured:
-            yield from self._attempt(self._groups)
-        if not field_first:
-            yield from self._attempt(self._field)
-        yield from joint
-
-    def _struggles(self, answer: Answer) -> bool:
-        found = answer.diagnostics
-        uneven = "ess" in found and found["ess"] < 0.25 * found["points"]
-        return uneven or self.target.evaluations > self.budget / 8
-
-    def _attempt(self, stage: Callable[[], Iterable[Answer]]) -> Iterator[Answer]:
-        try:
-            for answer in stage():
-                self.tried[answer.diagnostics["chosen"]] = None
-                yield answer
-        except NotApplicable as refusal:
-            self.declined.append(str(refusal))
-
-    def _share(self) -> int:
-        """A stage may spend all but a quarter of what is left, which is kept for the others."""
-        return self.budget - (self.budget - self.target.evaluations) // 4
-
-    def _groups(self) -> Iterator[Answer]:
-        split = find_groups(self.target, self.latent)
-        if split is None:
-            return
-        groups = Groups(self.target, split, self.tolerance, None)
-        if answer := groups.rising(self._share() if groups.inner.doubts else self.budget):
-            # With the groups integrated well, any trouble left would be worse in more dimensions.
-            self.settled = not groups.inner.doubts
-            yield answer
-
-    def _field(self) -> Iterator[Answer]:
-        split = find_field(self.target, self.latent)
-        # With nothing outside the field, this would be plain importance sampling with less care.
-        if len(split.outer) and "nested" not in self.tried:
-            yield from LatentField(self.target, split).rising(self._share())
-
-    def _joint(self) -> Iterator[Answer]:
-        return rising.rising(self.target, find_modes(self.target), self.tolerance, self.budget)
+        raise NotApplicable(" ".join(declined) or spent)
+    return answer.noting(tried=list(tried))

@@ -5,6 +5,7 @@ with mean z' K^-1 y and variance (the double integral of k) - z' K^-1 z, about a
 is Laplace's approximation. Moments and quantiles are those of the process's posterior mean.
 """
 
+from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
@@ -12,18 +13,20 @@ from pydantic import Field, NonNegativeInt
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
+from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.core.posteriors import WeightedPoints
+from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
-from bayesbench.numerics import Array, kernel_quadrature, sobol
-from bayesbench.numerics.kernel_quadrature import Process, log_envelope
-from bayesbench.numerics.weighted import Moments
-from bayesbench.search.modes import find_modes, require_smooth
-from bayesbench.verdict import checks
+from bayesbench.numerics import kernel_quadrature, sobol
+from bayesbench.numerics.kernel_quadrature import log_envelope
+from bayesbench.verdict.comparison import shift
+from bayesbench.verdict.process import misfit
+from bayesbench.verdict.surroundings import Surroundings
+from bayesbench.verdict.trust import examined
 
 # The fit costs the cube of the points, and so few of them say nothing in many dimensions.
 MOST_POINTS, MOST_DIMENSIONS = 2048, 20
 SURROGATE_POINTS = 2**13
-REACH = 3.0
 
 
 def approximate(
@@ -37,8 +40,8 @@ def approximate(
             f"The model has {target.dim:,} dimensions, and the limit for a Gaussian process on "
             f"the integrand is {MOST_DIMENSIONS}. Try `importance` or `nested`."
         )
-    modes = find_modes(target)
-    mode = require_smooth(modes)
+    survey = surveyed(target)
+    mode = survey.smooth_mode()
     # Wider than the Gaussian, so that the process learns the tails, but less so where the
     # points would then miss the bulk.
     width = 1 + 0.9 / np.sqrt(target.dim)
@@ -56,42 +59,27 @@ def approximate(
         log_weights = np.log(np.maximum(process.mean(dense), 0)) - log_envelope(dense, width)
     posterior = WeightedPoints(mode.frame.place(dense), log_weights)
     moments = posterior.moments(target)
-    misfit = _misfit(process, width, target.scalars(mode.frame.place(design)), moments) / integral
-
-    doubts = checks.other_modes(modes)
-    if sd / integral > checks.TRUSTED_ERROR / 2:
-        doubts.append(f"The evidence is uncertain by {sd / integral:.0%}.")
-    elif not misfit <= 2 * checks.TRUSTED_ERROR:
-        doubts.append(f"The process misses {misfit:.0%} of the integrand at points left out.")
-    elif len(design) < 16 * target.dim:
-        doubts.append("Fewer than 16 points for each dimension are too few to check the process.")
-    else:
-        within = ((design.min(axis=0) <= dense) & (dense <= design.max(axis=0))).all(axis=1)
-        seen = WeightedPoints(mode.frame.place(dense[within]), log_weights[within])
-        change = checks.change(target, seen.moments(target), moments)
-        doubts += checks.unsettled(change, "with what the process extrapolates beyond the points")
-    reach = max(REACH, np.abs(design).max(axis=0).min() - 1)
-    return Answer(
+    missed = misfit(target, process, width, mode.frame.place(design), moments)
+    answer = Answer(
         posterior,
         log_evidence=np.log(integral) + peak + mode.frame.log_volume,
-        doubts=doubts or checks.heavy_tails(target, mode.frame, moments, reach),
+        forms=[Form.SURROGATE],
+        findings=[Finding(Check.EVIDENCE, sd / integral), missed],
         diagnostics={
-            "modes": len(modes),
+            "modes": len(survey.modes),
             "log_evidence_sd": float(sd / integral),
-            "misfit": float(misfit),
+            "misfit": missed.size,
             "length_scale": float(process.length),
             "envelope": process.width,
         },
     )
 
+    def further_checks() -> Iterator[Finding]:
+        within = ((design.min(axis=0) <= dense) & (dense <= design.max(axis=0))).all(axis=1)
+        seen = WeightedPoints(mode.frame.place(dense[within]), log_weights[within])
+        how = "with what the process extrapolates beyond the points"
+        yield shift(Check.ORDER, target, seen.moments(target), moments, how)
+        reach = np.abs(design).max(axis=0).min() - 1
+        yield from Surroundings(target, survey, posterior, reach, survey.others)
 
-def _misfit(process: Process, width: float, scalars: Array, moments: Moments) -> float:
-    """The integral of |error| (1 + z^2) / 2 at its worst over the standardised scalars z.
-
-    It bounds the error of a mean or an sd, since no error is allowed to cancel another.
-    """
-    errors = np.abs(process.left_out_errors()) / np.exp(log_envelope(process.points, width))
-    with np.errstate(all="ignore"):
-        squares = np.square((scalars - moments.mean) / moments.sd)[:, checks.varying(moments)]
-    squares[process.values == 0] = np.nan_to_num(squares[process.values == 0], posinf=0)
-    return float((errors @ (1 + squares)).max(initial=0) / (2 * len(errors)))
+    return examined(answer, further_checks())

@@ -16,11 +16,12 @@ from pydantic import Field, PositiveInt
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import BayesBenchError, NotApplicable
+from bayesbench.core.findings import Form
 from bayesbench.core.limits import MAX_EVALUATIONS
 from bayesbench.latent.mixed_posterior import MixedPosterior
 from bayesbench.model.target import Target
 from bayesbench.quadrature.stretched_trapezoid import outer_rule
-from bayesbench.verdict.supplied import verdict
+from bayesbench.verdict.supplied import checked
 
 
 def approximate(
@@ -46,10 +47,5 @@ def approximate(
         )
     rule = outer_rule(parts.outer, nodes, parts.row_size(), max_evaluations)
     posterior = MixedPosterior(parts, rule, on_own_scale(target))
-    doubts, diagnostics = verdict(posterior)
-    return Answer(
-        posterior,
-        log_evidence=rule.log_evidence,
-        doubts=doubts,
-        diagnostics={**diagnostics, "outer_dim": parts.outer.dim, "inner": list(parts.inner)},
-    )
+    answer = Answer(posterior, log_evidence=rule.log_evidence, forms=[Form.SUPPLIED])
+    return checked(answer.noting(outer_dim=parts.outer.dim, inner=list(parts.inner)), posterior)

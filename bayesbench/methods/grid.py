@@ -13,22 +13,25 @@ from pydantic import Field, FiniteFloat, PositiveInt
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import BayesBenchError
+from bayesbench.core.findings import Form
 from bayesbench.core.limits import MAX_EVALUATIONS
 from bayesbench.core.posteriors import Quadrature
+from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
-from bayesbench.numerics import Array, gauss
-from bayesbench.numerics.axes import Axis, marginal, simpson, trapezoid
-from bayesbench.numerics.product import ProductGrid, batches
+from bayesbench.numerics import gauss
+from bayesbench.numerics.axes import Axis, simpson, trapezoid
 from bayesbench.quadrature import product_rule
 from bayesbench.quadrature.box import GridBox, find_box, read_sides
-from bayesbench.search.modes import Mode, find_modes
-from bayesbench.verdict import checks
+from bayesbench.verdict.box import edge, spacing
+from bayesbench.verdict.comparison import against_lower_orders
+from bayesbench.verdict.surroundings import Surroundings
+from bayesbench.verdict.trust import examined
 
 RULES = {"trapezoid": trapezoid, "simpson": simpson, "legendre": gauss.legendre}
 DEFAULT_NODES = {1: 201, 2: 81, 3: 33, 4: 17, 5: 11}
 NEGLIGIBLE_LOG_MASS = -16.0
-# The trapezoid rule's error on a Gaussian is 2 exp(-2 pi^2 / h^2), which is 0.4% at h = 1.8 sds.
-WIDEST_SPACING = 1.8
+# In sds, for the look at the tails where every side of the box is given.
+GIVEN_REACH = 6.0
 
 
 def approximate(
@@ -43,7 +46,8 @@ def approximate(
     if rule == "simpson" and nodes % 2 == 0:
         raise BayesBenchError(f"Simpson's rule needs an odd number of nodes, and got {nodes}.")
     sides = read_sides(target, box or {})
-    main, *others = modes = find_modes(target)
+    survey = surveyed(target)
+    main, *others = survey.modes
     heavy = [m for m in others if not m.flaw and m.log_mass - main.log_mass > NEGLIGIBLE_LOG_MASS]
     region = find_box(target, [main, *heavy], sides, nodes)
 
@@ -54,30 +58,20 @@ def approximate(
     moments = posterior.moments(target)
     step = 2 if rule == "simpson" else 1
     lower = max(3, min(nodes - 2 * step, 1 + step * round(0.7 * (nodes - 1) / step)))
-    doubts, diagnostics = product_rule.against_lower_orders(
-        target,
-        moments,
-        nodes,
-        sorted({lower, min(lower + step, nodes - step)}),
-        lambda count: integrate(count)[0],
-    )
+    orders = sorted({lower, min(lower + step, nodes - step)})
+    order = against_lower_orders(target, moments, nodes, orders, lambda count: integrate(count)[0])
     axes = _axes(region, rule, nodes)
-    diagnostics["edge_share"] = edge = _edge_share(target, region, axes, posterior)
-    if not edge <= checks.TRUSTED_ERROR / 2:
-        doubts.append("The mass at the edge of the box is not negligible.")
-    if nodes >= product_rule.FEWEST_CHECKED_NODES:
-        doubts += _missed_modes(target, region, axes, modes, posterior.weights)
-    doubts += checks.unfinished_search(modes)
-    if not doubts and not main.flaw:
-        # A Deterministic may grow faster than the density falls, well outside the box.
-        reach = np.abs(region.ends[len(sides) :]).max(initial=6)
-        doubts = checks.heavy_tails(target, main.frame, moments, reach)
-    return Answer(
+    at_edge = edge(target, region, axes, posterior)
+    answer = Answer(
         posterior,
         log_evidence=log_total + region.log_volume,
-        doubts=doubts,
-        diagnostics={"modes": len(modes), "nodes": nodes, **diagnostics},
+        forms=[Form.BOX],
+        findings=[order, at_edge, *spacing(target, region, axes, survey.modes, posterior.weights)],
+        diagnostics={"modes": len(survey.modes), "nodes": nodes, "edge_share": at_edge.size},
     )
+    reach = np.abs(region.ends[len(sides) :]).max(initial=GIVEN_REACH)
+    left_out = [mode for mode in others if mode.flaw and not main.flaw]
+    return examined(answer, Surroundings(target, survey, posterior, reach, left_out))
 
 
 def _axes(region: GridBox, rule: str, count: int) -> list[Axis]:
@@ -86,54 +80,3 @@ def _axes(region: GridBox, rule: str, count: int) -> list[Axis]:
         log_slopes = side.coordinate(axes[index].nodes)[1]
         axes[index] = replace(axes[index], log_weights=axes[index].log_weights + log_slopes)
     return axes
-
-
-def _edge_share(target: Target, region: GridBox, axes: list[Axis], posterior: Quadrature) -> float:
-    """The largest share of a mass or variance beyond one face, if it falls off as 1 / r^2."""
-    moments = posterior.moments(target)
-    varying = checks.varying(moments)
-    masses = posterior.weights.reshape([len(axis.nodes) for axis in axes])
-    shares = [0.0]
-    for index, axis in enumerate(axes):
-        support = region.given[index].support if index < len(region.given) else None
-        middle = marginal(masses, index) @ axis.nodes
-        for end, bound in zip((0, -1), axis.ends, strict=True):
-            # The mass that lies beyond is limited by the room that the support leaves.
-            limits = [support.start, support.end] if support else [-np.inf, np.inf]
-            room = min(abs(bound - middle), abs(bound - sorted(limits)[end]))
-            width = np.exp(axis.log_weights[end])
-            if support:
-                width /= np.exp(region.given[index].coordinate(axis.nodes[end])[1])
-            nodes = [other.nodes[[end]] if other is axis else other.nodes for other in axes]
-            face, weights = ProductGrid(nodes, region.place), masses.take(end, index).ravel()
-            share = np.zeros(varying.sum())
-            for rows in batches(len(face), 2**10) if room else ():
-                with np.errstate(all="ignore"):
-                    offsets = (target.scalars(face[rows]) - moments.mean) / moments.sd
-                    kept = weights[rows] > 0
-                    share += weights[rows][kept] @ (1 + offsets[kept][:, varying] ** 2)
-            shares.append(share.max(initial=0) * room / width)
-    return float(np.max(shares))
-
-
-def _missed_modes(
-    target: Target, region: GridBox, axes: list[Axis], modes: list[Mode], masses: Array
-) -> list[str]:
-    """Orders can agree on a peak that falls between the nodes, or on missing it."""
-    shaped = masses.reshape([len(axis.nodes) for axis in axes])
-    if max(marginal(shaped, index).max() for index in range(len(axes))) > 0.75:
-        return ["One node carries most of the mass. Raise `nodes`."]
-    for mode in modes:
-        if mode is not modes[0] and not (elsewhere := checks.other_modes([modes[0], mode])):
-            continue
-        if mode.flaw:
-            if mode is modes[0]:
-                continue
-            return elsewhere
-        for axis, centre, sd in zip(axes, *region.locate(target, mode), strict=True):
-            if not axis.ends[0] <= centre <= axis.ends[1]:
-                return ["A mode lies outside the box."]
-            after = np.clip(np.searchsorted(axis.nodes, centre), 1, len(axis.nodes) - 1)
-            if (spacing := (axis.nodes[after] - axis.nodes[after - 1]) / sd) > WIDEST_SPACING:
-                return [f"The nodes are {spacing:.2g} sds apart at a mode. Raise `nodes`."]
-    return []

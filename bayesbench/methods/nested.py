@@ -1,11 +1,12 @@
 """Dimension reduction with no derivation by hand: the latent variables are integrated numerically.
 
 With outer variables psi and latent ones phi, p(psi | x) ~ int g(phi, psi) dphi, and
-E[h] = E[E[h | psi]]. Where the latent variables fall into groups that are independent given psi,
-the inner integral is a product of adaptive Gauss-Hermite rules, at a cost linear in the groups.
-Otherwise it is a Gaussian at the conditional mode, corrected by importance weights.
+E[h] = E[E[h | psi]]. The inner integral over a field is Laplace's, with corrections that are
+checked by annealing. Where the latent variables fall into groups that are independent given psi,
+it may be a product of adaptive Gauss-Hermite rules, at a cost linear in the groups.
 """
 
+from collections.abc import Iterator
 from typing import Annotated
 
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -13,10 +14,12 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import BayesBenchError, NotApplicable
 from bayesbench.core.limits import require_affordable
-from bayesbench.latent.field import LatentField
-from bayesbench.latent.groups import Groups
-from bayesbench.latent.split import find_field, find_groups
-from bayesbench.methods.refinement import rising
+from bayesbench.latent.split import find_groups
+from bayesbench.methods.nesting.groups import Groups
+from bayesbench.methods.nesting.inner import Nesting
+from bayesbench.methods.nesting.routes import nestings
+from bayesbench.methods.refinement.fixed import by_importance, by_product_rule
+from bayesbench.methods.refinement.rising import first_trusted
 from bayesbench.model.target import Target
 from bayesbench.numerics import hermite
 
@@ -38,29 +41,30 @@ def approximate(
     """`nodes` or `points` fixes the outer rule. With neither, the effort rises to `tolerance`."""
     if nodes and points:
         raise BayesBenchError("`nested` takes nodes or points for its outer rule, not both.")
-    split = find_groups(target, latent) or find_field(target, latent)
-    size = split.blocks.shape[1]
-    if nodes or points or inner_nodes:
-        outer_points = nodes ** len(split.outer) if nodes else points or 1
-        require_affordable(outer_points * (inner_nodes or 1) ** size, max_evaluations)
 
-    answer: Answer | None
-    if split.independent:
-        groups = Groups(target, split, tolerance, inner_nodes)
-        if (nodes or points) and groups.outer.dim:
-            require_affordable(outer_points * groups.outer.evaluations_each, max_evaluations)
-            rule = rising.by_product_rule if nodes else rising.by_importance
-            return groups.completed(rule(groups.outer, groups.modes, nodes or outer_points))
-        answer = groups.rising(max_evaluations)
-    elif nodes or inner_nodes:
-        raise NotApplicable(
-            "The latent variables are not in small independent groups, so they are integrated "
-            "with Sobol points. Give `points`, not nodes."
-        )
-    elif points:
-        return LatentField(target, split).fixed(points, max_evaluations)
-    else:
-        answer = rising.first_within(LatentField(target, split).rising(max_evaluations), tolerance)
+    def candidates() -> Iterator[Nesting]:
+        if not inner_nodes:
+            yield from nestings(target, latent, tolerance, max_evaluations)
+            return
+        if (split := find_groups(target, latent)) is None:
+            raise NotApplicable(
+                "The latent variables are not in small independent groups, so there is no rule "
+                "for `inner_nodes` to fix."
+            )
+        outer_points = nodes ** len(split.outer) if nodes else points or 1
+        require_affordable(outer_points * inner_nodes ** split.blocks.shape[1], max_evaluations)
+        yield Groups(target, split, tolerance, max_evaluations, inner_nodes)
+
+    def answer_of(nesting: Nesting) -> Answer | None:
+        marginal = nesting.marginal
+        if not (marginal.dim and (size := nodes or points)):
+            return nesting.answer()
+        count = size**marginal.dim if nodes else size
+        require_affordable(count * marginal.evaluations_each, max_evaluations)
+        rule = by_product_rule if nodes else by_importance
+        return nesting.completed(rule(marginal, nesting.survey, size))
+
+    answer = first_trusted(filter(None, map(answer_of, candidates())))
     if answer is None:
         raise NotApplicable(f"No answer fits within max_evaluations, which is {max_evaluations:,}.")
     return answer

@@ -13,20 +13,26 @@ from pydantic import Field, PositiveInt
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
+from bayesbench.core.findings import Form
 from bayesbench.core.limits import MAX_EVALUATIONS
 from bayesbench.core.posteriors import Quadrature
+from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.supports import supports
 from bayesbench.model.target import Target
 from bayesbench.numerics import gauss
 from bayesbench.numerics.axes import Axis
 from bayesbench.quadrature import product_rule
-from bayesbench.search.modes import find_modes, require_smooth
-from bayesbench.verdict import checks
+from bayesbench.verdict.comparison import against_lower_orders
+from bayesbench.verdict.surroundings import Surroundings
+from bayesbench.verdict.trust import examined
 
 DEFAULT_NODES = {1: 31, 2: 21, 3: 15, 4: 11, 5: 8, 6: 6, 7: 5}
 BASES = {"line": "hermite", "half-line": "laguerre", "interval": "jacobi"}
 # On the log or logit scale. A gamma or beta weight any wider has its mass where doubles end.
 WIDEST_SD = 10.0
+# Orders that agree this well show that the weights have the posterior's own form, and so hold its
+# tails out to this many sds, beyond the nodes.
+SAME_FORM, SAME_FORM_REACH = 1e-6, 6.0
 
 
 def approximate(
@@ -36,8 +42,8 @@ def approximate(
     max_evaluations: PositiveInt = MAX_EVALUATIONS,
 ) -> Answer:
     nodes = product_rule.choose_nodes(nodes, DEFAULT_NODES, target.dim, max_evaluations)
-    modes = find_modes(target)
-    mode = require_smooth(modes)
+    survey = surveyed(target)
+    mode = survey.smooth_mode()
     bases = np.array([BASES[support.kind] for support in supports(target)])
     order = np.argsort(bases == "hermite", kind="stable")
     frame, back = product_rule.reordered(mode.frame, order), np.argsort(order)
@@ -54,20 +60,20 @@ def approximate(
     # A tail that the weight does not share slows the rule to a power of the order, so the
     # orders to compare with lie well below it.
     lower = round(0.55 * nodes)
-    doubts, diagnostics = product_rule.against_lower_orders(
+    change = against_lower_orders(
         target, moments, nodes, (lower, lower + 1), lambda count: integrate(count)[0]
     )
     reach = min(np.abs(axis.nodes).max() for axis in axes(nodes)) + 0.5
-    if diagnostics.get("change_between_orders", np.inf) < 1e-6:
-        # The weights have the posterior's own form, so they hold its tails beyond the nodes.
-        reach = max(reach, 6)
-    doubts = checks.other_modes(modes) + doubts
-    return Answer(
+    if change.size < SAME_FORM:
+        reach = max(reach, SAME_FORM_REACH)
+    answer = Answer(
         posterior,
         log_evidence=log_total + frame.log_volume,
-        doubts=doubts or checks.heavy_tails(target, mode.frame, moments, reach),
-        diagnostics={"modes": len(modes), "nodes": nodes, "bases": bases.tolist(), **diagnostics},
+        forms=[Form.RULE],
+        findings=[change],
+        diagnostics={"modes": len(survey.modes), "nodes": nodes, "bases": bases.tolist()},
     )
+    return examined(answer, Surroundings(target, survey, posterior, reach, survey.others))
 
 
 def _axis(count: int, basis: str, centre: float, sd: float) -> Axis:

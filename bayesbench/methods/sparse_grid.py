@@ -13,21 +13,24 @@ from pydantic import Field, PositiveInt
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
+from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.core.limits import MAX_EVALUATIONS, require_affordable
-from bayesbench.core.posteriors import Quadrature, WeightedPoints
+from bayesbench.core.posteriors import Quadrature
+from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, hermite, product, smolyak, sobol, weighted
-from bayesbench.numerics.elliptical import Frame, log_normal, log_student
-from bayesbench.numerics.weighted import Moments, Sample
-from bayesbench.quadrature import product_rule
+from bayesbench.numerics.elliptical import Frame, log_normal
+from bayesbench.numerics.weighted import Sample
 from bayesbench.quadrature.adaptive_hermite import smooth_size
-from bayesbench.search.modes import find_modes, require_smooth
-from bayesbench.verdict import checks
+from bayesbench.verdict.comparison import against_lower_orders
+from bayesbench.verdict.surroundings import Surroundings
+from bayesbench.verdict.trust import examined
 
 MOST_DIMENSIONS = 100
 # The default nodes, by the most dimensions that they serve.
 DEFAULT_NODES = {3: 15, 4: 13, 6: 11, 13: 9, 25: 7}
-PROBE_POINTS = 4096
+# The rule's points leave the mode along a few axes at a time, so its cross-check needs many points.
+WORTH_POINTS = 2**14
 
 
 @dataclass(frozen=True)
@@ -57,23 +60,24 @@ def approximate(
             f"The model has {target.dim:,} dimensions, and the limit for a sparse grid is "
             f"{MOST_DIMENSIONS}. Try `importance` or `nested`."
         )
-    modes = find_modes(target)
-    mode = require_smooth(modes)
+    survey = surveyed(target)
+    mode = survey.smooth_mode()
     rule = smolyak.SparseRule(nodes, target.dim)
     standard = rule.points()
     points: Any = _Placed(standard, mode.frame)
     log_ratios = product.evaluate(target.log_density, points) + standard.power(2).sum(axis=1) / 2
     ratios, log_scale = weighted.normalise(log_ratios)
     masses = rule.weights(-1) * ratios
-    diagnostics: dict[str, Any] = {"modes": len(modes), "nodes": nodes}
+    diagnostics: dict[str, Any] = {"modes": len(survey.modes), "nodes": nodes}
     diagnostics["negative_mass"] = bool(masses.sum() <= 0)
     if diagnostics["negative_mass"]:
-        doubt = "The rule's total mass is negative, so it gives no answer."
-        return Answer(Quadrature(points, masses * np.nan), doubts=[doubt], diagnostics=diagnostics)
+        flaw = "The rule's total mass is negative, so it gives no answer."
+        empty = Answer(Quadrature(points, masses * np.nan), forms=[Form.RULE])
+        return empty.noting(Finding.failed(Check.ORDER, flaw), **diagnostics)
 
-    def smooth() -> Sample:
+    def smooth(seed: int) -> Sample:
         width = 1 + 0.5 / np.sqrt(target.dim)
-        unit = sobol.normal(max(2**13, smooth_size(nodes) // 2), target.dim)
+        unit = sobol.normal(max(2**13, smooth_size(nodes) // 2), target.dim, seed)
         weights = rule.interpolate(np.sqrt(ratios), width * unit) ** 2
         weights *= np.exp(log_normal(width * unit) - log_normal(unit))
         return Sample(mode.frame.place(width * unit), weights / weights.sum())
@@ -89,32 +93,19 @@ def approximate(
     # The lower rules use points of this one: the next, and one far enough down to show a drift.
     below = 2 * ((nodes - 1) // 2) - 1
     lower = sorted({below, min(below, max(5, round(0.55 * nodes) | 1))})
-    unsettled, change = product_rule.against_lower_orders(target, moments, nodes, lower, lower_rule)
-    doubts = checks.other_modes(modes) + (
-        [f"The rule gives {labels[0]} a negative variance."] if labels else unsettled
-    )
-    doubts = (
-        doubts
-        or checks.heavy_tails(target, mode.frame, moments, hermite.rule(nodes)[0][-1] + 0.5)
-        or _off_the_axes(target, mode.frame, moments)
-    )
-    log_volume = mode.log_mass - mode.log_density
-    return Answer(
+    if labels:
+        flaw = f"The rule gives {labels[0]} a negative variance."
+        order = Finding.failed(Check.ORDER, flaw, labels[0])
+    else:
+        order = against_lower_orders(target, moments, nodes, lower, lower_rule)
+    answer = Answer(
         posterior,
-        log_evidence=log_scale + np.log(masses.sum()) + log_volume,
-        doubts=doubts,
-        diagnostics=diagnostics | change,
+        log_evidence=log_scale + np.log(masses.sum()) + mode.log_mass - mode.log_density,
+        forms=[Form.RULE],
+        findings=[order],
+        diagnostics=diagnostics,
     )
-
-
-def _off_the_axes(target: Target, frame: Frame, moments: Moments) -> list[str]:
-    """The rule's points leave the mode along a few axes at a time. These leave it along all."""
-    dof = 4.0 + target.dim
-    standard = sobol.student(PROBE_POINTS, target.dim, dof)
-    points = frame.place(standard)
-    probe = WeightedPoints(points, target.log_density(points) - log_student(standard, dof))
-    change = checks.change(target, probe.moments(target), moments)
-    # The probe's own noise takes up some of the margin.
-    if change.size <= 1.5 * checks.TRUSTED_ERROR:
-        return []
-    return checks.unsettled(change, "between the rule and points off its axes")
+    reach, others = hermite.reach(nodes), survey.others
+    return examined(
+        answer, Surroundings(target, survey, posterior, reach, others, None, WORTH_POINTS)
+    )

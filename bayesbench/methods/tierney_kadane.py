@@ -14,39 +14,35 @@ never enters the answer.
 import numpy as np
 
 from bayesbench.core.answer import Answer
+from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.core.marginals import Marginals
+from bayesbench.methods.refinement.controlled import controlled
+from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, ridges
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Moments
 from bayesbench.quadrature import fully_exponential
-from bayesbench.search.modes import find_modes, require_smooth
 
 
 def approximate(target: Target) -> Answer:
     fully_exponential.require_small(target, target.layout.size, "Try `importance` or `nested`.")
-    modes = find_modes(target)
-    mode = require_smooth(modes)
+    survey = surveyed(target)
+    mode = survey.smooth_mode()
     columns = np.arange(target.layout.size)
     moments = fully_exponential.laplace_moments(
         target, mode, columns, by_ratio=np.ones(len(columns), bool)
     )
     posterior = _LaplaceMarginals(target, mode.frame, moments)
-    doubts, diagnostics = fully_exponential.verdict(target, modes, moments)
-    doubts = (
-        doubts
-        or [
-            f"Laplace's marginal density of {target.labels[column]} breaks down within its mass."
-            for column, ridge in posterior.ridges.items()
-            if ridge is None
-        ][:1]
-    )
-    return Answer(
-        posterior,
-        log_evidence=mode.log_mass,
-        doubts=doubts,
-        diagnostics={"modes": len(modes), **diagnostics},
-    )
+    broken = [
+        Finding.failed(
+            Check.NO_ESTIMATE, f"Laplace's marginal density of {label} breaks down.", label
+        )
+        for column, ridge in posterior.ridges.items()
+        if ridge is None and target.covered[column] and (label := target.labels[column])
+    ]
+    answer = Answer(posterior, log_evidence=mode.log_mass, forms=[Form.EXPANSION])
+    return controlled(target, survey, answer).noting(*broken[:1], modes=len(survey.modes))
 
 
 class _LaplaceMarginals(Marginals):

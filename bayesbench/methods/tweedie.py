@@ -20,9 +20,12 @@ from pydantic import Field, PositiveInt
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
+from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.core.limits import MAX_EVALUATIONS
 from bayesbench.core.marginals import Marginals
 from bayesbench.latent.mixed_posterior import MixedPosterior
+from bayesbench.methods.refinement.controlled import controlled
+from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.affine import Links, affine_links
@@ -30,8 +33,9 @@ from bayesbench.numerics.closed_forms import mix
 from bayesbench.numerics.weighted import Moments, Sample
 from bayesbench.quadrature import fully_exponential
 from bayesbench.quadrature.stretched_trapezoid import outer_rule
-from bayesbench.search.modes import find_modes, require_smooth
-from bayesbench.verdict import checks, supplied
+from bayesbench.verdict.comparison import shift
+from bayesbench.verdict.supplied import checked
+from bayesbench.verdict.trust import failed
 
 if TYPE_CHECKING:
     from bayesbench.model.exponential_family import Observed
@@ -64,26 +68,33 @@ def approximate(
     given.sd[:, links.columns] = np.abs(links.slopes) * sds
     posterior = _Mixed(rule.weights, given, links, observed)
 
-    diagnostics: dict[str, Any] = {"marginal": "supplied"}
-    doubts = _left_out(target, links)
+    answer = Answer(
+        posterior,
+        log_evidence=rule.log_evidence,
+        forms=[Form.SUPPLIED],
+        findings=_left_out(target, links),
+        diagnostics={"marginal": "supplied"},
+    )
     if parts.missing:
-        doubts.append(
+        flaw = (
             "The supplied marginal cannot be checked against the model without the conditional "
             f"distribution of {parts.missing[0]!r}."
         )
-    elif not doubts:
-        control = MixedPosterior(parts, rule, on_own_scale(target))
-        doubts, measured = supplied.verdict(control)
-        shift = checks.change(target, posterior.known, control.known)
-        doubts += checks.unsettled(shift, "between the formula and the conditional results")
-        diagnostics |= measured
-    return Answer(posterior, log_evidence=rule.log_evidence, doubts=doubts, diagnostics=diagnostics)
+        return answer.noting(Finding.failed(Check.SUPPLIED, flaw))
+    if failed(answer):
+        return answer
+    control = MixedPosterior(parts, rule, on_own_scale(target))
+    how = "between the formula and the conditional results"
+    return checked(
+        answer.noting(shift(Check.ORDER, target, posterior.known, control.known, how)), control
+    )
 
 
 def _recognise(target: Target) -> tuple[list["Observed"], Links]:
     from bayesbench.model.exponential_family import observed_families
 
-    offsets = np.random.default_rng(0).normal(size=(len(PROBE_SPREADS), target.dim))
+    rng = np.random.default_rng(target.context.stream(3))
+    offsets = rng.normal(size=(len(PROBE_SPREADS), target.dim))
     probes = target.starts[0] + PROBE_SPREADS[:, None] * offsets
     if not (observed := observed_families(target, probes)):
         raise NotApplicable(
@@ -111,11 +122,15 @@ def _sources(observed: list["Observed"]) -> tuple[Array, Array]:
     return np.concatenate(numbers), np.concatenate(rates)
 
 
-def _left_out(target: Target, links: Links) -> list[str]:
-    absent = np.setdiff1d(np.arange(target.layout.size), links.columns)
+def _left_out(target: Target, links: Links) -> list[Finding]:
+    absent = np.setdiff1d(np.flatnonzero(target.covered), links.columns)
     return [
-        f"The formula says nothing of {target.labels[column]}, which is no natural parameter."
-        for column in absent[:1]
+        Finding.failed(
+            Check.NO_ESTIMATE,
+            f"The formula says nothing of {label}, which is no natural parameter.",
+            label,
+        )
+        for label in (target.labels[column] for column in absent[:1])
     ]
 
 
@@ -124,19 +139,12 @@ def _from_laplace(target: Target, observed: list["Observed"], links: Links) -> A
     fully_exponential.require_small(
         target, len(links.columns), "Supply the marginal with tweedie=."
     )
-    modes = find_modes(target)
-    mode = require_smooth(modes)
+    survey = surveyed(target)
+    mode = survey.smooth_mode()
     is_rate = _sources(observed)[1][links.sources]
     moments = fully_exponential.laplace_moments(target, mode, links.columns, by_ratio=is_rate)
-    doubts, diagnostics = _left_out(target, links), dict[str, float]()
-    if not doubts:
-        doubts, diagnostics = fully_exponential.verdict(target, modes, moments)
-    return Answer(
-        Marginals(moments),
-        log_evidence=mode.log_mass,
-        doubts=doubts,
-        diagnostics={"marginal": "laplace", **diagnostics},
-    )
+    answer = Answer(Marginals(moments), log_evidence=mode.log_mass, forms=[Form.EXPANSION])
+    return controlled(target, survey, answer.noting(*_left_out(target, links), marginal="laplace"))
 
 
 class _Mixed(Marginals):

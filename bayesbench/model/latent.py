@@ -1,6 +1,6 @@
-"""The log density of each block of latent coordinates, with derivatives within the block."""
+"""A target's log density as a function of outer variables and of blocks of latent ones."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -9,17 +9,24 @@ import numpy as np
 
 from bayesbench.core.errors import NotApplicable
 from bayesbench.model.jax_engine import JaxEngine
-from bayesbench.model.kernel import CHUNK_ELEMENTS, Kernel
+from bayesbench.model.kernel import Kernel
 from bayesbench.model.target import Target
-from bayesbench.numerics import Array
+from bayesbench.numerics import Array, block_newton
+from bayesbench.numerics.blocks import Summits
+
+# Points of a field are evaluated in bundles that share an outer point, and so share all the work
+# that depends on it alone, such as the Cholesky factor of a Gaussian process.
+BUNDLE = 16
 
 
 class BlockDensity:
-    """`blocks` is (groups, size), the coordinates of each group.
+    """`blocks` is (groups, size), the coordinates of each group. A field is one group.
 
     `term_groups` gives the group of each term of the log density, or the number of groups for a
     term that depends on none. No term may depend on two, so one product of the Hessian with a
     vector gives a column of every group's Hessian at once.
+
+    Outer points are (rows, outer), and the latent ones at each are (rows, points, groups, size).
     """
 
     def __init__(self, target: Target, outer: Array, blocks: Array, term_groups: Array) -> None:
@@ -27,48 +34,89 @@ class BlockDensity:
         if not isinstance(engine, JaxEngine):
             raise NotApplicable("`nested` needs a model that JAX can differentiate.")
         self.target, self.engine, self.blocks = target, engine, blocks
-        self._jax_terms = target.part("jax terms", lambda: engine.function(engine.graph.terms))
+        self._is_field = len(blocks) == 1
+        if not self._is_field:
+            self._jax_terms = target.part("jax terms", lambda: engine.function(engine.graph.terms))
+        self._bundle = BUNDLE if self._is_field else 1
         self._order = np.argsort(np.concatenate([outer, blocks.ravel()]))
-        self._shapes = [outer.shape, blocks.shape]
         self._key = (blocks.shape, blocks.tobytes())
         # The groups of the terms follow the data, so they are passed with it.
-        self._data = [jnp.asarray(term_groups, dtype=jnp.int32), *target.compiled.data]
+        self._data = [term_groups.astype(np.int32), *target.compiled.data]
 
     def join(self, outer: Array, latent: Array) -> Array:
-        """Whole points, from (n, outer) and (n, groups, size)."""
-        return np.concatenate([outer, latent.reshape(len(latent), -1)], axis=1)[:, self._order]
+        """Whole points, one for each latent point."""
+        flat = latent.reshape(-1, self.blocks.size)
+        return np.hstack([np.repeat(outer, latent.shape[1], axis=0), flat])[:, self._order]
+
+    def summits(self, outer: Array, starts: Array, arrived: float) -> Summits:
+        """Newton's method from `starts`, until within a squared distance `arrived` of the top."""
+        width = self.engine.width * self.blocks.shape[1]
+        starts = np.broadcast_to(starts, (len(outer), *self.blocks.shape))
+        self.target.context.spend(0)
+        *found, iterations = self._run(
+            self._climb, width, outer, starts, np.full(len(outer), arrived)
+        )
+        self.target.context.spend(int(iterations.sum()))
+        return Summits(*found)
+
+    def outer_gradients(self, outer: Array, summits: Summits) -> Array:
+        """Of the log of Laplace's integral over the latent variables."""
+        self.target.context.spend(len(outer))
+        width = self.engine.width * self.blocks.shape[1]
+        return self._run(self._laplace_slope, width, outer, summits.centres, summits.roots)[0]
 
     def values(self, outer: Array, latent: Array) -> Array:
-        """(n, groups + 1): each group's log density, and then that of the remaining terms."""
-        return self._run(self._sums, self.engine.width, outer, latent)[0]
+        """(rows, points, groups + 1): each group's log density, then that of the other terms."""
+        if self._is_field:
+            return np.pad(self.slopes(outer, latent)[0][..., None], ((0, 0), (0, 0), (0, 1)))
+        self.target.context.spend(len(outer) * latent.shape[1])
+        [values] = self._bundled(self._sums, self.engine.width, outer, latent)
+        return np.where(np.isfinite(values), values, -np.inf)
 
-    def derivatives(self, outer: Array, latent: Array) -> list[Array]:
-        """The values, and each group's gradient and Hessian."""
-        width = min(CHUNK_ELEMENTS, 4 * self.engine.width * self.blocks.shape[1])
-        return self._run(self._derivatives, width, outer, latent)
+    def slopes(self, outer: Array, latent: Array) -> tuple[Array, Array]:
+        """The log density, and its gradient in the latent variables."""
+        self.target.context.spend(len(outer) * latent.shape[1])
+        values, gradients = self._bundled(self._slopes, self.engine.width, outer, latent)
+        return np.where(np.isfinite(values), values, -np.inf), gradients
+
+    def scalars(self, outer: Array, latent: Array) -> Array:
+        return self._bundled(self._scalars, 1, outer, latent)[0]
 
     def outer_scalars(self, outer: Array, columns: Array) -> Array:
         """Scalars that depend on no latent variable, at no cost for those that do."""
-        blocks, engine = self.blocks, self.engine
 
-        def scalars(outer: Any, data: Sequence[Any]) -> list[Any]:
-            variables = engine.variables(self._whole(outer, jnp.zeros(blocks.shape)), data[1:])
+        def _outer_scalars(outer: Any, data: Sequence[Any]) -> list[Any]:
+            whole = self._whole(outer, jnp.zeros(self.blocks.shape))
+            variables = self.engine.variables(whole, data[1:])
             parts = zip(variables, self.target.layout.slices.values(), strict=True)
             chosen = [value.ravel().astype(float) for value, part in parts if columns[part].all()]
             return [jnp.concatenate(chosen)]
 
-        kernel = self.target.part(
-            ("outer scalars", *self._key), lambda: Kernel(scalars, self._shapes[:1], self._data, 1)
-        )
-        return kernel([outer], self._data)[0]
+        return self._run(_outer_scalars, 1, outer)[0]
 
-    def _run(self, function: Any, width: int, outer: Array, latent: Array) -> list[Array]:
-        self.target.context.spend(len(outer))
+    def _run(self, function: Callable[..., Any], width: int, *inputs: Array) -> list[Array]:
+        shapes = [array.shape[1:] for array in inputs]
         kernel = self.target.part(
-            (function.__name__, *self._key),
-            lambda: Kernel(function, self._shapes, self._data, width),
+            (function.__name__, *self._key), lambda: Kernel(function, shapes, self._data, width)
         )
-        return kernel([outer, latent], self._data)
+        return kernel(inputs, self._data)
+
+    def _bundled(
+        self, one: Callable[..., Any], width: int, outer: Array, latent: Array
+    ) -> list[Array]:
+        def bundle(outer: Any, latent: Any, data: Sequence[Any]) -> Any:
+            return jax.vmap(lambda point: one(outer, point, data))(latent)
+
+        bundle.__name__ = one.__name__
+        rows, count = latent.shape[:2]
+        if spare := -count % self._bundle:
+            latent = np.concatenate([latent, np.repeat(latent[:, :1], spare, axis=1)], axis=1)
+        outer = np.repeat(outer, (count + spare) // self._bundle, axis=0)
+        latent = latent.reshape(-1, self._bundle, *self.blocks.shape)
+        results = self._run(bundle, width * self._bundle, outer, latent)
+        return [part.reshape(rows, count + spare, *part.shape[2:])[:, :count] for part in results]
+
+    # What follows is traced by JAX.
 
     def _whole(self, outer: Any, latent: Any) -> Any:
         point = jnp.concatenate([outer, latent.ravel()])
@@ -78,29 +126,63 @@ class BlockDensity:
         # Slices are much faster than a gather, above all in the gradient.
         return jnp.concatenate([point[run[0] : run[-1] + 1] for run in runs])
 
-    def _terms(self, outer: Any, latent: Any, data: Sequence[Any]) -> list[Any]:
-        return [term.ravel() for term in self._jax_terms(self._whole(outer, latent), data[1:])]
-
-    def _by_group(self, terms: list[Any], data: Sequence[Any]) -> Any:
-        # Fused into the sum, the terms would be computed one at a time, without vectors.
-        return jax.ops.segment_sum(
-            jax.lax.optimization_barrier(jnp.concatenate(terms)),
-            data[0],
-            len(self.blocks) + 1,
-            mode="promise_in_bounds",
-        )
+    def _total(self, outer: Any, latent: Any, data: Sequence[Any]) -> Any:
+        return self.engine.density(self._whole(outer, latent), data[1:])[0]
 
     def _sums(self, outer: Any, latent: Any, data: Sequence[Any]) -> list[Any]:
-        return [self._by_group(self._terms(outer, latent, data), data)]
+        terms = [term.ravel() for term in self._jax_terms(self._whole(outer, latent), data[1:])]
+        # Fused into the sum, the terms would be computed one at a time, without vectors.
+        apart = jax.lax.optimization_barrier(jnp.concatenate(terms))
+        return [jax.ops.segment_sum(apart, data[0], len(self.blocks) + 1, mode="promise_in_bounds")]
 
-    def _derivatives(self, outer: Any, latent: Any, data: Sequence[Any]) -> list[Any]:
-        def total(latent: Any) -> tuple[Any, list[Any]]:
-            terms = self._terms(outer, latent, data)
-            return sum(term.sum() for term in terms), terms
+    def _slopes(self, outer: Any, latent: Any, data: Sequence[Any]) -> list[Any]:
+        return list(jax.value_and_grad(self._total, 1)(outer, latent, data))
 
-        def slope(shift: Any) -> tuple[Any, tuple[Any, list[Any]]]:
-            gradient, terms = jax.grad(total, has_aux=True)(latent + shift)
-            return gradient, (gradient, terms)
+    def _scalars(self, outer: Any, latent: Any, data: Sequence[Any]) -> list[Any]:
+        variables = self.engine.variables(self._whole(outer, latent), data[1:])
+        return [jnp.concatenate([part.ravel().astype(float) for part in variables])]
 
-        hessians, (gradient, terms) = jax.jacfwd(slope, has_aux=True)(jnp.zeros(latent.shape[1]))
-        return [self._by_group(terms, data), gradient, hessians]
+    def _climb(self, outer: Any, start: Any, arrived: Any, data: Sequence[Any]) -> list[Any]:
+        def derivatives(latent: Any) -> tuple[Any, ...]:
+            def slope(shift: Any) -> tuple[Any, list[Any]]:
+                found = self._slopes(outer, latent + shift, data)
+                return found[1], found
+
+            origin = jnp.zeros(latent.shape[1])
+            hessians, (total, gradients) = jax.jacfwd(slope, has_aux=True)(origin)
+            if self._is_field:
+                return total[None], gradients, hessians, jnp.zeros(())
+            [sums] = self._sums(outer, latent, data)
+            return sums[:-1], gradients, hessians, sums[-1]
+
+        end = block_newton.ascend(derivatives, start, arrived)
+        height = (end.heights + end.decrements / 2).sum() + end.rest
+        found = ((end.decrements <= arrived) & end.concave).all() & jnp.isfinite(height)
+        return [
+            jnp.where(found, end.best + end.step, start),
+            jnp.where(found, end.lower, jnp.eye(start.shape[1])),
+            jnp.where(found, height, -jnp.inf),
+            end.iterations,
+        ]
+
+    def _laplace_slope(self, outer: Any, mode: Any, roots: Any, data: Sequence[Any]) -> list[Any]:
+        """With V = R R' held still, -log det(-H) / 2 changes as trace(V H) / 2 does."""
+
+        def height_and_trace(outer: Any, latent: Any) -> Any:
+            def along(direction: Any) -> tuple[Any, Any]:
+                def slope(x: Any) -> tuple[Any, Any]:
+                    return jax.jvp(lambda y: self._total(outer, y, data), [x], [direction])
+
+                (height, _), (_, bend) = jax.jvp(slope, [latent], [direction])
+                return height, bend
+
+            heights, bends = jax.vmap(along, in_axes=2)(roots)
+            return heights[0] + bends.sum() / 2
+
+        direct, by_mode = jax.grad(height_and_trace, (0, 1))(outer, mode)
+        # By the implicit function theorem, the mode moves by V times the mixed second derivative.
+        weighted = jnp.einsum("gij,gj->gi", roots, jnp.einsum("gij,gi->gj", roots, by_mode))
+        _, through_mode = jax.jvp(
+            lambda x: jax.grad(self._total)(outer, x, data), [mode], [weighted]
+        )
+        return [direct + through_mode]

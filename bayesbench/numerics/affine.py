@@ -21,7 +21,7 @@ def affine_links(values: Array, candidates: Array, fitted_rows: int) -> Links:
     with np.errstate(all="ignore"):
         x, y = candidates[:fitted_rows], values[:fitted_rows]
         # A number that no shift or scaling changes lets a sort find the pairs.
-        direction = np.random.default_rng(0).normal(size=fitted_rows)
+        direction = np.sin(np.arange(1.0, fitted_rows + 1) ** 2)
         marks, wanted = (np.abs(direction @ (t - t.mean(axis=0))) / t.std(axis=0) for t in (x, y))
         order = np.argsort(marks)
         after = np.minimum(np.searchsorted(marks[order], wanted), len(order) - 1)

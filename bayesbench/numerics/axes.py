@@ -50,9 +50,9 @@ def marginal(masses: Array, index: int) -> Array:
     return masses.sum(axis=tuple(other for other in range(masses.ndim) if other != index))
 
 
-def smooth_sample(axes: Sequence[Axis], masses: Array, size: int) -> Sample:
+def smooth_sample(axes: Sequence[Axis], masses: Array, size: int, seed: int) -> Sample:
     """Points weighted by the interpolant of `masses`, which has one dimension for each axis."""
-    cube = sobol.uniform(size, len(axes)) if len(axes) > 1 else (np.c_[:size] + 0.5) / size
+    cube = sobol.uniform(size, len(axes), seed) if len(axes) > 1 else (np.c_[:size] + 0.5) / size
     points, weights = np.empty(cube.shape), np.ones(size)
     for index, axis in enumerate(axes):
         points[:, index], density = _spread(axis, marginal(masses, index), cube[:, index])

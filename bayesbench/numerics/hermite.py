@@ -20,6 +20,11 @@ def rule(nodes: int) -> tuple[Array, Array]:
     return roots, np.log(weights) + roots**2 / 2
 
 
+def reach(nodes: int) -> float:
+    """In sds: the outermost node, and half a step beyond it."""
+    return float(rule(nodes)[0][-1] + 0.5)
+
+
 def _functions(points: Array, count: int) -> Array:
     """The first `count` orthonormal Hermite functions, along a new last axis."""
     table = np.zeros((count + 1, *points.shape))
@@ -41,11 +46,11 @@ def cardinal(points: Array, nodes: int) -> Array:
 
 
 @lru_cache(maxsize=16)
-def probe(nodes: int, dim: int, size: int) -> tuple[Array, list[Array], Array]:
+def probe(nodes: int, dim: int, size: int, seed: int) -> tuple[Array, list[Array], Array]:
     """Points that cover the nodes, the cardinal functions there, and their inverse density."""
     # Heavier tails than the normal's, because the interpolant reaches as far as the nodes do.
     dof = 2.0 + 2 * dim
-    cube = sobol.uniform(size, dim)
+    cube = sobol.uniform(size, dim, seed)
     if dim == 1:  # the middles of the cells, in an order that keeps any leading run balanced
         cube = (np.floor(cube * size) + 0.5) / size
     points = scipy.special.stdtrit(dof, cube)
@@ -53,9 +58,9 @@ def probe(nodes: int, dim: int, size: int) -> tuple[Array, list[Array], Array]:
     return points, [cardinal(column, nodes) for column in points.T], inverse_density
 
 
-def smooth_sample(masses: Array, nodes: int, dim: int, size: int) -> Sample:
+def smooth_sample(masses: Array, nodes: int, dim: int, size: int, seed: int) -> Sample:
     """Standard points weighted by the interpolant of a product rule's normalised masses."""
-    points, bases, inverse_density = probe(nodes, dim, size)
+    points, bases, inverse_density = probe(nodes, dim, size, seed)
     density = np.minimum(interpolate(np.sqrt(masses), bases) ** 2, _ceiling(masses, nodes, points))
     weights = density * inverse_density
     return Sample(points, weights / weights.sum())

@@ -1,4 +1,4 @@
-"""Scrambled Sobol points with fixed seeds, as uniform, normal and Student-t variates."""
+"""Scrambled Sobol points from a seed, as uniform, normal and Student-t variates."""
 
 from collections.abc import Callable
 from functools import lru_cache, wraps
@@ -13,7 +13,7 @@ LARGEST_CACHED = 2**20
 
 def _cached[**P](make: Callable[P, Array]) -> Callable[P, Array]:
     """Keep small point sets: they depend on no model, and cost more than many a fit."""
-    remembered: Callable[..., Array] = lru_cache(maxsize=64)(make)
+    remembered: Callable[..., Array] = lru_cache(maxsize=128)(make)
 
     @wraps(make)
     def get(*args: P.args, **kwargs: P.kwargs) -> Array:
@@ -27,29 +27,34 @@ def _cached[**P](make: Callable[P, Array]) -> Callable[P, Array]:
 
 
 @_cached
-def uniform(size: int, dim: int, /, seed: int = 0) -> Array:
+def uniform(size: int, dim: int, /, seed: int) -> Array:
     engine = scipy.stats.qmc.Sobol(dim, rng=seed)
     # The half step keeps the points off zero, where quantile functions are infinite.
     return engine.random_base2(int(size - 1).bit_length())[:size] + 2.0**-31
 
 
 @_cached
-def normal(size: int, dim: int, /, seed: int = 0) -> Array:
+def normal(size: int, dim: int, /, seed: int) -> Array:
     return scipy.special.ndtri(uniform(size, dim, seed))
 
 
 @_cached
-def balanced_normal(size: int, dim: int, /) -> Array:
+def balanced_normal(size: int, dim: int, /, seed: int) -> Array:
     """Normal points whose mean is exactly zero and whose covariance is exactly the identity."""
-    points = normal(size, dim)
+    points = normal(size, dim, seed)
     points = points - points.mean(axis=0)
     factor = np.linalg.cholesky(points.T @ points / size)
     return scipy.linalg.solve_triangular(factor, points.T, lower=True).T
 
 
 @_cached
-def student(size: int, dim: int, /, dof: float, seed: int = 0) -> Array:
-    """Points of the standard multivariate Student-t."""
-    cube = uniform(size, dim + 1, seed)
+def student(size: int, dim: int, /, dof: float, seed: int, spare: int = 0) -> Array:
+    """Points of the standard multivariate Student-t, which leave the first `spare` axes unused."""
+    cube = uniform(size, spare + dim + 1, seed)[:, spare:]
     chi_squared = 2 * scipy.special.gammaincinv(dof / 2, cube[:, :1])
     return scipy.special.ndtri(cube[:, 1:]) * np.sqrt(dof / chi_squared)
+
+
+def student_and_level(size: int, dim: int, dof: float, seed: int, skip: int) -> tuple[Array, Array]:
+    """Student-t points, each with a uniform number from the same Sobol point."""
+    return student(size, dim, dof, seed, 1)[skip:], uniform(size, dim + 2, seed)[skip:, 0]

@@ -30,6 +30,11 @@ class Moments(NamedTuple):
     mean: Array
     sd: Array
 
+    @property
+    def varying(self) -> Array:
+        """Which vary by more than rounding error. Those that are not finite count too."""
+        return ~(self.sd <= 1e-13 * np.abs(self.mean))
+
 
 def normalise(log_weights: Array) -> tuple[Array, float]:
     """Weights that sum to one, and the log of what they summed to."""
@@ -110,7 +115,7 @@ def quantiles(sample: Sample, probabilities: Array) -> Array:
     return result
 
 
-def resample(weights: Array, size: int, seed: int = 0) -> Array:
+def resample(weights: Array, size: int, seed: int) -> Array:
     """Row numbers by systematic resampling, shuffled so that any run of them is a fair sample."""
     rng = np.random.default_rng(seed)
     positions = (np.arange(size) + rng.random()) / size

@@ -29,8 +29,8 @@ def integrate(
     if not np.isfinite(log_total):
         raise NotApplicable("The density is zero at every node.")
 
-    def smooth() -> Sample:
-        standard = hermite.smooth_sample(masses, nodes, dim, smooth_size(nodes))
+    def smooth(seed: int) -> Sample:
+        standard = hermite.smooth_sample(masses, nodes, dim, smooth_size(nodes), seed)
         return Sample(frame.place(standard.values), standard.weights)
 
     return Quadrature(grid, masses, smooth), log_total + frame.log_volume

@@ -120,7 +120,7 @@ def find_box(target: Target, modes: list[Mode], sides: dict[int, Side], nodes: i
     found = np.arange(len(given), target.dim)
     ends = box.ends.copy()
     ends[found] = _along_rays(matters, centres, found)
-    return replace(box, ends=_widened(matters, ends, found))
+    return replace(box, ends=_widened(matters, ends, found, target.context.stream(3)))
 
 
 def _along_rays(matters: Callable[..., Array], centres: Array, found: Array) -> Array:
@@ -134,9 +134,9 @@ def _along_rays(matters: Callable[..., Array], centres: Array, found: Array) -> 
     return signs * (signs * reached).max(axis=0)
 
 
-def _widened(matters: Callable[..., Array], ends: Array, found: Array) -> Array:
+def _widened(matters: Callable[..., Array], ends: Array, found: Array, seed: int) -> Array:
     """Moves each face out until no point on it matters, which follows a curved ridge."""
-    cube = sobol.uniform(FACE_POINTS if len(ends) > 1 else 1, len(ends))
+    cube = sobol.uniform(FACE_POINTS if len(ends) > 1 else 1, len(ends), seed)
     for _ in range(MOST_WIDENINGS):
         faces = np.tile(ends[:, 0] + cube * (ends[:, 1] - ends[:, 0]), (len(found), 2, 1, 1))
         faces[np.arange(len(found)), :, :, found] = ends[found, :, None]

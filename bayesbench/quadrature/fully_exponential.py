@@ -5,19 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesbench.core.errors import NotApplicable
-from bayesbench.methods.refinement.rising import by_importance
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, newton, sobol
 from bayesbench.numerics.weighted import Moments
 from bayesbench.search.modes import Mode
-from bayesbench.verdict import checks
 
 MOST_DIMENSIONS, MOST_SCALARS = 60, 400
 # The step of the differences of the cumulant function, over the scalar's sd.
 TILT = 0.01
 # Below this sd over the mean, E[h^2] - E[h]^2 is lost to rounding, and the two forms agree.
 LEAST_VARIATION = 3e-3
-CHECK_POINTS = 4096
 
 
 def require_small(target: Target, scalars: int, advice: str) -> None:
@@ -89,7 +86,7 @@ def laplace_moments(target: Target, mode: Mode, columns: Array, by_ratio: Array)
     Where `by_ratio` allows it and a scalar keeps its sign, they come from the integrals of h g and
     h^2 g. Otherwise they are the derivatives at zero of the log integral of exp(t h) g.
     """
-    standard = sobol.normal(256, target.dim)
+    standard = sobol.normal(256, target.dim, target.context.stream(3))
     probes = mode.frame.place(np.concatenate([0 * standard[:1], standard, 3 * standard]))
     inside = np.isfinite(target.log_density(probes))
     values = target.scalars(probes[inside])[:, columns]
@@ -117,23 +114,3 @@ def laplace_moments(target: Target, mode: Mode, columns: Array, by_ratio: Array)
             variances = np.where(ratio, means**2 * np.expm1(two - 2 * one), (one + two) / steps**2)
             moments.mean[columns], moments.sd[columns] = means, np.sqrt(variances)
     return moments
-
-
-def verdict(
-    target: Target, modes: list[Mode], moments: Moments
-) -> tuple[list[str], dict[str, float]]:
-    """Doubts and diagnostics. An expansion cannot see its own error, so points are weighed."""
-    absent = np.flatnonzero(np.isnan(moments.mean + moments.sd))
-    doubts = checks.other_modes(modes) or [
-        f"Laplace's method gives no variance for {target.labels[column]}." for column in absent[:1]
-    ]
-    if doubts:
-        return doubts, {}
-    control = by_importance(target, modes, CHECK_POINTS)
-    shift = checks.change(target, moments, control.posterior.moments(target))
-    doubts = (
-        checks.unsettled(shift, "when checked by importance sampling")
-        or [f"The check by importance sampling is in doubt. {d}" for d in control.doubts[:1]]
-        or checks.heavy_tails(target, modes[0].frame, moments, 6.0)
-    )
-    return doubts, {"check_shift": shift.size}

@@ -1,4 +1,4 @@
-"""A product rule with any axes, placed on a target and checked against lower orders."""
+"""A product rule with any axes, placed on a target."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -11,11 +11,8 @@ from bayesbench.model.target import Target
 from bayesbench.numerics import Array, product, weighted
 from bayesbench.numerics.axes import Axis, smooth_sample
 from bayesbench.numerics.elliptical import Frame
-from bayesbench.numerics.weighted import Moments, Sample
+from bayesbench.numerics.weighted import Sample
 from bayesbench.quadrature.adaptive_hermite import smooth_size
-from bayesbench.verdict import checks
-
-FEWEST_CHECKED_NODES = 5
 
 
 def choose_nodes(nodes: int | None, defaults: Mapping[int, int], dim: int, limit: int) -> int:
@@ -41,27 +38,13 @@ def integrate(
     if not np.isfinite(log_total):
         raise NotApplicable("The density is zero at every node.")
 
-    def smooth() -> Sample:
+    def smooth(seed: int) -> Sample:
         # Each point costs as much as a pass over the grid.
         size = smooth_size(max(grid.shape)) // (4 if len(grid) > 2**12 else 1)
-        dense = smooth_sample(axes, masses.reshape(grid.shape), max(size, 2**12))
+        dense = smooth_sample(axes, masses.reshape(grid.shape), max(size, 2**12), seed)
         return Sample(place(dense.values), dense.weights)
 
     return Quadrature(grid, masses, smooth), log_total
-
-
-def against_lower_orders(
-    target: Target, fine: Moments, nodes: int, lower: Sequence[int], rule: Callable[..., Quadrature]
-) -> tuple[list[str], dict[str, float]]:
-    """Doubts and diagnostics from `rule` at the `lower` orders: two, as one can agree by chance."""
-    if nodes < FEWEST_CHECKED_NODES:
-        return [f"Fewer than {FEWEST_CHECKED_NODES} nodes leave no order to check against."], {}
-    between = f"between {min(lower)} and {nodes} nodes"
-    try:
-        change = max(checks.change(target, rule(order).moments(target), fine) for order in lower)
-    except NotApplicable:
-        return [f"The rule finds no mass at an order {between}."], {}
-    return checks.unsettled(change, between), {"change_between_orders": change.size}
 
 
 def reordered(frame: Frame, order: Array) -> Frame:

@@ -8,12 +8,10 @@ from bayesbench.core.errors import NotApplicable
 from bayesbench.core.limits import require_affordable
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
-from bayesbench.numerics.closed_forms import mix
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.stretched import StretchedGrid
-from bayesbench.numerics.weighted import Moments, Sample
-from bayesbench.search.modes import find_modes, require_smooth
-from bayesbench.verdict import checks
+from bayesbench.numerics.weighted import Sample
+from bayesbench.search.modes import Survey, find_modes
 
 DEFAULT_NODES = {1: 49, 2: 33, 3: 21, 4: 15}
 FEWEST_DEFAULT_NODES = 11
@@ -34,7 +32,10 @@ class OuterRule:
     points: Array
     weights: Array
     log_evidence: float
-    doubts: list[str]
+    survey: Survey
+    # The largest share of the mass on a face of the grid, and the nearest face in sds.
+    face_share: float
+    reach: float
 
     def spread(self, cube: Array) -> Sample:
         """Weighted points between the nodes, since the nodes alone give no smooth quantiles."""
@@ -45,20 +46,16 @@ class OuterRule:
         weights, _ = weighted.normalise(self.outer.log_density(points) - log_proposal)
         return Sample(points, weights)
 
-    def changes(self, target: Target, given: Moments) -> dict[str, checks.Change]:
-        """How the mixed moments move on every other node, and without the outermost ones."""
+    def subsets(self) -> dict[str, Array]:
+        """Weights of rougher rules on the same points, by what sets each apart."""
         digits, last = self.grid.digits[self.kept], self.grid.steps.shape[1] - 1
-        subsets = {
+        chosen = {
             "on every other node": (digits % 2 == 0).all(axis=1),
             "without the outermost nodes": ((digits > 0) & (digits < last)).all(axis=1),
         }
-        fine = mix(self.weights, given)
         with np.errstate(invalid="ignore"):
             return {
-                how: checks.change(
-                    target, mix(self.weights * rows / (self.weights @ rows), given), fine
-                )
-                for how, rows in subsets.items()
+                how: self.weights * rows / (self.weights @ rows) for how, rows in chosen.items()
             }
 
 
@@ -70,8 +67,8 @@ def outer_rule(outer: Target, nodes: int | None, row_size: int, limit: int) -> O
             f"{nodes**outer.dim:,} nodes with {row_size:,} numbers at each pass the limit of "
             f"{LARGEST_TABLE:,} numbers. Use fewer nodes, or fewer outer variables."
         )
-    modes = find_modes(outer)
-    mode = require_smooth(modes)
+    survey = find_modes(outer)
+    mode = survey.smooth_mode()
     # The fall in log density that the rule spans: few nodes are better spent near the mode.
     fall = float(np.clip(0.7 * nodes, 9, 40))
     rays = np.stack([-mode.frame.scale.T, mode.frame.scale.T])
@@ -95,9 +92,8 @@ def outer_rule(outer: Target, nodes: int | None, row_size: int, limit: int) -> O
 
     kept = weights > 1e-30
     log_evidence = log_total + mode.frame.log_volume
-    doubts = checks.other_modes(modes)
-    if grid.margins(weights)[:, [0, -1]].max() > 2e-3:
-        doubts.append("The outer variables have mass at the edge of the rule.")
+    face = float(grid.margins(weights)[:, [0, -1]].max())
+    points, weights = points[kept], weights[kept]
     return OuterRule(
-        outer, mode.frame, grid, kept, points[kept], weights[kept], log_evidence, doubts
+        outer, mode.frame, grid, kept, points, weights, log_evidence, survey, face, reach.min()
     )

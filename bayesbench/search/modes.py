@@ -1,20 +1,23 @@
-"""Finds a target's modes from a fixed spread of starts."""
+"""Finds a density's modes from a seeded spread of starts, as many whatever they cost."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayesbench.core.density import Density
 from bayesbench.core.errors import ModelError, NotApplicable
-from bayesbench.model.target import Target
 from bayesbench.numerics import Array, newton
 from bayesbench.numerics.elliptical import Frame, squared_norm
 from bayesbench.search.propriety import require_proper
 
-# Starts of the first search, by the cost of an evaluation. A second summit calls for more.
-CHEAP, COSTLY = 2_000, 100_000
+# Starts of the first search. A rugged model or a second summit calls for all that there are.
+USUAL_STARTS = 16
 # Climbs that end within this many sds of each other have found the same mode.
 SAME_MODE = 0.5
+
+type Climb = Callable[[Density, Array], newton.Ascent]
 
 
 @dataclass(frozen=True)
@@ -36,74 +39,68 @@ class Mode:
         return squared_norm(self.frame.standardise(points))
 
 
-def find_modes(target: Target, starts: int | None = None) -> list[Mode]:
-    """Distinct summits, flawless ones first and then the heaviest.
+@dataclass(frozen=True)
+class Survey:
+    """Distinct summits, flawless ones first and then the heaviest, and the starts behind them."""
 
-    Raises ModelError if the posterior is improper or unidentified.
-    """
-    rough = target.search.arrived > newton.NEAR  # its derivatives are dear, as well as rough
-    costly = target.cost >= COSTLY
-    most = 16 if costly or rough else len(target.starts)
-    few = 3 if costly else 4 if rough else 8 if target.cost * target.dim > CHEAP else 16
-    first = starts or (most if target.rugged and not (costly or rough) else few)
-    candidates = finite_starts(target, first)
-    iterations = 40 if rough else 200
-    if costly and starts is None:
-        modes = _climb(target, candidates[:1], [], iterations)
-        modes = _climb(target, _beyond_valleys(target, candidates[1:], modes), modes, iterations)
-    else:
-        modes = _climb(target, candidates, [], iterations)
-    if starts is None and first < most and sum(not mode.flaw for mode in modes) > 1:
-        more = finite_starts(target, most)[len(candidates) :]
-        modes = _climb(target, more, modes, 40 if rough else 100)
+    modes: list[Mode]
+    starts: int
+
+    @property
+    def others(self) -> list[Mode]:
+        return self.modes[1:]
+
+    def smooth_mode(self) -> Mode:
+        """The main mode, for a method that needs a Gaussian there."""
+        if self.modes[0].flaw:
+            raise NotApplicable(f"{self.modes[0].flaw} Try `importance` or `nested`.")
+        return self.modes[0]
+
+
+def by_newton(density: Density, starts: Array) -> newton.Ascent:
+    return newton.ascend(density, starts, merge=True)
+
+
+def find_modes(density: Density, starts: int | None = None, climb: Climb = by_newton) -> Survey:
+    """Raises ModelError if the posterior is improper or unidentified."""
+    density.context.announce("searching for modes")
+    most = len(density.starts)
+    count = starts or (most if density.rugged else USUAL_STARTS)
+    candidates = finite_starts(density, count)
+    modes = with_summits(density, climb(density, candidates), [])
+    if starts is None and count < most and sum(not mode.flaw for mode in modes) > 1:
+        count = most
+        if len(more := finite_starts(density, most)[len(candidates) :]):
+            modes = with_summits(density, climb(density, more), modes)
     if not modes:
         raise NotApplicable("The density has no finite derivatives at any start.")
     if not all(mode.flaw for mode in modes):
-        modes = [mode for mode in modes if not mode.flaw or not _is_noise(target, mode)]
+        modes = [mode for mode in modes if not mode.flaw or not _is_noise(density, mode)]
     modes.sort(key=lambda mode: (bool(mode.flaw), -mode.log_mass))
-    if not target.surely_proper:
-        require_proper(target, modes, candidates)
-    return modes
+    if not density.surely_proper:
+        require_proper(density, modes, candidates)
+    return Survey(modes, count)
 
 
-def require_smooth(modes: list[Mode]) -> Mode:
-    """The main mode, for a method that needs a Gaussian there."""
-    if modes[0].flaw:
-        raise NotApplicable(f"{modes[0].flaw} Try `importance` or `nested`.")
-    return modes[0]
-
-
-def finite_starts(target: Target, count: int) -> Array:
-    starts = target.starts
-    finite = np.isfinite(target.log_density(starts[:count]))
+def finite_starts(density: Density, count: int) -> Array:
+    starts = density.starts
+    finite = np.isfinite(density.log_density(starts[:count]))
     if finite.all():
         return starts[:count]
     for spread in (1, 4, 30, 1e3, 1e6, 0.1):
         wider = starts[0] + spread * (starts - starts[0])
-        found = wider[np.isfinite(target.log_density(wider))]
+        found = wider[np.isfinite(density.log_density(wider))]
         if len(found):
             return found[:count]
     raise ModelError(
-        f"The density of {target.culprit(starts[0])} is zero or undefined at every start tried. "
+        f"The density of {density.culprit(starts[0])} is zero or undefined at every start tried. "
         "Check that the data lie in its support, or give the free variables an initval."
     )
 
 
-def _beyond_valleys(target: Target, starts: Array, modes: list[Mode]) -> Array:
-    """The starts from which a straight line to the known mode is not uphill all the way."""
-    if not modes or modes[0].flaw:
-        return starts
-    centre = modes[0].frame.centre
-    points = centre + np.array([1, 0.7, 0.4, 0.15])[:, None, None] * (starts - centre)
-    heights = target.log_density(points.reshape(-1, target.dim)).reshape(4, -1)
-    uphill = (heights[1:] > heights[:-1]).all(axis=0) & (heights[-1] < modes[0].log_density)
-    return starts[~uphill]
-
-
-def _climb(target: Target, starts: Array, known: list[Mode], iterations: int) -> list[Mode]:
-    """`known`, with the summits that these starts add to it."""
+def with_summits(density: Density, ascent: newton.Ascent, known: list[Mode]) -> list[Mode]:
+    """`known`, with the summits that these climbs add to it."""
     modes = list(known)
-    ascent = newton.ascend(target, starts, iterations, target.search, merge=True)
     for row in np.lexsort((-ascent.values, ~ascent.stationary, ascent.merged)):
         if not np.isfinite(ascent.values[row]):
             continue
@@ -113,28 +110,28 @@ def _climb(target: Target, starts: Array, known: list[Mode], iterations: int) ->
             nearest = int(np.argmin(distances))
             modes[nearest] = replace(modes[nearest], hits=modes[nearest].hits + 1)
         else:
-            modes.append(_mode(target, ascent, row))
+            modes.append(_mode(density, ascent, row))
     return modes
 
 
-def _is_noise(target: Target, mode: Mode) -> bool:
+def _is_noise(density: Density, mode: Mode) -> bool:
     """Whether a summit is rounding error, as where log-gamma terms of 1e25 should cancel."""
     centre = mode.frame.centre
     steps = np.diag(1e-9 * np.abs(centre))[np.argsort(-np.abs(centre))[:8]]
     points = centre + np.arange(-1, 3)[:, None, None] * steps
-    heights = target.log_density(points.reshape(-1, target.dim)).reshape(4, -1)
+    heights = density.log_density(points.reshape(-1, density.dim)).reshape(4, -1)
     with np.errstate(invalid="ignore"):
         second, third = np.diff(heights, 2, axis=0)[0], np.diff(heights, 3, axis=0)[0]
         return bool((np.isfinite(third) & (np.abs(third) > 0.1 + 0.01 * np.abs(second))).any())
 
 
-def _mode(target: Target, ascent: newton.Ascent, row: int) -> Mode:
+def _mode(density: Density, ascent: newton.Ascent, row: int) -> Mode:
     units, eigenvalues, vectors = newton.curvature(ascent.hessians[row])
     flaw = ""
     if not ascent.stationary[row]:
         flaw = "The density has no smooth peak: it rises to a wall, to a kink or without end."
     elif eigenvalues[0] < 10 * newton.SINGULAR:
-        name = target.coordinates.name_at(int(np.argmax(np.abs(vectors[:, 0]))))
+        name = density.coordinates.name_at(int(np.argmax(np.abs(vectors[:, 0]))))
         flaw = f"The density has no curvature along {name!r} at its peak."
     sizes = np.abs(eigenvalues)
     root = vectors / np.sqrt(np.where(sizes < 10 * newton.SINGULAR, 1, sizes))

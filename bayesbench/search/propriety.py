@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 
+from bayesbench.core.density import Density
 from bayesbench.core.errors import ModelError
-from bayesbench.model.target import Target
 from bayesbench.numerics import Array, newton
 
 if TYPE_CHECKING:
@@ -20,23 +20,22 @@ FAR, FAR_IF_TRANSFORMED = 1e20, 100.0
 DEEPEST_PLATEAU = 50.0
 
 
-def require_proper(target: Target, modes: list["Mode"], starts: Array) -> None:
+def require_proper(density: Density, modes: list["Mode"], starts: Array) -> None:
     main = modes[0]
     bases = [main.frame.centre]
     if main.flaw:
         # A run to infinity leaves no usable summit, and exact zeros keep a funnel's neck open.
-        nudge = 1e-3 * (starts[-1] - target.starts[0]) + 1e-6
+        nudge = 1e-3 * (starts[-1] - density.starts[0]) + 1e-6
         bases = [main.frame.centre + nudge, starts[-1] + nudge]
     for base in bases:
-        require_falling(target, base, np.arange(target.dim))
-    if target.cost < 100_000 or main.flaw:
-        _along_ridges(target, main, starts[0])
-    _along_curves(target, modes, starts)
+        require_falling(density, base, np.arange(density.dim))
+    _along_ridges(density, main, starts[0])
+    _along_curves(density, modes, starts)
 
 
-def _refuse(target: Target, weights: Array) -> NoReturn:
+def _refuse(density: Density, weights: Array) -> NoReturn:
     involved = np.flatnonzero(np.abs(weights) > 0.2 * np.abs(weights).max())
-    names = ", ".join(dict.fromkeys(repr(target.coordinates.name_at(int(at))) for at in involved))
+    names = ", ".join(dict.fromkeys(repr(density.coordinates.name_at(int(at))) for at in involved))
     raise ModelError(
         f"The posterior is improper or unidentified: it does not fall off along {names}. "
         "Give it a proper prior, or remove what the data cannot identify."
@@ -52,19 +51,19 @@ def _never_falls(heights: Array, base: float) -> Array:
     return straight & (first >= -1e-9) & (heights > base - DEEPEST_PLATEAU).all(axis=0)
 
 
-def require_falling(target: Target, base: Array, coordinates: Array) -> None:
+def require_falling(density: Density, base: Array, coordinates: Array) -> None:
     """From `base`, the density must fall in the end along each of these coordinates."""
-    axes = (coordinates[:, None] == np.arange(target.dim)) * 1.0
+    axes = (coordinates[:, None] == np.arange(density.dim)) * 1.0
     axes = np.concatenate([axes, -axes])
-    distances = np.outer([1, 2, 3], np.where(target.transformed, FAR_IF_TRANSFORMED, FAR))
-    points = (base + distances[:, None] * axes).reshape(-1, target.dim)
-    heights = target.log_density(np.concatenate([base[None], points]))
+    distances = np.outer([1, 2, 3], np.where(density.transformed, FAR_IF_TRANSFORMED, FAR))
+    points = (base + distances[:, None] * axes).reshape(-1, density.dim)
+    heights = density.log_density(np.concatenate([base[None], points]))
     level = _never_falls(heights[1:].reshape(3, -1), heights[0])
     if np.isfinite(heights[0]) and level.any():
-        _refuse(target, np.abs(axes[level]).sum(axis=0))
+        _refuse(density, np.abs(axes[level]).sum(axis=0))
 
 
-def _along_ridges(target: Target, mode: "Mode", start: Array) -> None:
+def _along_ridges(density: Density, mode: "Mode", start: Array) -> None:
     """The principal axes at the summit, and the way that the climb was heading."""
     centre, sd = mode.frame.centre, mode.frame.sd
     axes, lengths, _ = np.linalg.svd(mode.frame.scale / sd[:, None])
@@ -72,30 +71,28 @@ def _along_ridges(target: Target, mode: "Mode", start: Array) -> None:
     directions = np.concatenate([directions, [centre - start]])
     radii = np.array([3.0, 30.0, 300.0])
     points = centre + radii[:, None, None] * directions
-    heights = target.log_density(points.reshape(-1, target.dim)).reshape(len(radii), -1)
+    heights = density.log_density(points.reshape(-1, density.dim)).reshape(len(radii), -1)
     level = (np.abs(heights - mode.log_density) < 0.05).all(axis=0)
     # The last direction has no natural length, so it counts only if it is a long way.
     level[-1] = np.isfinite(heights[:, -1]).all() and (
         (np.abs(heights[:, -1] - mode.log_density) < 1e-4).all()
-        and mode.log_density > target.log_density(start[None])[0] + 0.1
+        and mode.log_density > density.log_density(start[None])[0] + 0.1
     )
     if level.any():
         row = int(np.argmax(level))
-        _refuse(target, directions[row] / (1 if row == len(level) - 1 else sd))
+        _refuse(density, directions[row] / (1 if row == len(level) - 1 else sd))
 
 
-def _along_curves(target: Target, modes: list["Mode"], starts: Array) -> None:
+def _along_curves(density: Density, modes: list["Mode"], starts: Array) -> None:
     """Summits of one height in many places are a ridge. Is there more of it far away?"""
     top = max(mode.log_density for mode in modes)
     tied = np.array([mode.frame.centre for mode in modes if mode.log_density > top - 1e-7])
     if len(tied) < 3:
         return
     # Each far start keeps one coordinate far out, so that it does not slide back to the middle.
-    stretch = np.where(target.transformed, 10, 300) * np.eye(target.dim)[:16]
-    far = newton.ascend(
-        target, np.concatenate([tied[0] * (1 + stretch), starts * 30]), search=target.search
-    )
+    stretch = np.where(density.transformed, 10, 300) * np.eye(density.dim)[:16]
+    far = newton.ascend(density, np.concatenate([tied[0] * (1 + stretch), starts * 30]))
     ends = far.points[far.stationary & (np.abs(far.values - top) < 1e-7)]
     extent = np.abs(tied).max(axis=0) + np.ptp(tied, axis=0)
     if len(ends) and (np.abs(ends) > 3 * extent + 1e-6).any():
-        _refuse(target, np.ptp(tied, axis=0) > 1e-4 * extent)
+        _refuse(density, np.ptp(tied, axis=0) > 1e-4 * extent)

@@ -1,42 +1,98 @@
 """The verdict on supplied conditional results, which may simply be wrong."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import cast
+
 import numpy as np
 import scipy
 
+from bayesbench.core.answer import Answer
+from bayesbench.core.density import Density
+from bayesbench.core.findings import Check, Finding
+from bayesbench.core.posteriors import Quadrature
 from bayesbench.latent.mixed_posterior import MixedPosterior
+from bayesbench.latent.supplied_marginal import SuppliedMarginal
 from bayesbench.numerics import Array, weighted
+from bayesbench.numerics.closed_forms import mix
 from bayesbench.numerics.stretched import StretchedGrid
-from bayesbench.verdict import checks
+from bayesbench.numerics.weighted import Moments, Sample
+from bayesbench.verdict.comparison import largest, promised, shift, worst_of
+from bayesbench.verdict.surroundings import Surroundings
+from bayesbench.verdict.thresholds import HEAVIEST_FACE, LARGEST_DENSITY_GAP, LIMITS
+from bayesbench.verdict.trust import examined
 
-# An error of 0.1 sd in a conditional mean shows as a gap of about 0.1 in the log density.
-LARGEST_GAP = 0.01
 # Nodes on each axis, by the number of auxiliary dimensions.
 AUXILIARY_NODES = {0: 1, 1: 25, 2: 25, 3: 17}
 
 
-def verdict(posterior: MixedPosterior) -> tuple[list[str], dict[str, float]]:
-    """Doubts and diagnostics."""
-    changes = posterior.changes()
-    how = max(changes, key=lambda how: changes[how].size)
-    gaps = density_gaps(posterior)
-    gap = float(np.abs(gaps).max())
-    doubts = [
-        f"{name!r} has another transform in the supplied results, so its support may differ."
-        for name in posterior.parts.differently_constrained()
-    ]
-    if np.isnan(gap):
-        doubts.append("The supplied results could not be compared with the model's density.")
-    elif gap > LARGEST_GAP and np.isfinite(gap) and np.ptp(gaps) < LARGEST_GAP:
-        doubts.append(
+def checked(answer: Answer, posterior: MixedPosterior) -> Answer:
+    """`answer`, with the findings on the conditional results that it rests on."""
+    rule, gaps = posterior.outer_rule, density_gaps(posterior)
+    order = largest(_rougher(posterior))
+    answer = answer.noting(
+        *_differences(posterior, gaps),
+        Finding(Check.EDGE, LIMITS[Check.EDGE] * rule.face_share / HEAVIEST_FACE, how="the rule"),
+        order,
+        density_gap=float(np.abs(gaps).max()),
+        change_between_orders=order.size,
+    )
+    marginal, nodes = (
+        cast(Density, SuppliedMarginal(posterior)),
+        Quadrature(rule.points, rule.weights),
+    )
+    return examined(
+        answer, Surroundings(marginal, rule.survey, nodes, rule.reach, rule.survey.others)
+    )
+
+
+def _differences(posterior: MixedPosterior, gaps: Array) -> Iterator[Finding]:
+    for name in posterior.parts.differently_constrained():
+        flaw = f"{name!r} has another transform in the supplied results, so its support may differ."
+        yield Finding.failed(Check.SUPPLIED, flaw, name)
+    finding = Finding(Check.SUPPLIED, float(np.abs(gaps).max()))
+    if np.isnan(finding.size):
+        flaw = "The supplied results could not be compared with the model's density."
+        finding = replace(finding, flaw=flaw)
+    elif np.isfinite(finding.size) and np.ptp(gaps) < LARGEST_DENSITY_GAP:
+        flaw = (
             f"The supplied log density is the model's plus {gaps.mean():.4g}: "
             "a constant is missing, or a support differs."
         )
-    elif gap > LARGEST_GAP:
-        doubts.append(
-            f"The supplied results are not this model's: the log densities differ by {gap:.2g}."
+        finding = replace(finding, flaw=flaw)
+    yield finding
+
+
+def _rougher(posterior: MixedPosterior) -> Iterator[Finding]:
+    """How far the moments move under each rougher way to compute them."""
+    target, rule, known = posterior.parts.target, posterior.outer_rule, posterior.known
+    fine = mix(rule.weights, posterior.given)
+    for how, weights in rule.subsets().items():
+        with np.errstate(invalid="ignore"):
+            rough = mix(weights, posterior.given)
+        yield shift(Check.ORDER, target, rough, fine, how)
+
+    def moved(columns: Array, values: Array, weights: Array, how: str) -> Finding:
+        rough = Moments(known.mean.copy(), known.sd.copy())
+        rough.mean[columns], rough.sd[columns] = weighted.moments(
+            [Sample(values, weights / weights.sum())]
         )
-    doubts += posterior.outer_rule.doubts + checks.unsettled(changes[how], how)
-    return doubts, {"density_gap": gap, "change_between_orders": changes[how].size}
+        return shift(Check.ORDER, target, rough, known, how)
+
+    if posterior.fixed.any():
+        dense = posterior.between_nodes
+        yield moved(posterior.fixed, dense.values, dense.weights, "between the nodes")
+    if (sampled := posterior.sampled).any():
+        joint, half = posterior.joint, len(posterior.joint.weights) // 2
+        yield moved(
+            sampled, joint.values[:half, sampled], joint.weights[:half], "on half of the points"
+        )
+        # A variance that one point carries is that of a tail which the points do not reach.
+        with np.errstate(all="ignore"):
+            terms = joint.weights[:, None] * joint.squared_offsets(known.mean) / known.sd**2
+        among = sampled & promised(target, known)
+        shares = np.nan_to_num(terms).max(axis=0)
+        yield worst_of(Check.ORDER, target, shares, among, "with its farthest point")
 
 
 def density_gaps(posterior: MixedPosterior) -> Array:
@@ -49,8 +105,9 @@ def density_gaps(posterior: MixedPosterior) -> Array:
     nodes = AUXILIARY_NODES[len(auxiliary)] ** len(auxiliary)
     count = int(np.clip(2**20 // (nodes * parts.row_size()), 4, 64 if len(auxiliary) else 256))
     # The root sends more of the points to the tails.
-    outer_points = rule.points[weighted.resample(np.sqrt(rule.weights), count)]
-    points = posterior.draw(outer_points, np.random.default_rng(0).random((count, natural.dim)))
+    outer_points = rule.points[weighted.resample(np.sqrt(rule.weights), count, posterior.seed)]
+    cube = np.random.default_rng(posterior.seed).random((count, natural.dim))
+    points = posterior.draw(outer_points, cube)
 
     def supplied(outer_rows: Array) -> Array:
         """(count, n, outer dim) -> (count, n), with the inner variables held at their draws."""
@@ -79,7 +136,10 @@ def density_gaps(posterior: MixedPosterior) -> Array:
             rows[..., auxiliary] = placed = centres[:, None] + standard @ scales.swapaxes(1, 2)
             logs = supplied(rows) + log_weights + np.linalg.slogdet(scales)[1][:, None]
             totals, before = scipy.special.logsumexp(logs, axis=1), totals
-            if not np.isfinite(totals).all() or np.abs(totals - before).max() < LARGEST_GAP / 4:
+            if (
+                not np.isfinite(totals).all()
+                or np.abs(totals - before).max() < LARGEST_DENSITY_GAP / 4
+            ):
                 break
             weights = scipy.special.softmax(logs, axis=1)
             centres = np.einsum("nm,nmi->ni", weights, placed)

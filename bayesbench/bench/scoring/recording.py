@@ -108,4 +108,4 @@ def _draws(fit: Approximation, scored: Scored) -> Array | None:
         return None
     count = int(np.clip(MOST_NUMBERS // len(scored.labels), LEAST_DRAWS, MOST_DRAWS))
     columns = pd.Index(fit._target.labels).get_indexer(scored.labels)
-    return sample.values[np.ix_(weighted.resample(sample.weights, count), columns)]
+    return sample.values[np.ix_(weighted.resample(sample.weights, count, 0), columns)]

@@ -24,5 +24,5 @@ def approximate(target: Target, *, steps: PositiveInt = 10_000, seed: int = SEED
         parts = {name: flat[part] for name, part, *_ in fitted.ordering.values()}
         return target.compiled.graph.join(parts)
 
-    points = as_point(mean) + as_point(sd) * sobol.balanced_normal(POINTS, target.dim)
+    points = as_point(mean) + as_point(sd) * sobol.balanced_normal(POINTS, target.dim, seed)
     return Answer(WeightedPoints(points), diagnostics={"last_loss": float(fitted.hist[-1])})

@@ -1,165 +1,146 @@
-"""Integrates a target with a given effort, or with as much as a tolerance needs."""
+"""Answers of rising cost, and the choice among them."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from bayesbench.core.answer import Answer
-from bayesbench.importance.self_normalised import judge
+from bayesbench.core.context import Context
+from bayesbench.core.density import Density
+from bayesbench.core.findings import Check, Finding, Form
+from bayesbench.importance.defensive import Probe, defended
 from bayesbench.importance.student_mixture import Proposal, adapt, proposal_at
-from bayesbench.model.target import Target
-from bayesbench.numerics import Array, hermite
-from bayesbench.numerics.elliptical import Frame
+from bayesbench.methods.refinement import fixed
 from bayesbench.numerics.weighted import Moments
 from bayesbench.quadrature import adaptive_hermite
-from bayesbench.search.modes import COSTLY, Mode, require_smooth
-from bayesbench.verdict import checks
-from bayesbench.verdict.tail_chase import SUSPECT_KURTOSIS, chase_tails
+from bayesbench.search.modes import Survey
+from bayesbench.verdict.comparison import largest, shift
+from bayesbench.verdict.cross_check import cross_check, probe_size
+from bayesbench.verdict.modes import other_modes
+from bayesbench.verdict.thresholds import FILLED_DIMENSIONS, TRUSTED_ERROR
+from bayesbench.verdict.trust import doubts_about, estimated_error, examined, failed, fails
 
 ORDERS = (3, 4, 5, 7, 10, 14, 20, 28, 40, 56)
-# A product rule with more points than this does no better than Sobol points.
-LARGEST_PRODUCT = 3000
-FEWEST_POINTS = 1024
 # Doubles in a set of points.
 LARGEST_POINT_SET = 2**24
+FEWEST_POINTS, LARGEST_REFIT = 64, 2**15
+# Effective size over size, below which the proposal is fitted again.
+EVEN_WEIGHTS = 0.4
+# No more effort can mend these.
+LASTING = (Check.SEARCH, Check.WALL)
+# These call for points in other places, and not just for more of them.
+MISSED_MASS = (Check.CROSS_CHECK, Check.TAILS, Check.PARETO, Check.FAR_POINTS)
 
 
-def noted(answer: Answer, doubts: list[str], **diagnostics: Any) -> Answer:
-    return replace(
-        answer,
-        doubts=[*doubts, *answer.doubts],
-        diagnostics={**answer.diagnostics, **diagnostics},
-    )
+@dataclass(frozen=True)
+class Effort:
+    """Work stops when the fit's evaluations would pass `budget`. One point costs `each` of them.
+
+    A product rule with more than `largest_product` points does no better than Sobol points.
+    """
+
+    tolerance: float
+    budget: int
+    each: int = 1
+    largest_product: int = 3000
+    first_points: int = 1024
+    pilot: int | None = None
+
+    def points_left(self, context: Context) -> int:
+        return (self.budget - context.evaluations) // self.each
 
 
-def error_of(answer: Answer) -> float:
-    return answer.diagnostics.get("error_estimate", np.inf)
+def rising(density: Density, survey: Survey, effort: Effort) -> Iterator[Answer]:
+    main, troubled = survey.modes[0], True
+    if not main.flaw and not fails(other_modes(main, survey.others)):
+        troubled = False
+        for answer in _product_rules(density, survey, effort):
+            yield answer
+            troubled = True
+            if failed(answer, *LASTING):
+                return
+            if failed(answer, Check.CROSS_CHECK):
+                break
+    yield from _point_sets(density, survey, effort, troubled and density.dim <= FILLED_DIMENSIONS)
 
 
-def by_product_rule(target: Target, modes: list[Mode], nodes: int) -> Answer:
-    frame = require_smooth(modes).frame
-    rule, log_evidence = adaptive_hermite.integrate(target.log_density, frame, nodes)
-    answer = Answer(rule, log_evidence=log_evidence, doubts=[])
-    if nodes < 5:
-        answer = noted(answer, ["Fewer than 5 nodes leave no lower order to check against."])
-    else:
-        # Two lower orders, one odd and one even, since one alone can agree by chance.
-        lower = min(nodes - 2, round(0.7 * nodes))
-        rules = [
-            adaptive_hermite.integrate(target.log_density, frame, n)[0] for n in (lower, lower + 1)
-        ]
-        moments = rule.moments(target)
-        change = max(checks.change(target, rough.moments(target), moments) for rough in rules)
-        answer = _checked(target, answer, frame, nodes, change, checks.TRUSTED_ERROR)
-    return noted(answer, checks.other_modes(modes), modes=len(modes))
-
-
-def _checked(
-    target: Target,
-    answer: Answer,
-    frame: Frame,
-    nodes: int,
-    change: checks.Change,
-    tolerance: float,
-) -> Answer:
-    doubts = checks.unsettled(change, f"between {nodes} nodes and fewer")
-    if not doubts and change.size <= tolerance:
-        reach = hermite.rule(nodes)[0][-1] + 0.5
-        doubts = checks.heavy_tails(target, frame, answer.posterior.moments(target), max(reach, 3))
-    return noted(answer, doubts, error_estimate=change.size)
-
-
-def by_importance(target: Target, modes: list[Mode], points: int) -> Answer:
-    pilot = max(_pilot_size(target), min(points // 4, 2**13))
-    proposal = adapt(target.log_density, proposal_at(target, modes), pilot, rounds=12)
-    drawn, log_proposal = proposal.draw(points)
-    answer = _judged(target, proposal, drawn, target.log_density(drawn) - log_proposal)
-    return noted(
-        answer, checks.unfinished_search(modes), modes=len(modes), components=len(proposal.frames)
-    )
-
-
-def _pilot_size(target: Target) -> int:
-    return max(256, 1 << (48 * target.dim).bit_length())
-
-
-def _judged(
-    target: Target, proposal: Proposal, points: Array, log_ratios: Array, wanted: float = np.inf
-) -> Answer:
-    answer = judge(target, points, log_ratios, proposal.main_frame, wanted)
-    if answer.doubts or answer.diagnostics["kurtosis"] < SUSPECT_KURTOSIS:
-        return answer
-    return noted(answer, chase_tails(target, proposal, answer, min(len(points), 2**13)))
-
-
-def rising(target: Target, modes: list[Mode], tolerance: float, budget: int) -> Iterator[Answer]:
-    """Answers of rising cost, until the next would take `target.evaluations` past `budget`."""
-    if not modes[0].flaw and not checks.other_modes(modes) and 5**target.dim <= LARGEST_PRODUCT:
-        yield from _product_rules(target, modes, tolerance, budget)
-    yield from _point_sets(target, modes, tolerance, budget)
-
-
-def _product_rules(
-    target: Target, modes: list[Mode], tolerance: float, budget: int
-) -> Iterator[Answer]:
-    frame = modes[0].frame
-    # Where points are dear, a posterior so Gaussian that 2 and 3 nodes agree is taken as it is.
-    orders = (2, *ORDERS) if target.cost >= COSTLY else ORDERS
+def _product_rules(density: Density, survey: Survey, effort: Effort) -> Iterator[Answer]:
+    frame = survey.modes[0].frame
     earlier: list[Moments] = []
-    for nodes in orders:
-        size = nodes**target.dim
-        if size > LARGEST_PRODUCT or target.evaluations + size > budget:
+    for nodes in ORDERS:
+        # No answer comes before the third order.
+        size = max(nodes, ORDERS[2]) ** density.dim
+        if size > min(effort.largest_product, effort.points_left(density.context)):
             return
-        rule, log_evidence = adaptive_hermite.integrate(target.log_density, frame, nodes)
-        moments = rule.moments(target)
-        if len(earlier) > 1 or (earlier and orders[0] == 2):
-            last = checks.change(target, earlier[-1], moments)
-            before = checks.change(target, earlier[-2], moments) if len(earlier) > 1 else last
-            change = max(last, before._replace(size=before.size / 2))
-            answer = Answer(rule, log_evidence=log_evidence, doubts=[])
-            answer = _checked(target, answer, frame, nodes, change, tolerance)
-            yield noted(answer, [], chosen="gauss_hermite", nodes=nodes, modes=len(modes))
+        density.context.announce(f"integrating with {nodes} nodes on each axis")
+        rule, log_evidence = adaptive_hermite.integrate(density.log_density, frame, nodes)
+        moments = rule.moments(density)
+        if len(earlier) > 1:
+            how = f"between {nodes} nodes and fewer"
+            before, last = (shift(Check.ORDER, density, low, moments, how) for low in earlier[-2:])
+            # An order that is two steps back is expected to be at least twice as far off.
+            order = largest([last, Finding(Check.ORDER, before.size / 2, before.label, how)])
+            answer = Answer(rule, log_evidence=log_evidence, forms=[Form.RULE], findings=[order])
+            if order.size <= effort.tolerance:
+                answer = examined(answer, fixed.around_rule(density, survey, rule, frame, nodes))
+            yield answer.noting(chosen="gauss_hermite", nodes=nodes)
             frame = adaptive_hermite.refitted(rule, frame)
         earlier.append(moments)
 
 
 def _point_sets(
-    target: Target, modes: list[Mode], tolerance: float, budget: int
+    density: Density, survey: Survey, effort: Effort, defensive: bool
 ) -> Iterator[Answer]:
-    pilot = _pilot_size(target)
-    rounds = int(np.clip((budget - target.evaluations) // (4 * pilot), 0, 12))
-    proposal = adapt(target.log_density, proposal_at(target, modes), pilot, rounds)
-    size = min(max(FEWEST_POINTS, 2 * pilot), _fitting(budget - target.evaluations))
-    points, log_ratios = np.empty((0, target.dim)), np.empty(0)
-    while size >= 64:
-        drawn, log_proposal = proposal.draw(size, skip=len(points))
+    context, tolerance = density.context, effort.tolerance
+    pilot = effort.pilot or fixed.pilot_size(density.dim)
+    rounds = int(np.clip(effort.points_left(context) // (4 * pilot), 0, fixed.ADAPTATION_ROUNDS))
+    context.announce("fitting a proposal")
+    first = proposal_at(density, survey.modes)
+    proposal = core = adapt(density.log_density, first, pilot, rounds, context.stream(10))
+    if defensive:
+        proposal = defended(density, core, survey.modes)
+    size = min(max(effort.first_points, 2 * pilot), _fitting(effort.points_left(context)))
+    points, log_ratios = np.empty((0, density.dim)), np.empty(0)
+    while size >= FEWEST_POINTS:
+        context.announce(f"weighing {size:,} points")
+        drawn, log_proposal = proposal.draw(size, context.stream(), skip=len(points))
         points = np.concatenate([points, drawn])
-        log_ratios = np.concatenate([log_ratios, target.log_density(drawn) - log_proposal])
-        answer = _judged(
-            target, proposal, points, log_ratios, tolerance if size < 2**13 else np.inf
-        )
-        yield noted(
-            answer,
-            checks.unfinished_search(modes),
-            chosen="importance",
-            points=size,
-            components=len(proposal.frames),
-            modes=len(modes),
-        )
-        if checks.unfinished_search(modes):
+        log_ratios = np.concatenate([log_ratios, density.log_density(drawn) - log_proposal])
+        most = _fitting(min(effort.points_left(context) + size, LARGEST_POINT_SET // density.dim))
+        wanted = tolerance if most > size else np.inf
+        answer = fixed.weighed(density, survey, proposal, points, log_ratios, wanted)
+        yield answer.noting(chosen="importance", points=size)
+        error = estimated_error(answer)
+        if failed(answer, *LASTING) or most <= size:
             return
-        left = budget - target.evaluations
-        uneven = answer.diagnostics["ess"] < 0.4 * size or error_of(answer) > 4 * tolerance
-        if uneven and left > 8 * size and size < 2**15:
-            proposal = adapt(target.log_density, proposal, size, rounds=4, seed=size)
-            points, log_ratios = points[:0], log_ratios[:0]
-        growth = 2 if error_of(answer) < 1.6 * tolerance else 4
-        most = min(budget - target.evaluations + len(points), LARGEST_POINT_SET // target.dim)
-        if (larger := min(growth * size, _fitting(most))) <= size:
+
+        refitted, room = proposal, effort.points_left(context) > 8 * size
+        uneven = answer.size_of(Check.FEW_POINTS) ** -2 < EVEN_WEIGHTS * size
+        if room and size < LARGEST_REFIT and not defensive and (uneven or error > 4 * tolerance):
+            refitted = core = adapt(density.log_density, core, size, 4, context.stream(size))
+        elif size >= LARGEST_REFIT and error * np.sqrt(size / most) > 4 * TRUSTED_ERROR:
+            return  # Even the whole budget would leave the error far too large.
+        if room and (failed(answer, *MISSED_MASS) or (defensive and error > 2 * tolerance)):
+            refitted, defensive = _into_the_tails(density, survey, core, answer, size), True
+        if refitted is not proposal:
+            proposal, points, log_ratios = refitted, points[:0], log_ratios[:0]
+        most = _fitting(effort.points_left(context) + len(points))
+        larger = min((2 if error < 1.6 * tolerance else 4) * size, most)
+        if larger <= size:
             return
-        size = larger
+        size = min(larger, _fitting(LARGEST_POINT_SET // density.dim))
+
+
+def _into_the_tails(
+    density: Density, survey: Survey, core: Proposal, answer: Answer, size: int
+) -> Proposal:
+    """The mixture that the cross-check ends with, which has components wherever it found mass."""
+    wide = defended(density, core, survey.modes)
+    probe = Probe.drawn(
+        density, wide, probe_size(density.dim, size), density.context.stream(size + 9)
+    )
+    return cross_check(density, answer.posterior, probe, eager=True)[1].proposal
 
 
 def _fitting(count: int) -> int:
@@ -169,20 +150,38 @@ def _fitting(count: int) -> int:
 
 def meets(answer: Answer, tolerance: float) -> bool:
     """Past the error that is trusted, a loose tolerance is met by an untrusted answer."""
-    error = error_of(answer)
-    return error <= tolerance and (not answer.doubts or error > checks.TRUSTED_ERROR)
+    error = estimated_error(answer)
+    return error <= tolerance and (error > TRUSTED_ERROR or not doubts_about(answer))
 
 
-def first_within(answers: Iterator[Answer], tolerance: float) -> Answer | None:
-    """The first answer that meets `tolerance`, or else the best one, marked as falling short."""
+def first_within(
+    answers: Iterable[Answer], tolerance: float, keep: Callable[[Answer], None]
+) -> Answer | None:
+    """The first answer that meets `tolerance`, or else the best one, marked as falling short.
+
+    `keep` is given each answer that is the best so far.
+    """
     best = None
     for answer in answers:
         if meets(answer, tolerance):
             return answer
         # Small estimates from little effort can be luck, so a later answer gets the benefit.
-        if best is None or error_of(answer) <= 2 * error_of(best):
-            best = answer
-    if best is None or best.doubts:
+        if best is None or _shortfall(answer) <= 2 * _shortfall(best):
+            keep(best := answer)
+    if best is None or failed(best):
         return best
-    shortfall = f"an estimated error of {error_of(best):.2g} sd, above {tolerance:g}"
-    return noted(best, [f"The budget ran out with {shortfall}."])
+    return best.noting(Finding(Check.TOLERANCE, estimated_error(best), how=f"{tolerance:g}"))
+
+
+def first_trusted(answers: Iterable[Answer], tolerance: float = 0.0) -> Answer | None:
+    """Of the finished answers of different routes; or else the one that seems nearest."""
+    seen = []
+    for answer in answers:
+        if not doubts_about(answer) or meets(answer, tolerance):
+            return answer
+        seen.append(answer)
+    return min(seen, key=_shortfall, default=None)
+
+
+def _shortfall(answer: Answer) -> float:
+    return max(estimated_error(answer), answer.size_of(Check.CROSS_CHECK))

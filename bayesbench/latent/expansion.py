@@ -1,0 +1,84 @@
+"""The terms that follow Laplace's, from gradients along directions through the conditional mode.
+
+In coordinates z where the modal Gaussian is standard, log g = -z'z / 2 + T[z,z,z] / 6 +
+K[z,z,z,z] / 24 + ... The mean moves by t / 2, with t = E T[z,z,.], and the log integral gains
+E K[z,z,z,z] / 24 + |T|^2 / 12 + |t|^2 / 8 (Shun and McCullagh, 1995). The gradient's even part is
+T[z,z,.] / 2 and its odd part gives K, so no array of third or fourth derivatives is ever made.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayesbench.numerics import Array
+from bayesbench.numerics.blocks import Summits
+
+if TYPE_CHECKING:
+    from bayesbench.model.latent import BlockDensity
+
+PAIRS = 16
+# In sds. What a step of this size leaves in is of the order of the terms that are left out anyway.
+STEP = 0.3
+
+
+@dataclass(frozen=True)
+class Whitened:
+    """A field at each outer point, in coordinates z about `offset` from its mode."""
+
+    blocks: "BlockDensity"
+    outer: Array
+    summits: Summits
+    offset: Array = field(default_factory=lambda: np.zeros(()))
+
+    def moved(self, offset: Array) -> "Whitened":
+        return replace(self, offset=offset)
+
+    def shifted(self, half: Array) -> "Whitened":
+        """About the mean. That is exact at a row whose points have the identity as mean square."""
+        shift = _parts(self, half)[0].mean(axis=1, keepdims=True)
+        return self.moved(np.where(np.isfinite(shift), shift, 0))
+
+    def place(self, standard: Array) -> Array:
+        """Latent points, from (rows, points, size)."""
+        return self.summits.place((standard + self.offset)[..., None, :])
+
+    def remainder(self, standard: Array) -> tuple[Array, Array]:
+        """log g over the modal Gaussian of the same height, and its gradient in z."""
+        roots = self.summits.roots[:, 0]
+        latent = self.summits.centres + (standard + self.offset) @ roots.swapaxes(1, 2)
+        values, gradients = self.blocks.slopes(self.outer, latent[:, :, None])
+        with np.errstate(all="ignore"):
+            values += np.square(standard).sum(axis=-1) / 2 - self.summits.heights[:, None]
+            return values, gradients[:, :, 0] @ roots + standard
+
+
+@lru_cache(maxsize=16)
+def directions(count: int, size: int, seed: int) -> Array:
+    """Rows whose mean square is the identity if there are enough of them, and else orthogonal."""
+    normal = np.random.default_rng(seed).standard_normal((max(count, size), min(count, size)))
+    basis = np.linalg.qr(normal)[0] * np.sqrt(max(count, size))
+    return basis if count >= size else basis.T
+
+
+def _parts(whitened: Whitened, half: Array) -> tuple[Array, Array]:
+    """T[z,z,.] / 2 and K[z,z,z,.] / 6 at each of the points `half`."""
+    ahead, behind = np.split(whitened.remainder(STEP * np.concatenate([half, -half], -2))[1], 2, 1)
+    with np.errstate(invalid="ignore"):
+        return (ahead + behind) / (2 * STEP**2), (ahead - behind) / (2 * STEP**3)
+
+
+def next_term(whitened: Whitened, seed: int) -> Array:
+    """From whole orthogonal bases in a small field, and from a part of one in a large field."""
+    size = whitened.summits.centres.shape[-1]
+    bases = range(max(1, PAIRS // size))
+    half = np.concatenate([directions(min(PAIRS, size), size, seed + basis) for basis in bases])
+    even, odd = _parts(whitened, half)
+    # A normal vector's fourth moments exceed those of the sphere by this factor.
+    radial = (size + 2) / size
+    with np.errstate(all="ignore"):
+        squares, square_of_mean = np.square(even).sum(2).mean(1), np.square(even.mean(1)).sum(1)
+        if size > PAIRS:  # The square of a sample's mean is too large by its variance.
+            square_of_mean -= (1 - PAIRS / size) * (squares - square_of_mean) / (PAIRS - 1)
+        return radial * ((odd * half).sum(2).mean(1) / 4 + squares / 6) + square_of_mean / 3

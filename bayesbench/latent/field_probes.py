@@ -1,0 +1,139 @@
+"""Measures a field's expansion against annealing, at outer points drawn from the posterior."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayesbench.latent import expansion
+from bayesbench.latent.annealing import Annealed, anneal
+from bayesbench.latent.hamiltonian import Chains, fresh, transition
+from bayesbench.latent.marginal import FOR_DERIVATIVES, Marginal
+from bayesbench.numerics import Array
+from bayesbench.numerics.elliptical import Frame
+from bayesbench.numerics.weighted import Moments
+
+CHAINS = 16
+# Chains in all, and pairs of coupled draws, behind the comparison of the latent moments.
+FEWEST_CHAINS, COUPLED_DRAWS = 256, 2048
+# In sds. Beyond this the fitted correction is held level, where a polynomial would run away.
+SURFACE_RANGE = 3.5
+
+
+def probe_count(dim: int) -> int:
+    """About three for each coefficient of a surface."""
+    return 1 if dim == 0 else 6 * dim + 6
+
+
+@dataclass(frozen=True)
+class Surface:
+    """A smooth function of the outer point: a quadratic along each axis, or a cubic on a line."""
+
+    frame: Frame
+    coefficients: Array
+
+    @staticmethod
+    def design(frame: Frame, points: Array) -> Array:
+        scores = np.clip(frame.standardise(points), -SURFACE_RANGE, SURFACE_RANGE)
+        powers = [scores, scores**2, scores**3][: 3 if scores.shape[1] == 1 else 2]
+        return np.column_stack([np.ones(len(points)), *powers])
+
+    @classmethod
+    def fit(cls, frame: Frame, points: Array, values: Array) -> tuple["Surface", float]:
+        """The surface, and its root mean square error at points that are left out in turn."""
+        design = cls.design(frame, points)
+        inverse = np.linalg.pinv(design)
+        leverages = np.minimum(np.einsum("ij,ji->i", design, inverse), 1 - 1e-9)
+        # Dividing by the root gives each residual the variance of the error, without the inflation
+        # at the outermost points, which have little of the posterior around them.
+        misses = (values - design @ inverse @ values) / np.sqrt(1 - leverages)
+        enough = len(points) > design.shape[1] + 2
+        return cls(frame, inverse @ values), float(
+            np.sqrt(np.mean(misses**2))
+        ) if enough else np.inf
+
+    def __call__(self, points: Array) -> Array:
+        return self.design(self.frame, points) @ self.coefficients
+
+
+class FieldProbes:
+    """A field at a few outer points, about its shifted modes."""
+
+    def __init__(self, marginal: Marginal, points: Array) -> None:
+        self.marginal, self.points, self.size = marginal, points, marginal.split.blocks.size
+        self.seed = marginal.context.stream(6)
+        # With few points, each has more chains.
+        self.chains = CHAINS * -(-FEWEST_CHAINS // (CHAINS * len(points)))
+        summits = marginal.summits(points, FOR_DERIVATIVES)
+        self.at_modes = expansion.Whitened(marginal.blocks, points, summits)
+        pairs = max(expansion.PAIRS, COUPLED_DRAWS // len(points))
+        if self.size <= pairs:
+            half = expansion.directions(self.size, self.size, self.seed)
+        else:
+            half = np.random.default_rng(self.seed).standard_normal((len(points), pairs, self.size))
+        self.field = self.at_modes.shifted(half)
+
+    @cached_property
+    def next_terms(self) -> Array:
+        return expansion.next_term(self.at_modes, self.marginal.context.stream(4))
+
+    def cost_of(self, transitions: int, steps: int) -> int:
+        return len(self.points) * self.chains * transitions * steps
+
+    def anneal(self, temperatures: int, steps: int) -> Annealed:
+        # The shift's own noise would differ between the points, and so would not cancel.
+        exact = self.size <= max(expansion.PAIRS, COUPLED_DRAWS // len(self.points))
+        field = (
+            self.field if exact else self.at_modes.moved(self.field.offset.mean(0, keepdims=True))
+        )
+        annealed = anneal(field, self.chains, temperatures, steps, self.seed + temperatures)
+        standard = annealed.chains.standard + field.offset - self.field.offset
+        return Annealed(annealed.log_weights, Chains.at(self.field, standard))
+
+    def _scalars(self, standard: Array) -> Array:
+        return self.marginal.blocks.scalars(self.points, self.field.place(standard))
+
+    def gaussian_errors(self, start: Chains, steps: int) -> tuple[Array, Array]:
+        """For each scalar, how far the shifted Gaussian is from long chains, and the noise of that.
+
+        Each state is compared with the momentum that led to it, which is a draw of the Gaussian.
+        """
+        rng, shape = np.random.default_rng(self.seed + 1), start.standard.shape
+        chains, states, momenta = start, [], []
+        for _ in range(max(2, COUPLED_DRAWS // (shape[0] * shape[1]))):
+            momentum, log_uniform = fresh(rng, shape)
+            chains = transition(self.field, chains, momentum, log_uniform, steps)
+            states.append(self._scalars(chains.standard))
+            momenta.append(self._scalars(momentum))
+        return _differences(np.array(states), np.array(momenta))
+
+    def remaining_errors(self, start: Chains, steps: int) -> Iterator[tuple[Array, Array]]:
+        """The same after each transition of chains from the Gaussian, which share the momenta."""
+        rng, shape = np.random.default_rng(self.seed + 2), start.standard.shape
+        momentum, log_uniform = fresh(rng, shape)
+        old, new = (
+            transition(self.field, start, momentum, log_uniform, steps),
+            Chains.at(self.field, momentum),
+        )
+        while True:
+            numbers = fresh(rng, shape)
+            old, new = (transition(self.field, chains, *numbers, steps) for chains in (old, new))
+            yield _differences(self._scalars(old.standard)[None], self._scalars(new.standard)[None])
+
+
+def _differences(right: Array, rough: Array) -> tuple[Array, Array]:
+    """Of coupled scalars (rounds, rows, chains, scalars): the largest change in sds, and its noise.
+
+    A change of skew by g moves the outer quantiles by 0.28 g, which counts for half as much.
+    """
+    with np.errstate(all="ignore"):
+        moments = Moments(right.mean(axis=(0, 1, 2)), right.std(axis=(0, 1, 2)))
+        a, b = ((values - moments.mean) / moments.sd for values in (right, rough))
+        squares = a * a, b * b
+        gaps = a - b, (squares[0] - squares[1]) / 2
+        gaps += (0.14 * (a * squares[0] - b * squares[1] - 3 * gaps[0]),)
+        # A mirrored pair of chains, over all its rounds, is one independent unit.
+        units = np.array([gap.mean(axis=0) for gap in gaps]).reshape(3, -1, 2, a.shape[-1]).mean(2)
+        sizes, noise = np.abs(units.mean(axis=1)), units.std(axis=1) / np.sqrt(units.shape[1])
+    return np.where(moments.varying, sizes, 0), np.where(moments.varying, noise, 0)

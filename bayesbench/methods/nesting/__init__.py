@@ -1,0 +1,1 @@
+"""Chooses how the latent variables are integrated, and checks that choice."""

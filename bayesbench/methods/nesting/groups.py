@@ -1,0 +1,129 @@
+"""Independent groups: adaptive Gauss-Hermite quadrature within each, at each outer point."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesbench.core.findings import Check, Finding
+from bayesbench.core.gaussians import Mixture
+from bayesbench.core.posteriors import Quadrature
+from bayesbench.latent.group_draws import GroupedPosterior
+from bayesbench.latent.joint import JointPosterior
+from bayesbench.latent.marginal import FOR_NODES, TO_ROUNDING
+from bayesbench.latent.split import MANY_GROUPS, Split
+from bayesbench.methods.nesting.inner import PROBE_RADIUS, Nesting
+from bayesbench.model.target import Target
+from bayesbench.numerics import Array
+from bayesbench.numerics.blocks import Summits
+from bayesbench.numerics.weighted import Sample
+from bayesbench.search.propriety import require_falling
+from bayesbench.verdict.inner import require_independent
+
+# Nodes for each axis, by the size of a group.
+ORDERS = {1: (5, 8, 12, 18, 27, 40, 60, 90), 2: (4, 6, 9, 13, 19), 3: (3, 5, 7, 10), 4: (3, 4, 6)}
+# Where a pass over the data is this wide, the lower of two orders that agree is the one used.
+COSTLY = 5_000
+# A probe this far below the highest has no mass, and its inner integral does not matter.
+DEAD = 30.0
+# In sds. A tilt of the marginal above this moves its mode enough to look for it again.
+LARGE_TILT = 0.3
+FIRST_DRAWS = 4096
+
+
+class _Outcome(NamedTuple):
+    log_marginal: Array
+    means: Array
+    sds: Array
+
+
+class Groups(Nesting):
+    def __init__(
+        self, full: Target, split: Split, tolerance: float, budget: int, inner_nodes: int | None
+    ) -> None:
+        super().__init__(full, split, tolerance, budget)
+        full.context.announce("choosing the rule within groups")
+        laplace = self.marginal.log_density(self.axis_probes())
+        finding, outcome = self._settle(inner_nodes)
+        with np.errstate(invalid="ignore"):
+            if self.marginal.dim and _tilt(outcome.log_marginal - laplace) > LARGE_TILT:
+                self.recentre()
+                finding, _ = self._settle(inner_nodes)
+        self.findings.append(finding)
+        home = self.marginal.summits(self.centre)
+        require_independent(self.marginal, self.centre, home)
+        if not self.sound and finding.label is not None:
+            whole = self.marginal.blocks.join(self.centre, home.centres[None])[0]
+            group = split.scalar_groups[full.labels.index(finding.label)]
+            require_falling(full, whole, split.blocks[group])
+        groups, size = split.blocks.shape
+        nodes = self.marginal.precision.nodes
+        self.diagnostics |= {
+            "inner": "quadrature",
+            "groups": groups,
+            "group_size": size,
+            "inner_nodes": nodes,
+        }
+
+    def _settle(self, fixed: int | None) -> tuple[Finding, _Outcome]:
+        """Raises the order until a higher one changes nothing, near the outer modes.
+
+        Small errors in each group add up, so the marginal density decides, and no single group.
+        """
+        others = [mode.frame.centre[None] for mode in self.survey.modes[1:4]]
+        points = np.concatenate([self.axis_probes(), *others])
+        orders = ORDERS[self.marginal.split.blocks.shape[1]]
+        if fixed:
+            orders = (fixed, max(3, -(-3 * fixed // 2)))
+        arrived = TO_ROUNDING if fixed == 1 else FOR_NODES
+        summits = self.marginal.summits(points, arrived)
+        rough = self._outcome(points, summits, orders[0])
+        alive = rough.log_marginal > rough.log_marginal.max() - DEAD
+        for low, high in pairwise(orders):
+            fine = self._outcome(points, summits, high)
+            finding = self._change(
+                rough, fine, alive, f"between {low} and {high} nodes in each group"
+            )
+            if finding.size <= self.tolerance / 2:
+                break
+            rough = fine
+        costly = self.full.cost * high ** (self.marginal.split.blocks.shape[1] - 1) >= COSTLY
+        nodes = low if fixed or (costly and finding.size <= self.tolerance / 2) else high
+        self.marginal = self.marginal.at(nodes=nodes, arrived=arrived)
+        return finding, _Outcome(*(part[: len(points) - len(others)] for part in fine))
+
+    def _outcome(self, points: Array, summits: Summits, nodes: int) -> _Outcome:
+        marginal, parts = self.marginal.at(nodes=nodes), []
+        for rows in marginal.batches(len(points)):
+            given = marginal.conditionals(points[rows], summits[rows])
+            parts.append((given.log_marginal, *marginal.moments_given(points[rows], given)))
+        log_marginal, means, variances = map(np.concatenate, zip(*parts, strict=True))
+        return _Outcome(log_marginal, means, np.sqrt(variances))
+
+    def _change(self, rough: _Outcome, fine: _Outcome, alive: Array, how: str) -> Finding:
+        """The larger of the changes in the outer density and in a scalar."""
+        with np.errstate(all="ignore"):
+            gaps = (fine.log_marginal - rough.log_marginal)[alive]
+            outer = max(_tilt(gaps), abs(gaps[0]) / 2) if len(gaps) else np.inf
+            moves = (
+                np.maximum(np.abs(fine.means - rough.means), np.abs(fine.sds - rough.sds))
+                / fine.sds
+            )
+            moves[(fine.sds <= 1e-12 * np.abs(fine.means)) | ~self.full.covered] = 0
+            moves = np.nan_to_num(moves[alive], nan=np.inf).max(axis=0, initial=0)
+        worst = int(np.argmax(moves))
+        size = max(float(np.nan_to_num(outer, nan=np.inf)), float(moves[worst]))
+        label = self.full.labels[worst] if moves[worst] > size / 10 else None
+        return Finding(Check.INNER_ERROR, size, label, how)
+
+    def joint(self, outer: Quadrature | Mixture, effort: int) -> JointPosterior:
+        return GroupedPosterior(self.marginal, outer, FIRST_DRAWS << effort)
+
+    def draws_of(self, posterior: JointPosterior) -> tuple[Sample, Array] | None:
+        shared = self.marginal.split.scalar_groups == MANY_GROUPS
+        return (posterior.shape_sample(self.full), shared) if shared.any() else None
+
+
+def _tilt(gaps: Array) -> float:
+    """A tilt of the log density by t for each sd moves a mean by t sds."""
+    return float(np.ptp(gaps)) / PROBE_RADIUS

@@ -1,0 +1,67 @@
+"""Turns an answer's findings into doubts. An answer is trusted if there are none."""
+
+import math
+from collections.abc import Iterable
+
+from bayesbench.core.answer import UNCHECKED, Answer
+from bayesbench.core.findings import Check, Doubt, Finding
+from bayesbench.verdict.thresholds import ERROR_ESTIMATES, LIMITS, REQUIRED
+from bayesbench.verdict.wording import WORDING
+
+OWN_ADVICE = "Compare it with NUTS, by `bb.compare`, or try `auto`."
+
+
+def fails(finding: Finding) -> bool:
+    """NaN fails too."""
+    return not finding.size <= LIMITS[finding.check]
+
+
+def failed(answer: Answer, *checks: Check) -> bool:
+    """Whether one of these checks has failed; by default, any check."""
+    return any(fails(found) for found in answer.findings if not checks or found.check in checks)
+
+
+def doubts_about(answer: Answer) -> list[Doubt]:
+    doubts = list(dict.fromkeys(_doubt(found) for found in answer.findings if fails(found)))
+    # The default stands for "no word from the method". With a form, the findings speak instead.
+    own = [text for text in answer.doubts if not (answer.forms and text == UNCHECKED)]
+    doubts += [
+        Doubt(
+            Check.UNCHECKED if text == UNCHECKED else Check.METHOD, None, math.nan, text, OWN_ADVICE
+        )
+        for text in own
+    ]
+    made = {found.check for found in answer.findings}
+    missing = [check for form in answer.forms for check in REQUIRED[form] if check not in made]
+    # Checks stop at the first failure, so those that are missing are named only if none failed.
+    if missing and not doubts:
+        return [_doubt(Finding(Check.UNCHECKED, len(missing), how=", ".join(missing)))]
+    return doubts
+
+
+def examined(answer: Answer, findings: Iterable[Finding]) -> Answer:
+    """The answer with these findings, which are made one by one until one of them fails."""
+    if not failed(answer):
+        for finding in findings:
+            answer = answer.noting(finding)
+            if fails(finding):
+                break
+    return answer
+
+
+def estimated_error(answer: Answer) -> float:
+    """In sds. Infinite if no check has estimated it."""
+    estimated = any(found.check in ERROR_ESTIMATES for found in answer.findings)
+    return answer.size_of(*ERROR_ESTIMATES) if estimated else math.inf
+
+
+def _doubt(finding: Finding) -> Doubt:
+    template, advice = WORDING[finding.check]
+    size = float(finding.size)
+    message = finding.flaw or template.format(
+        label=finding.label or "The outer density",
+        size=f"{size:.2g}" if size < 1000 else "more than 1000",
+        percent=f"{size:.0%}",
+        how=finding.how,
+    )
+    return Doubt(finding.check, finding.label, size, message, advice)
