@@ -29,6 +29,19 @@ class Mixture(Posterior):
         points = np.concatenate([frame.place(standard) for frame in self.frames])
         return Sample(points, np.repeat(self.shares / POINTS, POINTS))
 
+    def fresh_points(self, count: int, seed: int) -> Sample:
+        """`count` equally weighted points of R^d."""
+        cube = sobol.uniform(count, len(self.frames[0].centre) + 1, seed)
+        picks = np.searchsorted(np.cumsum(self.shares)[:-1], cube[:, 0])
+        points = scipy.special.ndtri(cube[:, 1:])
+        for component, frame in enumerate(self.frames):
+            points[picks == component] = frame.place(points[picks == component])
+        return Sample(points, np.full(count, 1 / count))
+
+    def draws(self, target: Density, count: int, seed: int) -> Sample:
+        drawn = self.fresh_points(count, seed)
+        return target.sample_at(drawn.values, drawn.weights)
+
     def sample(self, target: Density) -> Sample:
         if self._sample is None:
             dense = self.smooth(target.context.stream(2))

@@ -22,6 +22,19 @@ class Posterior:
         """Many rows with positive weights, for quantiles and draws. None if there are none."""
         return None
 
+    def draws(self, target: Density, count: int, seed: int) -> Sample | None:
+        """About `count` fresh rows, perhaps weighted, which differ from seed to seed.
+
+        Callers keep `count` small enough for memory, and pool the rows of several seeds. A form
+        that cannot make new rows gives its whole sample instead, and `renews` says so.
+        """
+        return self.sample(target)
+
+    @property
+    def renews(self) -> bool:
+        """Whether `draws` are fresh."""
+        return type(self).draws is not Posterior.draws
+
     def rule(self, target: Density) -> Iterator[Sample]:
         """The rows and weights that give expectations, in batches."""
         if (sample := self.sample(target)) is not None:
@@ -53,7 +66,8 @@ class Quadrature(Posterior):
     """Normalised weights, perhaps signed, on points of R^d.
 
     `smooth` makes a dense set of weighted points from a seed and the rule's own interpolant, since
-    a few nodes give no quantiles. Without it there are no quantiles and no draws.
+    a few nodes give no quantiles. Without it there are no quantiles and no draws. `fresh` makes
+    new weighted points from a count and a seed, and may evaluate the density at each.
     """
 
     def __init__(
@@ -61,8 +75,9 @@ class Quadrature(Posterior):
         points: Array | ProductGrid,
         weights: Array,
         smooth: Callable[[int], Sample] | None = None,
+        fresh: Callable[[int, int], Sample] | None = None,
     ) -> None:
-        self.points, self.weights, self.smooth = points, weights, smooth
+        self.points, self.weights, self.smooth, self.fresh = points, weights, smooth, fresh
         self._sample: Sample | None = None
         self._moments: Moments | None = None
 
@@ -89,6 +104,25 @@ class Quadrature(Posterior):
             self._sample = target.sample_at(points, weights)
         return self._sample
 
+    def fresh_points(self, count: int, seed: int) -> Sample:
+        """`count` weighted points of R^d. Some weights may be zero."""
+        if self.fresh is not None:
+            return self.fresh(count, seed)
+        assert self.smooth is not None
+        dense = self.smooth(seed)
+        rows = weighted.resample(dense.weights, count, seed)
+        return Sample(dense.values[rows], np.full(count, 1 / count))
+
+    def draws(self, target: Density, count: int, seed: int) -> Sample | None:
+        if self.fresh is None:
+            return self.sample(target)
+        drawn = self.fresh(count, seed)
+        return target.sample_at(drawn.values, drawn.weights)
+
+    @property
+    def renews(self) -> bool:
+        return self.fresh is not None
+
 
 class WeightedPoints(Quadrature):
     """Points of R^d, one in each row, with unnormalised log weights (equal by default)."""
@@ -110,3 +144,13 @@ class WeightedPoints(Quadrature):
         if len(self.weights) * target.layout.size > LARGEST_SAMPLE:
             return super().rule(target)
         return Posterior.rule(self, target)
+
+
+class ProposedPoints(WeightedPoints):
+    """Weighted points of which there can be more: `propose` takes a count and a seed."""
+
+    def __init__(
+        self, points: Array, log_weights: Array, propose: Callable[[int, int], tuple[Array, Array]]
+    ) -> None:
+        super().__init__(points, log_weights)
+        self.fresh = lambda count, seed: weighted.from_logs(*propose(count, seed))

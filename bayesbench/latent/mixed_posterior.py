@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import scipy
 
+from bayesbench.core.density import Density
 from bayesbench.core.marginals import Marginals
 from bayesbench.core.posteriors import LARGEST_SAMPLE
 from bayesbench.model.target import Target
@@ -82,11 +83,14 @@ class MixedPosterior(Marginals):
 
     @cached_property
     def joint(self) -> Sample:
+        return self.draws(self.parts.target, self.size, self.seed)
+
+    def draws(self, target: Density, count: int, seed: int) -> Sample:
         outer_dim = self.parts.outer.dim
         dim = outer_dim + self.natural.dim
         even = min(dim, scipy.stats.qmc.Sobol.MAXDIM)
-        rest = np.random.default_rng(self.seed).random((self.size, dim - even))
-        cube = np.hstack([sobol.uniform(self.size, even, self.seed), rest])
+        rest = np.random.default_rng(seed).random((count, dim - even))
+        cube = np.hstack([sobol.uniform(count, even, seed), rest])
         spread = self.outer_rule.spread(cube[:, :outer_dim])
         alive = spread.weights > 0
         points, cube = spread.values[alive], cube[alive, outer_dim:]

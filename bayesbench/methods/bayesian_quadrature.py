@@ -14,10 +14,10 @@ from pydantic import Field, NonNegativeInt
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
-from bayesbench.core.posteriors import WeightedPoints
+from bayesbench.core.posteriors import ProposedPoints, WeightedPoints
 from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
-from bayesbench.numerics import kernel_quadrature, sobol
+from bayesbench.numerics import Array, kernel_quadrature, sobol
 from bayesbench.numerics.kernel_quadrature import log_envelope
 from bayesbench.verdict.comparison import shift
 from bayesbench.verdict.process import misfit
@@ -54,10 +54,14 @@ def approximate(
     if integral <= 0:
         raise NotApplicable("The process has a negative integral. Raise `points`.")
 
-    dense = width * sobol.normal(SURROGATE_POINTS, target.dim, seed + 1)
-    with np.errstate(divide="ignore"):
-        log_weights = np.log(np.maximum(process.mean(dense), 0)) - log_envelope(dense, width)
-    posterior = WeightedPoints(mode.frame.place(dense), log_weights)
+    def propose(count: int, seed: int) -> tuple[Array, Array]:
+        standard = width * sobol.normal(count, target.dim, seed)
+        with np.errstate(divide="ignore"):
+            log_heights = np.log(np.maximum(process.mean(standard), 0))
+        return mode.frame.place(standard), log_heights - log_envelope(standard, width)
+
+    placed, log_weights = propose(SURROGATE_POINTS, seed + 1)
+    posterior = ProposedPoints(placed, log_weights, propose)
     moments = posterior.moments(target)
     missed = misfit(target, process, width, mode.frame.place(design), moments)
     answer = Answer(
@@ -75,8 +79,9 @@ def approximate(
     )
 
     def further_checks() -> Iterator[Finding]:
+        dense = mode.frame.standardise(placed)
         within = ((design.min(axis=0) <= dense) & (dense <= design.max(axis=0))).all(axis=1)
-        seen = WeightedPoints(mode.frame.place(dense[within]), log_weights[within])
+        seen = WeightedPoints(placed[within], log_weights[within])
         how = "with what the process extrapolates beyond the points"
         yield shift(Check.ORDER, target, seen.moments(target), moments, how)
         reach = np.abs(design).max(axis=0).min() - 1

@@ -4,6 +4,7 @@ Z ~ mean of w_i = g(x_i) / q(x_i), and E[h] ~ sum w_i h(x_i) / sum w_i. When q i
 the likelihood. Errors fall as 1 / sqrt(points), which is the baseline for `importance`.
 """
 
+from functools import partial
 from itertools import chain
 from typing import Annotated, Any, Literal
 
@@ -14,12 +15,12 @@ from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.core.limits import MAX_EVALUATIONS, require_affordable
-from bayesbench.core.posteriors import WeightedPoints
+from bayesbench.core.posteriors import ProposedPoints
 from bayesbench.importance.delta_method import standard_errors
 from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
-from bayesbench.numerics.elliptical import log_normal
+from bayesbench.numerics.elliptical import Frame, log_normal
 from bayesbench.numerics.pareto import pareto_k
 from bayesbench.verdict.surroundings import Surroundings
 from bayesbench.verdict.thresholds import MOST_LOST_DRAWS
@@ -47,19 +48,20 @@ def approximate(
         )
     survey = surveyed(target)
     if proposal == "gaussian":
-        frame = survey.smooth_mode().frame
-        standard = np.random.default_rng(seed).standard_normal((points, target.dim))
-        drawn = frame.place(standard)
-        log_ratios = target.log_density(drawn) - log_normal(standard) + frame.log_volume
-        left_out, findings = survey.others, []
+        propose = partial(_from_gaussian, target, survey.smooth_mode().frame)
+        left_out = survey.others
     else:
-        drawn, log_ratios, findings = _from_prior(target, points, seed)
-        left_out = []
+        propose, left_out = partial(_from_prior, target), []
+    drawn, log_ratios = propose(points, seed)
+    findings = []
+    if (lost := np.isinf(drawn).any(axis=1).mean()) > MOST_LOST_DRAWS:
+        flaw = f"{lost:.1%} of the prior's draws round to a bound."
+        findings.append(Finding.failed(Check.WALL, flaw))
     weights, log_total = weighted.normalise(log_ratios)
     if not np.isfinite(log_total):
         raise NotApplicable("The density is zero at every point.")
 
-    posterior = WeightedPoints(drawn, log_ratios)
+    posterior = ProposedPoints(drawn, log_ratios, propose)
     moments, errors = posterior.moments(target), standard_errors(target, posterior)
     size = weighted.effective_size(weights)
     diagnostics: dict[str, Any] = {
@@ -83,14 +85,17 @@ def approximate(
     return examined(answer, chain([far], around))
 
 
-def _from_prior(target: Target, count: int, seed: int) -> tuple[Array, Array, list[Finding]]:
+def _from_gaussian(target: Target, frame: Frame, count: int, seed: int) -> tuple[Array, Array]:
+    standard = np.random.default_rng(seed).standard_normal((count, target.dim))
+    drawn = frame.place(standard)
+    return drawn, target.log_density(drawn) - log_normal(standard) + frame.log_volume
+
+
+def _from_prior(target: Target, count: int, seed: int) -> tuple[Array, Array]:
     from bayesbench.model import prior
 
     drawn = prior.draw(target, count, seed)
     usable = np.isfinite(drawn).all(axis=1)
     log_ratios = np.full(count, -np.inf)
     log_ratios[usable] = prior.log_likelihood(target, drawn[usable])
-    if (lost := np.isinf(drawn).any(axis=1).mean()) > MOST_LOST_DRAWS:
-        flaw = f"{lost:.1%} of the prior's draws round to a bound."
-        return drawn, log_ratios, [Finding.failed(Check.WALL, flaw)]
-    return drawn, log_ratios, []
+    return drawn, log_ratios

@@ -6,6 +6,7 @@ and what depends on it is left empty.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from bayesbench.model.target import Target
 from bayesbench.numerics import Array, hermite, product, smolyak, sobol, weighted
 from bayesbench.numerics.elliptical import Frame, log_normal
 from bayesbench.numerics.weighted import Sample
-from bayesbench.quadrature.adaptive_hermite import smooth_size
+from bayesbench.quadrature.adaptive_hermite import smooth_size, weighed_around
 from bayesbench.verdict.comparison import against_lower_orders
 from bayesbench.verdict.surroundings import Surroundings
 from bayesbench.verdict.trust import examined
@@ -86,7 +87,8 @@ def approximate(
         rough = rule.weights(order // 2) * ratios
         return Quadrature(points, rough / rough.sum())
 
-    posterior = Quadrature(points, masses / masses.sum(), smooth)
+    fresh = partial(weighed_around, target.log_density, mode.frame)
+    posterior = Quadrature(points, masses / masses.sum(), smooth, fresh)
     moments = posterior.moments(target)
     negative = np.flatnonzero(np.isnan(moments.sd) & np.isfinite(moments.mean))
     diagnostics["negative_variances"] = labels = [target.labels[column] for column in negative]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from bayesbench.numerics import Array, sobol
+from bayesbench.numerics import Array
 from bayesbench.numerics.product import batches, interpolate
 from bayesbench.numerics.weighted import Sample
 
@@ -50,9 +50,9 @@ def marginal(masses: Array, index: int) -> Array:
     return masses.sum(axis=tuple(other for other in range(masses.ndim) if other != index))
 
 
-def smooth_sample(axes: Sequence[Axis], masses: Array, size: int, seed: int) -> Sample:
-    """Points weighted by the interpolant of `masses`, which has one dimension for each axis."""
-    cube = sobol.uniform(size, len(axes), seed) if len(axes) > 1 else (np.c_[:size] + 0.5) / size
+def smooth_sample(axes: Sequence[Axis], masses: Array, cube: Array) -> Sample:
+    """Uniform points, spread and weighted by the interpolant of `masses`, an axis for each axis."""
+    size = len(cube)
     points, weights = np.empty(cube.shape), np.ones(size)
     for index, axis in enumerate(axes):
         points[:, index], density = _spread(axis, marginal(masses, index), cube[:, index])

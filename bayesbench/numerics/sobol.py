@@ -1,6 +1,8 @@
 """Scrambled Sobol points from a seed, as uniform, normal and Student-t variates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache, wraps
 
 import numpy as np
@@ -9,6 +11,17 @@ import scipy
 from bayesbench.numerics import Array
 
 LARGEST_CACHED = 2**20
+_remembering = ContextVar("remembering", default=True)
+
+
+@contextmanager
+def used_once() -> Iterator[None]:
+    """Points made inside it stay out of the cache, which they would only fill."""
+    token = _remembering.set(False)
+    try:
+        yield
+    finally:
+        _remembering.reset(token)
 
 
 def _cached[**P](make: Callable[P, Array]) -> Callable[P, Array]:
@@ -19,7 +32,7 @@ def _cached[**P](make: Callable[P, Array]) -> Callable[P, Array]:
     def get(*args: P.args, **kwargs: P.kwargs) -> Array:
         size, dim = args[:2]
         small = size * dim <= LARGEST_CACHED  # type: ignore[operator]
-        points = (remembered if small else make)(*args, **kwargs)
+        points = (remembered if small and _remembering.get() else make)(*args, **kwargs)
         points.flags.writeable = False
         return points
 

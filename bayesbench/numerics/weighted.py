@@ -46,6 +46,11 @@ def normalise(log_weights: Array) -> tuple[Array, float]:
     return weights / total, float(peak + np.log(total))
 
 
+def from_logs(values: Array, log_weights: Array) -> Sample:
+    """No row has any weight if none has a finite log weight."""
+    return Sample(values, np.nan_to_num(normalise(log_weights)[0]))
+
+
 def effective_size(weights: Array) -> float:
     return float(1 / (weights @ weights))
 

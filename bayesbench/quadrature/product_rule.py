@@ -8,7 +8,7 @@ from bayesbench.core.errors import NotApplicable
 from bayesbench.core.limits import require_affordable
 from bayesbench.core.posteriors import Quadrature
 from bayesbench.model.target import Target
-from bayesbench.numerics import Array, product, weighted
+from bayesbench.numerics import Array, product, sobol, weighted
 from bayesbench.numerics.axes import Axis, smooth_sample
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Sample
@@ -38,13 +38,19 @@ def integrate(
     if not np.isfinite(log_total):
         raise NotApplicable("The density is zero at every node.")
 
-    def smooth(seed: int) -> Sample:
-        # Each point costs as much as a pass over the grid.
-        size = smooth_size(max(grid.shape)) // (4 if len(grid) > 2**12 else 1)
-        dense = smooth_sample(axes, masses.reshape(grid.shape), max(size, 2**12), seed)
+    def spread(cube: Array) -> Sample:
+        dense = smooth_sample(axes, masses.reshape(grid.shape), cube)
         return Sample(place(dense.values), dense.weights)
 
-    return Quadrature(grid, masses, smooth), log_total
+    def fresh(count: int, seed: int) -> Sample:
+        return spread(sobol.uniform(count, len(axes), seed))
+
+    def smooth(seed: int) -> Sample:
+        # Each point costs as much as a pass over the grid.
+        size = max(smooth_size(max(grid.shape)) // (4 if len(grid) > 2**12 else 1), 2**12)
+        return fresh(size, seed) if len(axes) > 1 else spread((np.c_[:size] + 0.5) / size)
+
+    return Quadrature(grid, masses, smooth, fresh), log_total
 
 
 def reordered(frame: Frame, order: Array) -> Frame:

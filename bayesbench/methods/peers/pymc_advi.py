@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from bayesbench.core.answer import Answer
-from bayesbench.core.posteriors import WeightedPoints
+from bayesbench.core.posteriors import ProposedPoints
 from bayesbench.methods.peers._adapter import SEED, timed_fairly
 from bayesbench.model.target import Target
 from bayesbench.numerics import sobol
@@ -24,5 +24,11 @@ def approximate(target: Target, *, steps: PositiveInt = 10_000, seed: int = SEED
         parts = {name: flat[part] for name, part, *_ in fitted.ordering.values()}
         return target.compiled.graph.join(parts)
 
-    points = as_point(mean) + as_point(sd) * sobol.balanced_normal(POINTS, target.dim, seed)
-    return Answer(WeightedPoints(points), diagnostics={"last_loss": float(fitted.hist[-1])})
+    centre, scale = as_point(mean), as_point(sd)
+
+    def propose(count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        return centre + scale * sobol.normal(count, target.dim, seed), np.zeros(count)
+
+    points = centre + scale * sobol.balanced_normal(POINTS, target.dim, seed)
+    posterior = ProposedPoints(points, np.zeros(POINTS), propose)
+    return Answer(posterior, diagnostics={"last_loss": float(fitted.hist[-1])})

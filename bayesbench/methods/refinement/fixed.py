@@ -9,7 +9,7 @@ from bayesbench.core.answer import Answer
 from bayesbench.core.density import Density
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Finding, Form
-from bayesbench.core.posteriors import Posterior, WeightedPoints
+from bayesbench.core.posteriors import Posterior, ProposedPoints
 from bayesbench.importance.student_mixture import Proposal, adapt, proposal_at
 from bayesbench.numerics import Array, hermite, weighted
 from bayesbench.numerics.elliptical import Frame
@@ -76,7 +76,12 @@ def weighed(
     weights, log_total = weighted.normalise(log_ratios)
     if not np.isfinite(log_total):
         raise NotApplicable("The density is zero at every point of the proposal.")
-    posterior = WeightedPoints(points, log_ratios)
+
+    def propose(count: int, seed: int) -> tuple[Array, Array]:
+        drawn, log_proposal = proposal.draw(count, seed)
+        return drawn, density.log_density(drawn) - log_proposal
+
+    posterior = ProposedPoints(points, log_ratios, propose)
     scatter = Scatter.of(density, posterior, posterior.moments(density), weights != 0)
     answer = Answer(
         posterior,
