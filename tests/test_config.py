@@ -148,6 +148,13 @@ def test_each_shipped_config_is_valid(file, tmp_path):
     assert make_plan(load_config([file], {"posteriordb": str(tmp_path)}), tmp_path).cases
 
 
+@pytest.mark.parametrize("suite", catalogue.SUITES)
+def test_each_suite_has_its_config_and_its_cases(suite, tmp_path):
+    (tmp_path / "posterior_database").mkdir()
+    plan = make_plan(load_config([], {"suite": suite, "posteriordb": str(tmp_path)}), tmp_path)
+    assert {case.name for case in plan.cases.values()} == set(catalogue.suite(suite))
+
+
 def test_the_schema_is_that_of_the_config():
     stored = json.loads((WORKFLOW_ROOT / "workflow/schemas/config.schema.json").read_text())
     assert stored == Config.model_json_schema(), "Run: python -m bayesbench.bench.config"

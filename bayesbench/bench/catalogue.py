@@ -67,7 +67,14 @@ _POSTERIORDB = [
     *_posteriors("one_comp_mm_elim_abs", "one_comp_mm_elim_abs-one_comp_mm_elim_abs"),
 ]
 _EVERYDAY = [*_kinds("everyday", "everyday"), *_kinds("untuned", "everyday/untuned")]
-_SUITES = {"quick": _QUICK, "full": _FULL, "everyday": _EVERYDAY, "posteriordb": _POSTERIORDB}
+_SUITES = {
+    "quick": _QUICK,
+    "full": _FULL,
+    "everyday": _EVERYDAY,
+    "large": _kinds("large", "large"),
+    "posteriordb": _POSTERIORDB,
+}
+SUITES = tuple(name for name, specs in _SUITES.items() if specs)
 
 
 def built_in_cases() -> dict[str, CaseSpec]:
@@ -75,8 +82,8 @@ def built_in_cases() -> dict[str, CaseSpec]:
 
 
 def suite(name: str) -> list[str]:
-    if name not in _SUITES:
-        raise unknown("suite", name, _SUITES)
+    if name not in SUITES:
+        raise unknown("suite", name, SUITES)
     return [spec.name for spec in _SUITES[name]]
 
 

@@ -11,7 +11,8 @@ import typer
 from typer import Argument, Option
 
 from bayesbench.bench import terminal
-from bayesbench.bench.config import SUITES, Config, load_config
+from bayesbench.bench.catalogue import SUITES
+from bayesbench.bench.config import Config, load_config
 from bayesbench.bench.jobs import disk, launch
 from bayesbench.bench.jobs.markers import unfinished
 from bayesbench.bench.jobs.outcome import faults
@@ -41,7 +42,7 @@ def run(
         list[str] | None, Argument(metavar="[MODEL.py]...", help="Files that define model().")
     ] = None,
     suite: Annotated[
-        str | None, Option(metavar="NAME", help="quick, full, everyday or posteriordb.")
+        str | None, Option(metavar="NAME", help=f"One of {', '.join(SUITES)}.")
     ] = None,
     case: Annotated[list[str] | None, Option(metavar="NAME", help="A case; repeatable.")] = None,
     method: Annotated[

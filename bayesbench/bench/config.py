@@ -15,13 +15,13 @@ from pydantic import (
     ValidationError,
 )
 
+from bayesbench.bench.catalogue import SUITES
 from bayesbench.bench.config_file import read_config_file
 from bayesbench.bench.reference.settings import ReferenceSettings
 from bayesbench.core.errors import BayesBenchError, unknown
 from bayesbench.core.user_files import PACKAGE
 from bayesbench.methods import is_file_name
 
-SUITES = ("quick", "full", "everyday", "posteriordb")
 MOST_SEEDS = 1000
 # The wheel carries the Snakefile, workflow/ and config/ inside the package.
 WORKFLOW_ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
@@ -45,7 +45,7 @@ class Config(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    suite: str | None = Field(None, description="quick, full, everyday or posteriordb.")
+    suite: str | None = Field(None, description="A built-in set of cases, such as quick.")
     cases: list[str | dict[str, JsonValue]] = Field(
         [], description="Built-in names, model files, and families with their sizes."
     )

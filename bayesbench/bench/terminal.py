@@ -11,7 +11,6 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.table import Table
 
 from bayesbench.bench import catalogue
-from bayesbench.bench.config import SUITES
 from bayesbench.bench.jobs.markers import unfinished
 from bayesbench.bench.jobs.plan import Plan
 from bayesbench.bench.jobs.receipts import read_receipt
@@ -122,7 +121,7 @@ def _show_advice(prefix: str, advice: "Advice") -> None:
 
 
 def show_catalogue() -> None:
-    suites = {suite: catalogue.suite(suite) for suite in SUITES}
+    suites = {suite: catalogue.suite(suite) for suite in catalogue.SUITES}
     cases = _table(
         ["Case", "Suites", "What it is"],
         (

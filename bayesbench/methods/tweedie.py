@@ -21,7 +21,7 @@ from pydantic import Field, PositiveInt
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
-from bayesbench.core.limits import MAX_EVALUATIONS
+from bayesbench.core.limits import MAX_EVALUATIONS, require_dense
 from bayesbench.core.marginals import Marginals
 from bayesbench.latent.mixed_posterior import MixedPosterior
 from bayesbench.methods.refinement.controlled import controlled
@@ -52,6 +52,8 @@ def approximate(
     nodes: Annotated[int, Field(ge=5)] | None = None,
     max_evaluations: PositiveInt = MAX_EVALUATIONS,
 ) -> Answer:
+    if tweedie is None:
+        require_dense(target.dim)
     observed, links = _recognise(target)
     if tweedie is None:
         return _from_laplace(target, observed, links)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesbench.core.context import Context
-from bayesbench.core.errors import NotApplicable
+from bayesbench.core.limits import require_dense
 from bayesbench.numerics import Array
 from bayesbench.numerics.newton import Search
 from bayesbench.numerics.weighted import Sample
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     import pymc as pm
 
     from bayesbench.model.compiled import CompiledModel
-
-MOST_DENSE_DIMENSIONS = 1000
 
 
 class Target:
@@ -111,11 +109,7 @@ class Target:
 
     def derivatives(self, points: Array) -> tuple[Array, Array, Array]:
         """Log densities, gradients and Hessians. Each point counts as one evaluation."""
-        if self.dim > MOST_DENSE_DIMENSIONS:
-            raise NotApplicable(
-                f"The model has {self.dim:,} dimensions, and the limit for a dense Hessian is "
-                f"{MOST_DENSE_DIMENSIONS:,}. Try `nested`."
-            )
+        require_dense(self.dim)
         self.context.spend(len(points))
         build = self.compiled.engine.compile_derivatives
         values, gradients, hessians = self.run("derivatives", build, points)

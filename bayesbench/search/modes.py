@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesbench.core.density import Density
 from bayesbench.core.errors import ModelError, NotApplicable
+from bayesbench.core.limits import require_dense
 from bayesbench.numerics import Array, newton
 from bayesbench.numerics.elliptical import Frame, squared_norm
 from bayesbench.search.propriety import require_proper
@@ -63,6 +64,7 @@ def by_newton(density: Density, starts: Array) -> newton.Ascent:
 
 def find_modes(density: Density, starts: int | None = None, climb: Climb = by_newton) -> Survey:
     """Raises ModelError if the posterior is improper or unidentified."""
+    require_dense(density.dim)
     density.context.announce("searching for modes")
     most = len(density.starts)
     count = starts or (most if density.rugged else USUAL_STARTS)

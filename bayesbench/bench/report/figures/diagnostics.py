@@ -82,7 +82,7 @@ def energy_figure(energy: np.ndarray) -> canvas.Plot:
     figure.legends.clear()
     canvas.legend_below(figure, [least, *densities.lines])
     drawn = {"E-BFMI, by chain": bfmi.collections[0].get_offsets()}
-    drawn |= {line.get_label(): line.get_xydata() for line in densities.lines}
+    drawn |= {str(line.get_label()): line.get_xydata() for line in densities.lines}
     points = [(name, x, y) for name, series in drawn.items() for x, y in np.asarray(series)]
     return canvas.Plot(figure, pd.DataFrame(points, columns=["series", "x", "y"]))
 

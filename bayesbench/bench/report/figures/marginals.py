@@ -91,8 +91,8 @@ def _densities(axes: Axes, marginal: Marginal, drawn: Sequence[Shown], styles: S
     if GOLD in densities:
         axes.fill_between(marginal.grid, densities[GOLD], color=palette.GOLD, linewidth=0)
     for order, one in enumerate(one for one in drawn if one.key in densities):
-        look = canvas.marks(styles[one.row.method], size=5) | {"markevery": (8 + 6 * order, 28)}
-        axes.plot(marginal.grid, densities[one.key], linewidth=1.3, **look)
+        look, marked = canvas.marks(styles[one.row.method], size=5), (8 + 6 * order, 28)
+        axes.plot(marginal.grid, densities[one.key], linewidth=1.3, markevery=marked, **look)
     axes.set(yticks=[], ylim=(0, None))
 
 
