@@ -12,7 +12,7 @@ from pytensor.graph.basic import Constant
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import graph_inputs, toposort
 from pytensor.scalar import Softplus
-from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.elemwise import CAReduce, Elemwise
 
 from bayesbench.core.errors import ModelError
 from bayesbench.model.rewriting import first_behind, following
@@ -65,6 +65,8 @@ class Interpreter:
             return [inputs[0] if all(inputs[1:]) else np.full(np.shape(inputs[0]), -np.inf)]
         if isinstance(getattr(node.op, "scalar_op", None), Softplus):  # its own is a Python loop
             return [np.asarray(np.logaddexp(0.0, inputs[0]))]
+        if isinstance(node.op, CAReduce) and not node.inputs[0].ndim:  # CAR sums a scalar's axis
+            return [np.asarray(inputs[0], node.outputs[0].dtype)]
         if node not in self._thunks:
             cells: dict[Any, list[Any]] = {v: [None] for v in (*node.inputs, *node.outputs)}
             done = {variable: [True] for variable in cells}
