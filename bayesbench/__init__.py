@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from bayesbench.core.posteriors import WeightedPoints
     from bayesbench.fit.approximation import Approximation
     from bayesbench.fit.fitting import approximate
+    from bayesbench.fit.many.fitting import approximate_many
     from bayesbench.model.draws import Draws
 
 # Loaded on first use, so that the command line starts without JAX and PyMC.
@@ -22,6 +23,7 @@ _HOMES = {
     "Gaussian": "core.gaussians",
     "WeightedPoints": "core.posteriors",
     "approximate": "fit.fitting",
+    "approximate_many": "fit.many.fitting",
     "compare": "bench.scoring.comparison",
 }
 
@@ -35,6 +37,7 @@ __all__ = [
     "NotApplicable",
     "WeightedPoints",
     "approximate",
+    "approximate_many",
     "compare",
 ]
 

@@ -28,7 +28,7 @@ from bayesbench.verdict.trust import doubts_about, examined
 
 def approximate(
     model: pm.Model,
-    method: str | Callable[..., Any] = "auto",
+    method: str | Callable[..., Any] | Method = "auto",
     *,
     seed: Any = UNSET,
     variables: Any = UNSET,

@@ -84,7 +84,9 @@ def is_file_name(name: str) -> bool:
     return name.casefold().endswith(".py")
 
 
-def find_method(method: str | Path | Callable[..., Any]) -> Method:
+def find_method(method: str | Path | Callable[..., Any] | Method) -> Method:
+    if isinstance(method, Method):
+        return method
     if callable(method):
         return Method(getattr(method, "__name__", "custom"), method)
     if isinstance(method, Path) or is_file_name(method):

@@ -37,6 +37,14 @@ def target_of(
     return Target(model, compiled, context or Context(), variables)
 
 
+def serve_with(model: pm.Model, compiled: "CompiledModel | None") -> None:
+    """Has `target_of` try this compiled form first. With None it goes back to a plain one."""
+    if compiled is not None:
+        _COMPILED[model] = compiled
+    elif type(_COMPILED.get(model)) is not CompiledModel:
+        _COMPILED.pop(model, None)
+
+
 def _structure(model: pm.Model) -> list[Any]:
     return [
         *model.named_vars.values(),
@@ -49,15 +57,20 @@ def _structure(model: pm.Model) -> list[Any]:
 class CompiledModel:
     """Holds no reference to the model, which would keep it alive in the cache."""
 
+    # Where the scalars of the layout lie among those that the engine computes.
+    columns: slice | Array = slice(None)
+
     def __init__(self, model: pm.Model) -> None:
         self.meter = CompileMeter()
         self.structure = _structure(model)
         self._parts: dict[Hashable, Any] = {}
         self._parts_of_data: dict[Hashable, Any] = {}
         with self.compiling("model"):
-            self.graph = ModelGraph(model)
-            self.agreement = Agreement(self.graph)
-            self.engine, self.engine_note = _choose_engine(self.graph, self.agreement.singular)
+            graph = ModelGraph(model)
+            self.agreement, self._accepted = Agreement(graph), True
+            self.graph = self._as_compiled(model, graph)
+            self._singular = self.agreement.singular
+            self.engine, self.engine_note = _choose_engine(self.graph, self._singular)
             self._read_data()
             self._coords = dict(model.coords)
             self.layout = self._layout(model)
@@ -65,6 +78,10 @@ class CompiledModel:
                 self.engine, self.engine_note = PyTensorEngine(self.graph), complaint
                 self._parts = {}
                 self._read_data()
+
+    def _as_compiled(self, model: pm.Model, graph: ModelGraph) -> ModelGraph:
+        """A subclass may compile an equivalent graph, which is then held to this one."""
+        return graph
 
     @contextmanager
     def compiling(self, part: Hashable) -> Iterator[None]:
@@ -90,7 +107,7 @@ class CompiledModel:
 
     def starts(self, model: pm.Model, seed: int) -> Array:
         source = self.start_source(model)
-        return self.part(("start points", seed), lambda: source.points(seed), of_data=True)
+        return self.part(("start points", seed), lambda: source.points(seed), source.follows_data)
 
     def still_describes(self, model: pm.Model) -> bool:
         structure = _structure(model)
@@ -105,14 +122,14 @@ class CompiledModel:
 
     def refresh(self, model: pm.Model) -> bool:
         """Takes up new data and coords. False if the compiled code does not serve for them."""
-        if self._changed_data():
+        if self._changed_data() or not self._accepted:
+            self._accepted = False
             self._read_data()
             with self.compiling("data"):
-                singular = self.agreement.singular
                 self.agreement.read_data()
-                if self.agreement.singular > singular or self._disagreement(model):
+                if self.agreement.singular > self._singular or self._disagreement(model):
                     return False
-                self.agreement.singular = singular
+            self._accepted = True
         if any(model.coords.get(dim) is not old for dim, old in self._coords.items()):
             self._coords = dict(model.coords)
             self.layout = self._layout(model)

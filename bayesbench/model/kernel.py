@@ -25,10 +25,14 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count())
 
 
-def _threads() -> int:
+def usable_cores() -> int:
     """Every core, unless a scheduler or the user has set OMP_NUM_THREADS."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    return int(limit) if limit.isdigit() and int(limit) else os.cpu_count() or 1
+    return (
+        int(limit)
+        if limit.isdigit() and int(limit)
+        else getattr(os, "process_cpu_count", os.cpu_count)() or 1
+    )
 
 
 class Kernel:
@@ -80,7 +84,7 @@ class Kernel:
         count = len(inputs[0])
         results = [np.empty((count, *out.shape), out.dtype) for out in self.outputs]
         # Handing work to a thread costs about as much as a chunk or two.
-        threads = _threads() if count * self.width > 4 * CHUNK_ELEMENTS else 1
+        threads = usable_cores() if count * self.width > 4 * CHUNK_ELEMENTS else 1
         stride = min(self.rows, self.chunk * max(1, -(-count // (self.chunk * threads))))
 
         @jax_scope()

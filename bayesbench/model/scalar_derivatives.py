@@ -17,6 +17,8 @@ def scalar_derivatives(target: Target, points: Array, columns: Array) -> list[Ar
     """The value, the gradient and the Hessian of scalar `columns[i]` at `points[i]`."""
     engine = target.compiled.engine
     if isinstance(engine, JaxEngine):
+        if not isinstance(target.engine_columns, slice):
+            columns = target.engine_columns[columns]
         return target.run("scalar derivatives", lambda: _compile(engine), points, columns)
 
     count, dim = points.shape

@@ -5,6 +5,10 @@ import warnings
 import numpy as np
 import pymc as pm
 from pymc.initial_point import make_initial_point_fn
+from pytensor.graph import Variable
+from pytensor.graph.traversal import graph_inputs
+from pytensor.tensor.random.op import RandomVariable
+from pytensor.tensor.sharedvar import TensorSharedVariable
 
 from bayesbench.model.graph import ModelGraph
 from bayesbench.numerics import Array, sobol
@@ -22,6 +26,15 @@ class Starts:
             if not isinstance(rv.owner.op, pm.Flat.rv_type | pm.HalfFlat.rv_type)
         ]
         self.all_drawn = len(drawable) == len(model.free_RVs)
+        given = [v for v in model.rvs_to_initial_values.values() if isinstance(v, Variable)]
+        # A dim that only gives a variable its shape cannot change under one compiled model.
+        lengths = set(model.dim_lengths.values()) - set(
+            graph_inputs(_parameters(model), model.free_RVs)
+        )
+        self.follows_data = any(
+            isinstance(root, TensorSharedVariable) and root not in lengths
+            for root in graph_inputs([*model.free_RVs, *given])
+        )
         self.prior_values = make_initial_point_fn(
             model=model, overrides=dict.fromkeys(drawable, "prior"), return_transformed=True
         )
@@ -46,3 +59,16 @@ class Starts:
                 points[row] = np.where(np.isfinite(draw) & (draw != first), draw, points[row])
         points[0] = first
         return points
+
+
+def _parameters(model: pm.Model) -> list[Variable]:
+    """All that the free variables are made from, but for their sizes."""
+    return [
+        given
+        for rv in model.free_RVs
+        for given in (
+            rv.owner.op.dist_params(rv.owner)
+            if isinstance(rv.owner.op, RandomVariable)
+            else rv.owner.inputs
+        )
+    ]

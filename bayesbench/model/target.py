@@ -46,7 +46,7 @@ class Target:
         self.cost = compiled.engine.width
         self.search = Search()
         self.compiled = compiled
-        self._data = compiled.data
+        self._data, self.engine_columns = compiled.data, compiled.columns
         self._used: set[Hashable] = {"model"}
 
     @property
@@ -117,7 +117,8 @@ class Target:
 
     def scalars(self, points: Array) -> Array:
         """For each point, the value of every label on its own scale."""
-        return self.run("scalars", self.compiled.engine.compile_scalars, points)[0]
+        [scalars] = self.run("scalars", self.compiled.engine.compile_scalars, points)
+        return scalars[:, self.engine_columns]
 
     def sample_at(self, points: Array, weights: Array) -> Sample:
         """Points without weight are left out, because scalars there may not be finite."""

@@ -1,0 +1,1 @@
+"""One model fitted to many sets of data."""
