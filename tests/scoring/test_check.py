@@ -17,7 +17,6 @@ from bayesbench.bench.scoring.requirement import judge
 from bayesbench.bench.scoring.tables import read_tables
 from bayesbench.bench.scoring.thresholds import Thresholds
 from bayesbench.core.errors import BayesBenchError
-from bayesbench.methods import gauss_hermite, laplace
 from bayesbench.model import graph
 from bayesbench.model.target import Target
 from bayesbench.numerics import hermite
@@ -78,8 +77,7 @@ def evaluate_twice(patch):
 
 
 def raise_an_exception(patch):
-    for method in (laplace, gauss_hermite):
-        patch.setattr(method, "find_modes", lambda *_: 1 / 0)
+    patch.setattr(Target, "running_method", lambda _: 1 / 0)
 
 
 @pytest.mark.parametrize(
@@ -209,6 +207,13 @@ def test_a_required_method_must_pass_on_every_seed(first, column, value, reason)
     [(passed, sentence)] = judge(scores, "gauss_hermite")
     assert not passed
     assert reason in sentence
+
+
+def test_a_gold_standard_too_noisy_to_tell_does_not_pass_a_required_method(first):
+    scores = read_tables(first).scores.head(1).assign(error=0.12, error_noise=0.14, trusted=True)
+    [(passed, sentence)] = judge(scores, scores.at[0, "method"])
+    assert not passed
+    assert "raise its `ess`" in sentence
 
 
 def test_another_cpu_raises_no_alarm(first, baseline):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayesbench.bench.records import MCSE, Estimates
+from bayesbench.bench.records import MCSE, Estimates, ReferenceRecord
 from bayesbench.bench.scoring.errors import correlation_error, worst_errors
 from bayesbench.bench.scoring.truth import truth_from
 from bayesbench.bench.scoring.yardstick import Yardstick
@@ -114,3 +114,18 @@ def test_speedup_charges_nuts_for_the_same_accuracy_and_no_more_than_full_ess():
     assert yardstick.speedup(0.1, 0.01) == pytest.approx(2)
     assert yardstick.speedup(np.inf, 0.01) == 0
     assert np.isnan(Yardstick().speedup(0.01, 0.01))
+
+
+def test_the_noise_of_the_error_covers_sds_that_are_known_worse_than_means():
+    table = normals(**{f"x{i}": (0, 1) for i in range(3000)})
+    gold = sampled(table).assign(mcse_sd=0.03)
+    simulated = np.random.default_rng(0).normal(0, [0.01, 0.03], (1000, 3000, 2))
+    expected = np.quantile(np.abs(simulated).max(axis=(1, 2)), 0.9)
+    assert truth_from(NONE, gold, True).error_noise() == pytest.approx(expected, rel=0.02)
+    assert truth_from(table, gold, True).error_noise() == 0
+
+
+@pytest.mark.parametrize(("ess", "seconds"), [(1000, 5 + 10 * 5), (20_000, 10 / 2)])
+def test_a_short_run_is_lengthened_without_its_warm_up(ess, seconds):
+    run = ReferenceRecord(case="a", seconds=10, tune=1000, draws=500, thin=2, ess_bulk=ess)
+    assert Yardstick.of(run).seconds == pytest.approx(seconds)

@@ -10,6 +10,8 @@ from bayesbench.bench.records import CaseRecord, save
 from bayesbench.bench.reference import nuts
 from bayesbench.bench.scoring.spreadsheet import read_csv, write_csv
 from bayesbench.bench.scoring.tables import read_tables, write_tables
+from bayesbench.bench.scoring.usage import call_of
+from bayesbench.methods import find_method
 from tests.reference import conjugate
 from tests.scoring.runs import run
 
@@ -53,6 +55,16 @@ def test_each_outcome_has_its_row(tmp_path):
         assert pd.read_csv(tmp_path / "tables" / f"{name}.csv").shape == table.shape
     stored = np.load(CaseFolder(tmp_path, "counts").approximation_draws("laplace", "default"))
     assert (list(stored["labels"]), stored["draws"].shape) == (conjugate.LABELS, (2000, 2))
+
+
+def test_the_tables_say_what_auto_chose_and_what_to_type(tmp_path):
+    tables = read_tables(run(tmp_path, [conjugate.published_case()], ["auto", "nested"]))
+    assert tables.scores["chosen"].tolist() == ["gauss_hermite", ""]
+    options = {"conditional": conjugate.model(), "nodes": 9, "max_evaluations": 500_000}
+    assert call_of(find_method("conditional"), options) == (
+        'bb.approximate(model, "conditional", conditional=conditional(), nodes=9)'
+    )
+    assert "max_evaluations=900" in call_of(find_method("auto"), {"max_evaluations": 900})
 
 
 def test_a_broken_case_hides_its_older_records(tmp_path):

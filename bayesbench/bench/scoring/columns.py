@@ -28,6 +28,7 @@ SCORES = {
     **typed("Int64", "seed"),
     **typed("float", "wall_seconds", "joint_error", "joint_noise", "tail_error", "tail_noise"),
     **typed("str", "chosen", "call", "description"),
+    **typed("float", "error_noise"),
 }
 ESTIMATES = {
     **typed("str", *KEYS, "parameter"),

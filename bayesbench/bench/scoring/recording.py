@@ -14,6 +14,7 @@ from bayesbench.bench.case import Case
 from bayesbench.bench.files import CaseFolder, replacing
 from bayesbench.bench.records import ApproximationRecord, Estimates, save
 from bayesbench.bench.reference.scored import Scored
+from bayesbench.bench.scoring.stored_draws import count_of_draws, spread_of
 from bayesbench.bench.scoring.usage import call_of, description_of
 from bayesbench.core.errors import BayesBenchError, NotApplicable
 from bayesbench.fit.approximation import Approximation
@@ -21,7 +22,6 @@ from bayesbench.fit.fitting import approximate
 from bayesbench.methods import Method
 from bayesbench.numerics import Array, weighted
 
-MOST_DRAWS, LEAST_DRAWS, MOST_NUMBERS = 2000, 200, 2**20
 # A first call also pays for imports and cached rules, which would swamp a time shorter than this.
 WARMED_UP_BELOW_SECONDS = 0.2
 
@@ -45,7 +45,8 @@ def record_approximation(
     try:
         fit = _fit(case, method, options if seed is None else {**options, "seed": seed})
         scored = Scored.of(case, fit._target.layout)
-        draws = _draws(fit, scored)
+        labels = list(dict.fromkeys([*spread_of(scored.labels), *scored.correlated]))
+        draws = _draws(fit, labels)
         record = record.model_copy(update=_findings(fit, scored))
     except NotApplicable as error:
         record.status, record.reason = "skipped", str(error)
@@ -59,7 +60,7 @@ def record_approximation(
         draws_path.unlink(missing_ok=True)
     else:
         with replacing(draws_path) as scratch:
-            np.savez(scratch, labels=np.array(scored.labels), draws=draws)
+            np.savez(scratch, labels=np.array(labels), draws=draws)
     save(record, folder.approximation(method.name, setting, seed))
     return record
 
@@ -101,11 +102,11 @@ def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else repr(value)
 
 
-def _draws(fit: Approximation, scored: Scored) -> Array | None:
+def _draws(fit: Approximation, labels: list[str]) -> Array | None:
     try:
         sample = fit._sample()
     except NotApplicable:
         return None
-    count = int(np.clip(MOST_NUMBERS // len(scored.labels), LEAST_DRAWS, MOST_DRAWS))
-    columns = pd.Index(fit._target.labels).get_indexer(scored.labels)
+    count = count_of_draws(len(labels))
+    columns = pd.Index(fit._target.labels).get_indexer(labels)
     return sample.values[np.ix_(weighted.resample(sample.weights, count, 0), columns)]

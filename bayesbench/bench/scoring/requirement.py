@@ -30,7 +30,10 @@ def _fault(row: Mapping[str, Any]) -> str:
     if row["truth"] not in ("exact", "mcmc"):
         return "there is neither an exact answer nor a certified gold standard to judge it by."
     if not row["error"] <= PROMISE:
-        return (
+        miss = (
             f"{seed}its error is {row['error']:.3g} in {row['worst_parameter']}, above {PROMISE}."
         )
+        if row["error"] <= row["error_noise"]:
+            miss += " That is within the gold standard's own noise, so raise its `ess`."
+        return miss
     return "" if row["trusted"] else f"{seed}it is not trusted. {row['reason']}"

@@ -19,6 +19,7 @@ from bayesbench.bench.records import (
 )
 from bayesbench.bench.scoring.distances import MOST_SCALARS, GoldDraws
 from bayesbench.bench.scoring.errors import correlation_error, worst_errors
+from bayesbench.bench.scoring.stored_draws import spread_of
 from bayesbench.bench.scoring.truth import Truth, truth_from
 from bayesbench.bench.scoring.yardstick import Yardstick
 
@@ -65,8 +66,8 @@ class CaseResults:
         return truth_from(exact, self.reference.summary(), self.reference.certified)
 
     @cached_property
-    def noise(self) -> float:
-        return self.truth.noise()
+    def noises(self) -> Row:
+        return {"noise": self.truth.noise(), "error_noise": self.truth.error_noise()}
 
     @cached_property
     def yardstick(self) -> Yardstick:
@@ -82,7 +83,8 @@ class CaseResults:
     def gold_draws(self) -> GoldDraws | None:
         """Of a few scalars that vary: those whose correlations are scored, and others if any."""
         sampled = self.reference.estimates
-        known = pd.Index(sampled.correlation_labels).append(pd.Index(sampled.labels)).unique()
+        stored = pd.Index([*sampled.correlation_labels, *spread_of(self.case.scored)])
+        known = stored[stored.isin(sampled.labels)].unique()
         scale = self.truth.units["q50"].reindex(known).dropna().head(MOST_SCALARS)
         if scale.empty or not self.folder.reference_draws.exists():
             return None
@@ -95,7 +97,7 @@ class CaseResults:
         return [self._score(record) for record in self.approximations]
 
     def _score(self, record: ApproximationRecord) -> Row:
-        row = dict(record) | {"truth": self.truth.kind, "noise": self.noise}
+        row = dict(record) | {"truth": self.truth.kind} | self.noises
         if record.status != "ok":
             return row
         errors = worst_errors(self.truth, record.estimates.table())
@@ -153,6 +155,6 @@ class CaseResults:
         return dict(self.case) | {
             "scalars": len(self.case.scored) or None,
             "truth": self.truth.kind,
-            "noise": self.noise,
+            "noise": self.noises["noise"],
             "model_probe": json.dumps(self.case.model_probe),
         }

@@ -62,14 +62,27 @@ class Truth:
         sizes = self.uncertainty["mean"].where(
             lambda size: size > 0, self.decisive(self.uncertainty)
         )
-        sizes = sizes[sizes > 0].to_numpy()
-        if not len(sizes):
-            return 0.0
+        return _worst_of(sizes.to_numpy(), probability)
 
-        def excess(bound: float) -> float:
-            return np.prod(erf(bound / (np.sqrt(2) * sizes))) - probability
+    def error_noise(self) -> float:
+        """As `noise`, over every figure behind `error`. NUTS often knows sds worse than means."""
+        if not self.kind:
+            return np.nan
+        moments = self.uncertainty.loc[self.has_moments, ["mean", "sd"]]
+        quantiles = self.uncertainty.loc[~self.has_moments, list(QUANTILES)]
+        return _worst_of(np.append(moments, quantiles), NOISE_PROBABILITY)
 
-        return brentq(excess, 0, 10 * sizes.max())
+
+def _worst_of(sizes: np.ndarray, probability: float) -> float:
+    """A quantile of the largest of independent normal errors with these sds."""
+    sizes = sizes[sizes > 0]
+    if not len(sizes):
+        return 0.0
+
+    def excess(bound: float) -> float:
+        return np.prod(erf(bound / (np.sqrt(2) * sizes))) - probability
+
+    return brentq(excess, 0, 10 * sizes.max())
 
 
 def truth_from(exact: pd.DataFrame, gold: pd.DataFrame, certified: bool) -> Truth:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bayesbench.bench.case import HINTS
+from bayesbench.core.limits import MAX_EVALUATIONS
 from bayesbench.methods import Method, built_in_methods, installed_methods
 
 LONGEST_VALUE = 80
@@ -19,14 +20,24 @@ def description_of(method: Method) -> str:
 
 
 def call_of(method: Method, options: Mapping[str, Any]) -> str:
-    """Options that are at their defaults are left out."""
-    is_named = method.name in built_in_methods() or method.name in installed_methods()
+    """Options that make no difference to the answer are left out."""
+    is_built_in = method.name in built_in_methods()
+    is_named = is_built_in or method.name in installed_methods()
     arguments = [json.dumps(method.name + ("" if is_named else ".py"), ensure_ascii=False)]
     parameters = inspect.signature(method.function).parameters
     for name, value in sorted(options.items()):
-        if name != "seed" and repr(value) != repr(getattr(parameters.get(name), "default", None)):
-            arguments.append(f"{name}={_literal(value) or HINTS.get(name, '...')}")
+        default = getattr(parameters.get(name), "default", None)
+        # A method with this default only declines past its limit, and does not spend up to it.
+        is_idle = name == "max_evaluations" and is_built_in and value <= default == MAX_EVALUATIONS
+        if name != "seed" and repr(value) != repr(default) and not is_idle:
+            arguments.append(f"{name}={_literal(value) or _from_the_file(name)}")
     return f"bb.approximate(model, {', '.join(arguments)})"
+
+
+def _from_the_file(option: str) -> str:
+    """A model file's constants are in capitals, and its functions are called."""
+    name = HINTS.get(option, "...")
+    return f"{name}()" if name.islower() else name
 
 
 def _literal(value: Any) -> str:

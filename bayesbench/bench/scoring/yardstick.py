@@ -13,7 +13,8 @@ from bayesbench.bench.scoring.truth import truth_from
 class Yardstick(NamedTuple):
     """The sampler's seconds for a bulk ESS of 10,000, and its median worst error at that ESS.
 
-    Time is in proportion to the ESS, warm-up included, and error to the inverse of its root.
+    Time is in proportion to the ESS, and error to the inverse of its root. A run that had less
+    than that ESS would not have needed a longer warm-up to reach it.
     """
 
     seconds: float = np.nan
@@ -26,7 +27,9 @@ class Yardstick(NamedTuple):
             return cls()
         share = FULL_ESS / run.ess_bulk
         error = truth_from(pd.DataFrame(), run.summary(), run.certified).noise(0.5)
-        return cls(run.seconds * share, error / np.sqrt(share))
+        tune, taken = run.tune or 0, (run.draws or 1) * (run.thin or 1)
+        growth = min(share, (tune + share * taken) / (tune + taken))
+        return cls(run.seconds * growth, error / np.sqrt(share))
 
     def speedup(self, error: float, seconds: float | None) -> float:
         """No credit is given for accuracy beyond an ESS of 10,000."""
