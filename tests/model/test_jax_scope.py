@@ -11,6 +11,7 @@ import pymc as pm
 import pytest
 
 import bayesbench as bb
+from bayesbench.model import jax_scope
 from bayesbench.model.compiled import target_of
 
 USERS_PROGRAM = """
@@ -84,3 +85,18 @@ def test_a_methods_own_compilation_is_not_charged_as_its_work():
     plain = bb.approximate(model, lambda target: bb.Gaussian([1.0], [[1.0]]))
     before = target_of(model).compiled.meter.total
     assert bb.approximate(model, method).compile_seconds >= plain.compile_seconds + traced[0]
+
+
+def test_the_disk_cache_stays_within_its_limit(tmp_path, monkeypatch):
+    monkeypatch.setenv("BAYESBENCH_CACHE", str(tmp_path))
+    monkeypatch.setattr(jax_scope, "LEAST_CACHED_SECONDS", 0)
+
+    def stored_after(sizes):
+        with jax_scope.jax_scope():
+            for size in sizes:
+                jax.jit(lambda x: jnp.sin(x) * 3)(np.ones(size))
+        return sum(file.stat().st_size for file in tmp_path.glob("jax/*-cache"))
+
+    limit = 3 * stored_after([1])
+    monkeypatch.setattr(jax_scope, "MOST_CACHE_BYTES", limit)
+    assert limit / 3 < stored_after(range(2, 12)) <= limit
