@@ -115,6 +115,7 @@ def family_case(family: str, /, **knobs: int) -> CaseSpec:
     return CaseSpec(name, _FOLDER / "families" / f"{family}.py", ordered)
 
 
-def headline(spec: CaseSpec) -> str:
-    """The first line of the case's docstring."""
-    return (ast.get_docstring(ast.parse(spec.path.read_bytes())) or "").partition("\n")[0]
+def headline(source: CaseSpec | Path) -> str:
+    """The first line of the docstring of a case, or of a method's file."""
+    path = source.path if isinstance(source, CaseSpec) else source
+    return (ast.get_docstring(ast.parse(path.read_bytes())) or "").partition("\n")[0]

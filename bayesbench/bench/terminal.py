@@ -1,6 +1,5 @@
 """What the command line prints. Users' names and messages are never read as markup."""
 
-import ast
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -136,10 +135,7 @@ def show_catalogue() -> None:
             for name, knobs in catalogue.families().items()
         ),
     )
-    methods = [
-        (name, (ast.get_docstring(ast.parse(path.read_bytes())) or "").partition("\n")[0])
-        for name, path in built_in_methods().items()
-    ]
+    methods = [(name, catalogue.headline(path)) for name, path in built_in_methods().items()]
     methods += [(name, f"Installed: {entry.value}") for name, entry in installed_methods().items()]
     console.print(cases, "", families, "", _table(["Method", "What it is"], methods))
 

@@ -27,7 +27,7 @@ def awkward(tmp_path_factory):
     run.answer("exact_only", "grid", 0.0, trusted=True, evaluations=None)
     run.answer("exact_only", "tierney_kadane", 40.0, draws=False)
 
-    run.case("thousands", {"u": (3000,)}, sampler="stan")
+    run.case("thousands", {"scale": (), "u": (2999,)}, sampler="stan")
     run.answer("thousands", "laplace", 0.3)
     in_part = Estimates(labels=["u[0]"], mean=[0.0], sd=[1.0])
     run.answer("thousands", "tweedie", draws=False, estimates=in_part)

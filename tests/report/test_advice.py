@@ -1,4 +1,5 @@
 from bayesbench.bench.report import advice
+from bayesbench.bench.report.judging import judge
 from bayesbench.bench.report.leaderboard import leaderboard, settings_board
 from bayesbench.bench.report.wording import plain
 
@@ -20,8 +21,9 @@ def test_it_names_the_fastest_within_tolerance_and_every_saving(run):
     # NUTS's median error is 0.6745 * 0.01 after 2 s, and so 0.1 after 2 * 0.06745^2 s.
     assert on(judged, "a") == (
         "good (nodes=5) is the fastest method within 0.1 posterior sd that passes its own checks. "
-        "It chose grid. A refit takes 10 ms, where NUTS needs 2 s for the same accuracy: 200 times "
-        "as fast. A first fit, with compilation, takes 1 s against 12 s: 12 times as fast. "
+        "It chose grid. A refit of the compiled model takes 10 ms, where NUTS needs 2 s for the "
+        "same accuracy: 200 times as fast. "
+        "A first fit, with compilation, takes 1 s against 12 s: 12 times as fast. "
         "If 0.1 sd is close enough, NUTS needs an estimated 9.1 ms, and gets there sooner."
     )
     assert overall(judged) == on(judged, "a")
@@ -84,7 +86,7 @@ def test_the_overall_advice_owns_up_to_wrong_trust(run):
         run.answer(case, "pymc_nuts")
     assert overall(run.judged()).startswith(
         "Start with m: it came within 0.1 posterior sd on 1 of 2 cases, but its own checks passed "
-        "a wrong answer on 1. On the 1 of these with a certified run of NUTS"
+        "a wrong answer on 1. On the 1 of those cases with a certified run of NUTS"
     )
 
 
@@ -96,4 +98,17 @@ def test_the_overall_advice_names_every_method_that_shares_the_rank(run):
         run.answer(case, "modest", 0.01)
     text = overall(run.judged())
     assert text.startswith("Start with faster")
-    assert "It is tied with slower and modest." in text
+    assert "It is tied, in the number of cases, with slower and modest." in text
+
+
+def test_a_gold_standard_that_cannot_resolve_the_tolerance_is_owned_up_to(run):
+    for case in ("a", "b"):
+        run.case(case)
+        run.answer(case, "m", 0.12, trusted=True)
+    tables = run.finish()
+    tables.scores.loc[:, ["error_noise", "wrongly_trusted"]] = [0.14, False]
+    judged = judge(tables)
+    assert "fastest method within 0.14 posterior sd" in on(judged, "a")
+    assert "On 2 cases the MCMC run is too short to show more than that it is within 0.14 sd." in (
+        overall(judged)
+    )

@@ -45,8 +45,9 @@ def test_a_case_has_the_figures_that_apply_to_it(awkward, case, expected):
 
 
 def test_thousands_of_parameters_show_the_worst_few(awkward):
-    assert "u[2999]" in words(figures(awkward, "thousands")["marginals"])
-    assert "The worst 8 of 3,000" in page(awkward, "thousands")
+    assert ">scale<" in page(awkward, "thousands")
+    assert "u[2998]" in words(figures(awkward, "thousands")["marginals"])
+    assert "These are 8 of 3,000" in page(awkward, "thousands")
     assert len(set(re.findall(r"u\[\d+\]", page(awkward, "thousands")))) < 20
 
 

@@ -47,3 +47,11 @@ def test_a_name_is_set_as_code_and_stays_text():
 
 def test_markdown_mentions_nobody():
     assert "@octocat" not in wording.markdown("@octocat")
+
+
+def test_a_reason_has_its_names_as_code_and_its_advice_once():
+    reason = "x is 0.2 sd off. Try `auto`. <b> has a tail. Try `auto`."
+    assert (
+        wording.markdown(wording.message(reason))
+        == r"x is 0.2 sd off. Try `auto`. \<b\> has a tail."
+    )

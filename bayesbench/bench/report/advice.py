@@ -61,7 +61,7 @@ def advice(judged: Judged) -> Advice:
         best.baseline if best.baseline_certified else f"an uncertified run of {best.baseline}"
     )
     if saved.at["refit", "cases"]:
-        saving = f"A refit takes {_saving(saved, baseline)}"
+        saving = f"A refit of the compiled model takes {_saving(saved, baseline)}"
         sooner = saved.at["tolerance", "baseline_sooner"]
         saving += _at_tolerance(saved, best.baseline, "sooner" if sooner else "later")
     else:
@@ -89,18 +89,23 @@ def overall_advice(judged: Judged, board: pd.DataFrame) -> Advice:
         )
     choice = f"Start with {_name(top)}: it came within {TOLERANCE} posterior sd on {top.solved} of "
     choice += f"{cases}{_over_seeds(top)}{_trust_record(top)}."
+    if top.solved_coarsely:
+        choice += (
+            f" On {plural(top.solved_coarsely, 'case')} the MCMC run is too short to show more "
+            f"than that it is within {wording.number(top.coarsest_noise)} sd."
+        )
     if top.uncertified:
         choice += f" On {plural(top.uncertified, 'case')} the MCMC run behind this is uncertified."
     if len(tied := board[board["rank"].eq(top.rank)].iloc[1:]):
-        choice += f" It is tied with {_names(tied)}."
+        choice += f" It is tied, in the number of cases, with {_names(tied)}."
 
     answers = judged.answers
     own = answers[answers["method"].eq(top.method) & answers["setting"].eq(top.setting)]
     saved = savings(against_nuts(own))
-    saving = "No case that it solved has a certified run of NUTS to time it against."
+    saving = "None of these cases has a certified run of NUTS to time it against."
     if timed := saved.at["refit", "cases"]:
-        saving = f"On the {timed} of these with a certified run of NUTS, a refit typically takes "
-        saving += _saving(saved, NUTS)
+        saving = f"On the {timed} of those cases with a certified run of NUTS, a refit of the "
+        saving += f"compiled model typically takes {_saving(saved, NUTS)}"
         sooner = f"sooner on {saved.at['tolerance', 'baseline_sooner']} of the {timed}"
         saving += _at_tolerance(saved, NUTS, sooner)
     return Advice(choice, saving, top.method, top.setting, top.call, NUTS, saved)

@@ -83,13 +83,14 @@ class _Page:
         self.facts |= {
             "description": load(CaseRecord, folder.description),
             "reference": reference,
+            "noise": answers["noise"].max(),
             "wrong": list(answers[answers["wrongly_trusted"]].itertuples()),
         }
 
     def _add_parameters(self, estimates: pd.DataFrame, reference: ReferenceRecord) -> None:
         answers, truth = self.judged.answers, truth_of(estimates, reference.certified)
         shown = parameters.shown_answers(answers, estimates, truth)
-        hardest = parameters.hardest_parameters(truth, shown).head(LISTED)
+        hardest = parameters.hardest_parameters(truth, shown, LISTED)
         labels = list(hardest.index)
         draws = {one.key: one.draws(self.folder, labels) for one in shown}
         if reference.status == "ok":
@@ -112,6 +113,9 @@ class _Page:
         ]
         self.facts |= {"marginals": marginals, "shown": shown, "first_shown": ordered[0]}
         self.facts |= {"gold": GOLD, "parameters": len(truth.table)}
+        drawn = {key for key, frame in draws.items() if len(frame)}
+        lacks_draws = any(len(draws[key].columns) < len(labels) for key in drawn)
+        self.facts |= {"drawn": drawn, "lacks_draws": lacks_draws}
 
     def _add_gold_standard(self, reference: ReferenceRecord) -> None:
         # Constant entries have no diagnostics.

@@ -41,7 +41,8 @@ def error_map(answers: pd.DataFrame, methods: Sequence[str]) -> dict[str, list[C
     cells = {}
     for row in on_the_map(answers).itertuples():
         others = [one for one in settings[row.case, row.method] if one.setting != row.setting]
-        lines = [f"{_outcome(row)} {row.reason}", *map(_outcome, others[:MOST_OTHER_SETTINGS])]
+        reason = wording.plain(wording.message(row.reason))
+        lines = [f"{_outcome(row)} {reason}", *map(_outcome, others[:MOST_OTHER_SETTINGS])]
         anchor = f"{'fit' if row.trusted else 'why'}-{answer_key(row.method, row.setting)}"
         cells[row.case, row.method] = replace(_cell(row), details="\n".join(lines), anchor=anchor)
     absent = Cell("unscored", "", "#ffffff", palette.GREY)

@@ -49,7 +49,8 @@ def judge(tables: "Tables") -> Judged:
 
 
 def _fits(scores: pd.DataFrame) -> pd.DataFrame:
-    noise = scores["noise"].fillna(0.0)
+    # Older tables have only the noise of the means.
+    noise = scores["error_noise"].fillna(scores["noise"]).fillna(0.0)
     scored = scores["status"].eq("ok") & scores["error"].notna()
     within = scores["error"] <= noise.clip(lower=TOLERANCE)
     return scores.assign(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesbench.bench.report.judging import judged_cases
+from bayesbench.bench.report.judging import TOLERANCE, judged_cases
 from bayesbench.bench.report.savings import against_nuts, savings
 
 
@@ -35,6 +35,7 @@ def leaderboard(settings: pd.DataFrame) -> pd.DataFrame:
 def _record(rows: pd.DataFrame) -> dict[str, Any]:
     saved = savings(against_nuts(rows))
     complete = rows["scored"] & ~rows["partial"]
+    coarse = rows.loc[rows["solved"] & rows["noise"].gt(TOLERANCE), "noise"]
 
     def median_error(name: str) -> float:
         """Over every case, so that skipping the hard ones gains nothing."""
@@ -50,6 +51,8 @@ def _record(rows: pd.DataFrame) -> dict[str, Any]:
         "skipped": rows["status"].eq("skipped").sum(),
         "failed": rows["failed"].sum(),
         "uncertified": (rows["scored"] & rows["uncertified"]).sum(),
+        "solved_coarsely": len(coarse),
+        "coarsest_noise": coarse.max(),
         "seeds": max(rows["seeds"], default=1),
         "fits": rows["seeds"].sum(),
         "solved_fits": rows["solved_seeds"].sum(),

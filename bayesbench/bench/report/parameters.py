@@ -79,8 +79,11 @@ def by_interest(answers: pd.DataFrame, shown: Sequence[Shown]) -> list[Shown]:
     return list(first.values())
 
 
-def hardest_parameters(truth: Truth, shown: Sequence[Shown]) -> pd.DataFrame:
-    """The truth of each parameter that varies, and the methods' errors on it, the worst first."""
+def hardest_parameters(truth: Truth, shown: Sequence[Shown], count: int) -> pd.DataFrame:
+    """The truth of `count` parameters, and the methods' errors on them, the worst first.
+
+    Each variable's worst is among them, so that thousands of effects cannot crowd out their sd.
+    """
     rows = [one.row for one in shown if one.on_the_map]
     errors = pd.DataFrame(
         {one.row.method: one.errors for one in shown if one.on_the_map},
@@ -95,7 +98,9 @@ def hardest_parameters(truth: Truth, shown: Sequence[Shown]) -> pd.DataFrame:
     )
     table["worst_setting"] = table["worst_method"].map({row.method: row.setting for row in rows})
     table["misjudged"] = table.index.isin([r.worst_parameter for r in rows if r.wrongly_trusted])
-    return table.sort_values(["misjudged", "median_error"], ascending=False)
+    table = table.sort_values(["misjudged", "median_error"], ascending=False)
+    can_wait = table.index.str.split("[", n=1).str[0].duplicated() & ~table["misjudged"].to_numpy()
+    return table.iloc[np.sort(np.argsort(can_wait, kind="stable")[:count])]
 
 
 def beside_the_truth(truth: Truth, shown: Sequence[Shown], labels: Sequence[str]) -> pd.DataFrame:

@@ -98,6 +98,12 @@ def code(name: str) -> str:
     return f"\x02{name}\x03"
 
 
+def message(text: str) -> str:
+    """A reason or a docstring, with its `names` as code. Advice that it repeats is given once."""
+    sentences = dict.fromkeys(re.split(r"(?<=\.) ", text))
+    return re.sub(r"`([\w.=]+)`", lambda name: code(name[1]), " ".join(sentences))
+
+
 def typeset(text: str, as_text: Callable[[str], str], as_code: Callable[[str], str]) -> str:
     parts = _CODE.split(text)
     return "".join(as_code(part) if at % 2 else as_text(part) for at, part in enumerate(parts))

@@ -1,7 +1,5 @@
 """The share of cases solved within a given time."""
 
-from itertools import batched
-
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
@@ -14,7 +12,7 @@ from bayesbench.bench.report.judging import Judged, judged_cases
 from bayesbench.bench.report.palette import Styles
 
 # More lines than this cannot be followed by eye, so further methods get further panels.
-_LINES_IN_A_PANEL = 5
+_LINES_IN_A_PANEL = 6
 _NUTS_EDGES = {
     "baseline_tolerance_seconds": "to the tolerance",
     "baseline_full_seconds": "to ESS 10,000",
@@ -43,7 +41,7 @@ def solved_figure(judged: Judged, board: pd.DataFrame, styles: Styles) -> canvas
 
     curves = {name: steps(solved.loc[solved["method"].eq(name), "seconds"]) for name in methods}
     drawn = [method for method in methods if len(curves[method][0]) > 2]
-    groups = list(batched(drawn, _LINES_IN_A_PANEL))
+    groups = np.array_split(drawn, -(-len(drawn) // _LINES_IN_A_PANEL))
     columns = min(len(groups), 2)
     rows = -(-len(groups) // columns)
     figure = Figure(figsize=(canvas.WIDTH, 3.2 * rows))

@@ -18,7 +18,7 @@ def text(heading: str, field: str) -> Column:
 
 
 def prose(heading: str, field: str) -> Column:
-    return Column(heading, [field], attrgetter(field), "prose")
+    return Column(heading, [field], lambda row: wording.message(getattr(row, field)), "prose")
 
 
 def number(

@@ -67,9 +67,9 @@ def _scores(rows: pd.DataFrame) -> Table:
     errors = ["error", "error_low", "error_high", "noise", "solved"]
     shown = [
         Column("Method", ["method", "setting", "chosen"], method),
-        columns.number("Rank", "rank"),
-        columns.verdict(lambda row: f"#why-{row.key}" * (not row.trusted)),
         Column("Error", errors, error, "number", attrgetter("floored_error")),
+        columns.verdict(lambda row: f"#why-{row.key}" * (not row.trusted)),
+        columns.number("Rank", "rank"),
         *[seeds] * replicated,
         Column("Worst parameter", ["worst_parameter", "missing"], worst),
         columns.with_interval("Time", "seconds", duration),

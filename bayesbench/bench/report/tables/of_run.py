@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from bayesbench.bench.catalogue import headline
 from bayesbench.bench.files import slug
 from bayesbench.bench.report import error_map, judging, wording
 from bayesbench.bench.report.advice import Advice
@@ -16,9 +17,11 @@ from bayesbench.bench.report.judging import TOLERANCE, Judged
 from bayesbench.bench.report.tables import columns
 from bayesbench.bench.report.tables.table import Cell, Column, Table
 from bayesbench.bench.report.wording import UNCERTIFIED, code, duration, plural
+from bayesbench.methods import built_in_methods
 
 DIFFICULTIES = {"easy": 0, "moderate": 1, "hard": 2, "extreme": 3}
 TRUTHS = {"exact": "exact answer", "mcmc": "certified", "uncertified": "uncertified", "": "none"}
+UNDESCRIBED = "No description was recorded. It is the first line of the method's docstring."
 _COMPARISONS = {
     "refit": "Refit, same accuracy",
     "first fit": "First fit, with compilation",
@@ -41,7 +44,7 @@ def leaderboard_table(board: pd.DataFrame, name: str = "leaderboard") -> Table:
     def share(row: Any) -> str:
         return f"{row.solved_fits} of {row.fits}" if row.seeds > 1 else wording.MISSING
 
-    counted = ["solved", "cases", "solved_on_some_seeds", "uncertified"]
+    counted = ["solved", "cases", "solved_on_some_seeds", "solved_coarsely", "uncertified"]
     faults = ["wrongly_trusted", "wrong_at_other_settings"]
     seeds = Column(
         "Seeds within tolerance",
@@ -61,6 +64,9 @@ def leaderboard_table(board: pd.DataFrame, name: str = "leaderboard") -> Table:
         "means over the cases timed: those solved that have a certified run of NUTS."
     )
     note += " Brackets hold the medians of the ends of the cases' intervals." * replicated
+    if board["solved_coarsely"].any():
+        noise = wording.number(board["coarsest_noise"].max())
+        note += f" Some cases count as solved within a noise of up to {noise}, above the tolerance."
     if board["uncertified"].any():
         note += f" {UNCERTIFIED} Includes a case whose gold standard is uncertified."
     shown = [
@@ -118,7 +124,7 @@ def cases_table(judged: Judged) -> Table:
 
     def choice(row: Any) -> Cell:
         if row.status != "ok":
-            return Cell(columns.FATES[row.status], row.reason, "plain")
+            return Cell(columns.FATES[row.status], wording.message(row.reason), "plain")
         if pd.isna(row.method):
             return Cell("none", tone="miss") if row.case in unsolved else Cell("not judged")
         return columns.method_cell(row.method, row.setting, chosen=row.chosen)
@@ -139,14 +145,6 @@ def cases_table(judged: Judged) -> Table:
 
     shown = [
         columns.case(judged.uncertified),
-        Column(
-            "Difficulty",
-            ["difficulty"],
-            attrgetter("difficulty"),
-            order=lambda row: DIFFICULTIES.get(row.difficulty),
-        ),
-        columns.number("Dimension", "dimension"),
-        Column("Gold standard", ["truth"], truth),
         Column("Method to use", ["status", "reason", *measures[:3], "error"], choice),
         Column("Its verdict", ["trusted"], verdict),
         columns.number("Its time", "seconds", duration),
@@ -158,6 +156,14 @@ def cases_table(judged: Judged) -> Table:
             attrgetter("baseline_seconds"),
         ),
         *columns.speedups(),
+        Column(
+            "Difficulty",
+            ["difficulty"],
+            attrgetter("difficulty"),
+            order=lambda row: DIFFICULTIES.get(row.difficulty),
+        ),
+        columns.number("Dimension", "dimension"),
+        Column("Gold standard", ["truth"], truth),
     ]
     note = (
         "The method to use is the fastest that solves the case and trusts its answer, or, if none "
@@ -172,7 +178,9 @@ def methods_table(answers: pd.DataFrame, methods: Sequence[str]) -> Table:
         choices = own.loc[own["chosen"].ne(""), ["case", "chosen"]].drop_duplicates()
         counts = Counter(choices["chosen"]).most_common()
         chose = [f"{wording.chosen(name)} on {plural(count, 'case')}" for name, count in counts]
-        text = max(own["description"], key=len) or "Its file has no docstring that describes it."
+        # Older results hold no description, and nor does a fit that was stopped.
+        file = built_in_methods().get(method)
+        text = max(own["description"], key=len) or (headline(file) if file else UNDESCRIBED)
         return {"method": method, "description": text, "chose": wording.listed(chose)}
 
     rows = pd.DataFrame(map(described, methods))
@@ -182,7 +190,9 @@ def methods_table(answers: pd.DataFrame, methods: Sequence[str]) -> Table:
         Column(
             "What it does",
             ["description"],
-            lambda row: row.description + f" It chose {row.chose}." * bool(row.chose),
+            lambda row: (
+                wording.message(row.description) + f" It chose {row.chose}." * bool(row.chose)
+            ),
             "prose",
         ),
     ]
