@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from bayesbench.core.errors import BayesBenchError, ModelError, NotApplicable
+from bayesbench.core.errors import BayesBenchError, BayesBenchWarning, ModelError, NotApplicable
 
 if TYPE_CHECKING:
     from bayesbench.bench.scoring.comparison import compare
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from bayesbench.fit.approximation import Approximation
     from bayesbench.fit.fitting import approximate
     from bayesbench.fit.many.fitting import approximate_many
+    from bayesbench.fit.sampling import sample
+    from bayesbench.fit.saving import load
     from bayesbench.model.draws import Draws
 
 # Loaded on first use, so that the command line starts without JAX and PyMC.
@@ -25,12 +27,15 @@ _HOMES = {
     "approximate": "fit.fitting",
     "approximate_many": "fit.many.fitting",
     "compare": "bench.scoring.comparison",
+    "load": "fit.saving",
+    "sample": "fit.sampling",
 }
 
 __all__ = [
     "Answer",
     "Approximation",
     "BayesBenchError",
+    "BayesBenchWarning",
     "Draws",
     "Gaussian",
     "ModelError",
@@ -39,6 +44,8 @@ __all__ = [
     "approximate",
     "approximate_many",
     "compare",
+    "load",
+    "sample",
 ]
 
 

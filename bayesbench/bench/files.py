@@ -1,25 +1,11 @@
 """File names and atomic writes for a results folder."""
 
 import hashlib
-import os
 import re
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path that becomes `path` when the block ends, so no reader sees half a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
-    try:
-        yield scratch
-        os.replace(scratch, path)
-    finally:
-        scratch.unlink(missing_ok=True)
+from bayesbench.core.files import replacing as replacing
 
 
 def slug(name: str) -> str:

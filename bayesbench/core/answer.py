@@ -28,6 +28,8 @@ class Answer:
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
     forms: Sequence[Form] = ()
     findings: Sequence[Finding] = ()
+    # A bound on the error of `log_evidence`, where the method's own work gives one.
+    evidence_error: float | None = None
 
     def noting(self, *findings: Finding, **diagnostics: Any) -> "Answer":
         return replace(

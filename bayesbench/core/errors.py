@@ -1,5 +1,7 @@
 """The errors that users see, each with a message that names the cause."""
 
+import os
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -18,6 +20,16 @@ class NotApplicable(BayesBenchError):
 
 class CaseUnavailable(BayesBenchError):
     """A case needs a package or data that is not here. The message says how to get it."""
+
+
+class BayesBenchWarning(UserWarning):
+    """A result was given, and may mislead."""
+
+
+def warn(message: str) -> None:
+    """The warning points at the user's own line."""
+    package = os.path.dirname(os.path.dirname(__file__)) + os.sep
+    warnings.warn(message, BayesBenchWarning, stacklevel=2, skip_file_prefixes=(package,))
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> BayesBenchError:

@@ -61,6 +61,9 @@ class Mixture(Posterior):
         result[:, own] = np.where(probabilities[:, None] < 0.5, ends.min(axis=0), ends.max(axis=0))
         return result
 
+    def exact_tails(self, target: Density) -> Array:
+        return np.isin(np.arange(target.layout.size), target.elementwise)
+
     def _coordinates_at(self, probabilities: Array) -> Array:
         centres = np.array([frame.centre for frame in self.frames])[:, None]
         sds = np.array([frame.sd for frame in self.frames])[:, None]

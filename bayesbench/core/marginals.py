@@ -20,5 +20,8 @@ class Marginals(Posterior):
     def quantiles(self, target: Density, probabilities: Array) -> Array:
         return self.quantiles_of(np.arange(target.layout.size), probabilities)
 
+    def exact_tails(self, target: Density) -> Array:
+        return np.ones(target.layout.size, bool)
+
     def quantiles_of(self, columns: Array, probabilities: Array) -> Array:
         return np.full((len(probabilities), len(columns)), np.nan)

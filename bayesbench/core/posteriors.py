@@ -48,6 +48,10 @@ class Posterior:
             return np.full((len(probabilities), target.layout.size), np.nan)
         return weighted.quantiles(sample, probabilities)
 
+    def exact_tails(self, target: Density) -> Array:
+        """The scalars for which `quantiles` holds however far out. The others need `draws`."""
+        return np.zeros(target.layout.size, bool)
+
     def correlation(self, target: Density, columns: Array) -> Array:
         """NaN for a constant scalar, and throughout where there is no rule."""
         origin = self.moments(target).mean[columns]

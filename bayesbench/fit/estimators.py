@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 import scipy
 
+from bayesbench.core.density import Density
 from bayesbench.core.errors import BayesBenchError, NotApplicable, unknown
 from bayesbench.core.marginals import Marginals
 from bayesbench.core.posteriors import Posterior
-from bayesbench.model.target import Target
+from bayesbench.fit.draws import Stream
+from bayesbench.fit.quantiles import quantiles_of
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.decisions import MODE_PROBABILITIES, least_cost, mode_of
 from bayesbench.numerics.weighted import Sample
@@ -37,9 +39,16 @@ class EstimateArray(np.ndarray):
 class _Entries:
     """The marginal posteriors of some scalars. Each estimator gives values and their costs."""
 
-    posterior: Posterior
-    target: Target
+    stream: Stream
     columns: Array
+
+    @property
+    def posterior(self) -> Posterior:
+        return self.stream.posterior
+
+    @property
+    def target(self) -> Density:
+        return self.stream.target
 
     def quantiles(self, probabilities: Array) -> Array:
         if isinstance(self.posterior, Marginals):
@@ -64,7 +73,7 @@ class _Entries:
         return median, 2 * cost
 
     def quantile(self, probability: float) -> tuple[Array, Array]:
-        [best] = self.quantiles(np.array([probability]))
+        [best] = quantiles_of(self.stream, self.columns, np.array([probability]))
         shortfall = self.dense.values - best
         return best, self.dense.weights @ (shortfall * (probability - (shortfall < 0)))
 
@@ -115,14 +124,15 @@ OPTIONS: dict[str, tuple[str, Callable[[float], bool]]] = {
 
 
 def estimate(
-    posterior: Posterior, target: Target, name: str, loss: Loss, options: dict[str, Any]
+    stream: Stream, name: str, loss: Loss, options: dict[str, Any]
 ) -> Estimate | EstimateArray:
     estimator, arguments = _estimator(loss, options)
-    columns = target.layout.columns(name)
-    values, costs = estimator(_Entries(posterior, target, columns.ravel()), *arguments)
+    layout = stream.scalars.layout
+    columns = layout.columns(name)
+    values, costs = estimator(_Entries(stream, columns.ravel()), *arguments)
     if (absent := np.isnan(values)).any():
         raise NotApplicable(
-            f"This method does not give enough of {target.labels[columns.ravel()[absent][0]]} "
+            f"This method does not give enough of {layout.labels[columns.ravel()[absent][0]]} "
             "for that loss. Its summary shows what it gives."
         )
     if not columns.ndim:

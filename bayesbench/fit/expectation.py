@@ -1,41 +1,163 @@
-"""Posterior expectations of users' functions."""
+"""Posterior expectations of users' functions, refined until they settle."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import jax
 import numpy as np
 
-from bayesbench.core.errors import NotApplicable
+from bayesbench.core.errors import warn
+from bayesbench.core.gaussians import Mixture
 from bayesbench.core.layout import Layout
-from bayesbench.core.posteriors import Posterior
+from bayesbench.core.posteriors import Quadrature
+from bayesbench.fit.draws import Stream
 from bayesbench.model.jax_scope import jax_scope
-from bayesbench.model.target import Target
-from bayesbench.numerics import Array
+from bayesbench.numerics import Array, weighted
+from bayesbench.numerics.product import batches
 
 type Function = Callable[[Mapping[str, Any]], Any]
 
+# Standard errors, in sds of the function, which for a probability are at most 0.5. The first is
+# sought while it comes cheaply. With the second, four of them fit within the promise of 0.02.
+AIM, SETTLED = 0.003, 0.01
+# Of a posterior whose rows are all that there is.
+SETTLED_FIXED = 0.02
+# Batches in a round, whose scatter gives the error; the rows of the first; the last resort.
+REPLICATES, FIRST_ROWS, FEWEST_LAST_ROWS = 8, 2048, 2**15
+# A rule's own sum stands if the draws put it within this many standard errors, or sds.
+AGREEING_ERRORS, AGREEING_SDS = 3.0, 0.005
+# The share of the function's variance that one row may carry.
+HEAVIEST_ROW = 0.25
+# Rows and numbers in one call of JAX, which compiles anew for each shape.
+CALL_ROWS, CALL_NUMBERS = 2048, 2**21
+# What a function raises where it needs true numbers, or JAX's own arrays.
+WRONG_ARRAYS = (TypeError, ValueError, IndexError, AttributeError)
 
-@jax_scope()
-def at_each_row(function: Function, layout: Layout, rows: Array) -> Array:
+
+class _AtRows:
     """`function` sees one point at a time, so `v["b"][0]` and `v["b"].sum()` mean what they say.
 
-    JAX runs it over all rows at once. Code that JAX cannot trace, such as a NumPy call or an
+    JAX runs it over many rows at once. Code that JAX cannot trace, such as a NumPy call or an
     `if`, runs row by row: guessing which axis of a batch it means could give a wrong number.
     """
-    try:
-        return np.asarray(jax.vmap(lambda row: function(layout.split(row)))(rows), float)  # type: ignore[arg-type]
-    except (TypeError, ValueError, IndexError, AttributeError):
-        return np.array([function(layout.split(row)) for row in rows], float)
+
+    def __init__(self, function: Function, layout: Layout, dtypes: Mapping[str, str]) -> None:
+        self.function, self.layout, self.dtypes = function, layout, dtypes
+        self.length = int(np.clip(CALL_NUMBERS // layout.size, 1, CALL_ROWS))
+        self.traceable = True
+
+    def at(self, row: Any) -> Any:
+        point = self.layout.split(row)
+        whole = {name: point[name].round().astype(dtype) for name, dtype in self.dtypes.items()}
+        return self.function(point | whole)
+
+    @jax_scope()
+    def __call__(self, rows: Array) -> Array:
+        # JAX would clamp an index that is out of range, where NumPy raises.
+        with suppress(TypeError, AttributeError):
+            self.at(rows[0])
+        if self.traceable:
+            with suppress(*WRONG_ARRAYS):
+                parts = [self._traced(rows[part]) for part in batches(len(rows), self.length)]
+                return np.concatenate(parts)
+        self.traceable = False
+        return np.array([self.at(row) for row in rows], float)
+
+    def _traced(self, rows: Array) -> Array:
+        padded = np.pad(rows, ((0, self.length - len(rows)), (0, 0)), mode="edge")
+        return np.asarray(jax.vmap(self.at)(padded), float)[: len(rows)]
 
 
-def expectation(posterior: Posterior, target: Target, function: Function) -> float | Array:
-    sums = [
-        np.tensordot(batch.weights, at_each_row(function, target.layout, batch.values), 1)
-        for batch in posterior.rule(target)
-        if len(batch.weights)
-    ]
-    if not sums:
-        raise NotApplicable("This method gives no expectations beyond those in its summary.")
-    total = np.sum(sums, axis=0)
+@dataclass(frozen=True)
+class _Replicate:
+    rows: int
+    mean: Array
+    variance: Array
+    heaviest: Array
+    whole: Array
+
+    @classmethod
+    def of(cls, values: Array, weights: Array, rows: int) -> "_Replicate":
+        # Sums about one of the values leave a constant exactly as it is.
+        origin = np.nan_to_num(values[np.argmax(weights)], posinf=0, neginf=0)
+        mean = origin + np.tensordot(weights, values - origin, 1)
+        shares = (weights * np.square(values - mean).T).T
+        whole = (values == values.round()).all(axis=0)
+        return cls(rows, mean, shares.sum(axis=0), shares.max(axis=0), whole)
+
+
+class _Pooled:
+    """`error` is in sds of the function. `whole` marks the entries that only count or indicate."""
+
+    def __init__(self, replicates: list[_Replicate]) -> None:
+        sizes = np.array([replicate.rows for replicate in replicates])
+        self.rows, shares = int(sizes.sum()), sizes / sizes.sum()
+        offsets = np.array([replicate.mean - replicates[0].mean for replicate in replicates])
+        finite = np.isfinite(offsets).all(axis=0)
+        self.mean = np.where(
+            finite,
+            replicates[0].mean + np.tensordot(shares, offsets, 1),
+            sum(replicate.mean for replicate in replicates),
+        )
+        squares = np.square(offsets - np.tensordot(shares, offsets, 1))
+        variance = np.tensordot(shares, squares + [r.variance for r in replicates], 1)
+        self.sd = np.sqrt(variance)
+        scatter = np.tensordot(shares**2, squares, 1) * len(sizes) / (len(sizes) - 1)
+        varies = self.sd > 1e-12 * np.abs(self.mean)
+        self.error = np.where(varies, np.sqrt(scatter / variance), 0)
+        self.whole = np.all([replicate.whole for replicate in replicates], axis=0)
+        heaviest = np.max([s * r.heaviest for s, r in zip(shares, replicates, strict=True)], axis=0)
+        self.lopsided = varies & ~self.whole & (heaviest > HEAVIEST_ROW * variance)
+
+
+def expectation(stream: Stream, function: Function, dtypes: Mapping[str, str]) -> float | Array:
+    at_rows = _AtRows(function, stream.scalars.layout, dtypes)
+    with np.errstate(all="ignore"):
+        total = (_refined if stream.posterior.renews else _of_fixed_rows)(stream, at_rows)
     return total if total.ndim else float(total)
+
+
+def _of_fixed_rows(stream: Stream, at_rows: _AtRows) -> Array:
+    sample = stream.batch(1, 0)
+    if (size := weighted.effective_size(sample.weights)) ** -0.5 > SETTLED_FIXED:
+        warn(
+            f"This fit has only {size:,.0f} effective draws, and cannot make more. The expectation "
+            f"is uncertain by about {size**-0.5:.2g} of the function's sd."
+        )
+    return np.tensordot(sample.weights, at_rows(sample.values), 1)
+
+
+def _refined(stream: Stream, at_rows: _AtRows) -> Array:
+    """Fresh draws decide. A rule's own sum, exact for a smooth function, stands if they agree."""
+    replicates: list[_Replicate] = []
+    size, last = FIRST_ROWS, max(stream.quick_rows, FEWEST_LAST_ROWS)
+    for first in count(0, REPLICATES):
+        for number in range(first, first + REPLICATES):
+            sample = stream.batch(size := min(size, stream.most_rows), number)
+            replicates.append(_Replicate.of(at_rows(sample.values), sample.weights, size))
+        drawn = _Pooled(replicates)
+        error, size = float(drawn.error.max(initial=0)), 4 * size
+        quick = drawn.rows + REPLICATES * min(size, stream.most_rows) <= stream.quick_rows / 2
+        if error <= (AIM if quick else SETTLED) or drawn.rows >= last:
+            break
+        size = min(size, max(FIRST_ROWS, last // REPLICATES))
+    if error > SETTLED:
+        warn(
+            f"The expectation did not settle: after {drawn.rows:,} draws its standard error is "
+            f"still {np.max(drawn.error * drawn.sd):.2g}."
+        )
+    elif drawn.lopsided.any():
+        warn("The expectation did not settle: it rests on a few far draws, and may not exist.")
+    if drawn.whole.all() or not isinstance(stream.posterior, Quadrature | Mixture):
+        return drawn.mean
+    exact = np.zeros(drawn.mean.shape)
+    for batch in stream.posterior.rule(stream.target):
+        if batch.variances is not None:  # its rows are conditional means, and not points
+            return drawn.mean
+        if len(batch.weights):
+            exact = exact + np.tensordot(batch.weights, at_rows(batch.values), 1)
+    allowed = np.clip(AGREEING_ERRORS * drawn.error, AGREEING_SDS, SETTLED) * drawn.sd
+    return np.where(~drawn.whole & (np.abs(exact - drawn.mean) <= allowed), exact, drawn.mean)

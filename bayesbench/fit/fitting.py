@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 # Loaded here, so that no method is charged for an import.
 import arviz_stats.base  # noqa: F401
 import numpy as np
-import pymc as pm
 import scipy.ndimage
 import scipy.stats  # noqa: F401
 
@@ -17,17 +17,21 @@ from bayesbench.core.errors import BayesBenchError
 from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import Posterior
 from bayesbench.fit.approximation import PROBABILITIES, Approximation
+from bayesbench.fit.evidence import evidence_holds
 from bayesbench.fit.progress import reporting
 from bayesbench.fit.request import UNSET, read_request
 from bayesbench.methods import Method, find_method
 from bayesbench.model.compiled import target_of
+from bayesbench.model.from_bambi import source_of
+from bayesbench.model.snapshot import Snapshot
 from bayesbench.model.target import Target
 from bayesbench.verdict.comparison import absent_moments
+from bayesbench.verdict.evidence import own_error
 from bayesbench.verdict.trust import doubts_about, examined
 
 
 def approximate(
-    model: pm.Model,
+    model: Any,
     method: str | Callable[..., Any] | Method = "auto",
     *,
     seed: Any = UNSET,
@@ -36,7 +40,7 @@ def approximate(
     progress: Any = UNSET,
     **options: Any,
 ) -> Approximation:
-    """Approximate the posterior of `model`.
+    """Approximate the posterior of `model`: a pm.Model, a frozen one or a bambi.Model.
 
     `method` is a method's name, or a function of a target. `options` go to the method.
     `seed` (default 0) fixes every random choice. `variables` names those that the summary and the
@@ -53,11 +57,15 @@ def approximate(
     with reporting(request.progress) as announce:
         context = Context(request.seed, request.max_seconds, announce)
         context.announce("compiling the model")
-        return _fit(target_of(model, context, request.variables), chosen, checked)
+        source = source_of(model)
+        target = target_of(source.model, context, request.variables or source.shown)
+        return _fit(target, chosen, checked, source.hidden)
 
 
-def _fit(target: Target, chosen: Method, checked: dict[str, Any]) -> Approximation:
-    meter = target.compiled.meter
+def _fit(
+    target: Target, chosen: Method, checked: dict[str, Any], hidden: tuple[str, ...]
+) -> Approximation:
+    meter, snapshot = target.compiled.meter, Snapshot(target)
     started, compiled_before = time.process_time(), meter.total
     wall_started = time.perf_counter() - meter.wall_total
 
@@ -77,9 +85,10 @@ def _fit(target: Target, chosen: Method, checked: dict[str, Any]) -> Approximati
             f"JAX cannot take this model ({target.compiled.engine_note})."
         )
     target.context.progress = None
+    log_evidence = None if answer.log_evidence is None else float(answer.log_evidence)
     return Approximation(
         method=chosen.name,
-        log_evidence=None if answer.log_evidence is None else float(answer.log_evidence),
+        log_evidence=log_evidence,
         trusted=not doubts,
         reason=" ".join(map(str, doubts)),
         doubts=tuple(doubts),
@@ -91,6 +100,10 @@ def _fit(target: Target, chosen: Method, checked: dict[str, Any]) -> Approximati
         _table=table,
         _posterior=posterior,
         _target=target,
+        _seed=target.context.seed,
+        _origin=snapshot,
+        _check_evidence=partial(evidence_holds, snapshot, log_evidence, own_error(answer)),
+        _hidden=hidden,
     )
 
 

@@ -103,6 +103,9 @@ class MixedPosterior(Marginals):
     def sample(self, target: Target) -> Sample:
         return self.joint
 
+    def exact_tails(self, target: Density) -> Array:
+        return ~self.sampled & ~self.fixed
+
     def quantiles_of(self, columns: Array, probabilities: Array) -> Array:
         result = super().quantiles_of(columns, probabilities)
         for name, form in self.forms.items():

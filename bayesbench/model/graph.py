@@ -28,10 +28,15 @@ from bayesbench.numerics import Array
 ELEMENTWISE = (transforms.LogTransform, transforms.LogOddsTransform, transforms.IntervalTransform)
 
 
+def require_model(model: Any) -> None:
+    # A frozen model shares only a base class with pm.Model, which older PyMC may lack.
+    if not isinstance(model, getattr(pm.model.core, "BaseModel", pm.Model)):
+        raise ModelError(f"Expected a pm.Model or a bambi.Model, and got {type(model).__name__}.")
+
+
 def check_integrable(model: pm.Model) -> None:
     """Refuse what no method can take. This compiles nothing."""
-    if not isinstance(model, pm.Model):
-        raise ModelError(f"Expected a pm.Model, and got {type(model).__name__}.")
+    require_model(model)
     if not model.free_RVs:
         raise ModelError("The model has no free variable, so there is nothing to integrate.")
     for variable in model.free_RVs:

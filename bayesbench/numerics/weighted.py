@@ -128,3 +128,24 @@ def resample(weights: Array, size: int, seed: int) -> Array:
     order = rng.permutation(len(weights))
     picks = np.searchsorted(np.cumsum(weights[order]), positions * weights.sum())
     return rng.permutation(order[np.minimum(picks, len(weights) - 1)])
+
+
+class LowTail:
+    """The lowest values of each column of many batches, as far as `mass` of all their weight."""
+
+    def __init__(self, columns: int, mass: float) -> None:
+        self.values, self.weights = np.empty((2, columns, 0))
+        self.mass = mass
+
+    def add(self, values: Array, weights: Array) -> None:
+        merged = np.hstack([self.values, values.T])
+        order = np.argsort(merged, axis=1)
+        each = np.hstack([self.weights, np.broadcast_to(weights, values.T.shape)])
+        each = np.take_along_axis(each, order, axis=1)
+        kept = 1 + np.count_nonzero(each.cumsum(axis=1) < self.mass, axis=1).max()
+        self.values = np.take_along_axis(merged, order[:, :kept], axis=1)
+        self.weights = each[:, :kept].copy()
+
+    def quantile(self, mass: float) -> Array:
+        places = np.count_nonzero(self.weights.cumsum(axis=1) < mass, axis=1)
+        return self.values[np.arange(len(places)), np.minimum(places, self.values.shape[1] - 1)]

@@ -26,6 +26,8 @@ WIDEST_SPACING = 1.8
 LARGEST_DENSITY_GAP = 0.01
 # The share of the mass on a face of the outer rule of supplied results.
 HEAVIEST_FACE = 2e-3
+# `evidence_trusted` promises 0.1. The figure is already a bound, with this many standard errors.
+TRUSTED_EVIDENCE_ERROR, EVIDENCE_STANDARD_ERRORS = 0.08, 2.5
 # For checks that find a fault or do not.
 NONE_FOUND = 0.0
 

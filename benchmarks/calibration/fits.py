@@ -21,11 +21,16 @@ RIGHT, DOUBTED, WRONG, DECLINED, WRONGLY_TRUSTED = OUTCOMES = (
     "declined",
     "wrongly trusted",
 )
+# What else a trusted fit promises, by the field of a trial that holds the error.
+PROMISES = {"quantile_error": 0.15, "probability_error": 0.02, "evidence_error": 0.1}
 
 
 @dataclass(frozen=True)
 class Trial:
-    """`error` is that of the worst mean or sd, which is `statistic` of `label`."""
+    """`error` is that of the worst mean or sd, which is `statistic` of `label`.
+
+    The other errors are NaN where nothing was promised.
+    """
 
     family: str
     dataset: int
@@ -80,9 +85,13 @@ def _judge(model: pm.Model, method: Any, seed: int, truth: Truth, events: bool) 
         "label": truth.labels[row],
         "statistic": ("mean", "sd")[column],
         "error": moments.max(),
-        "quantile_error": errors[:, 2:].max(),
     }
-    if fit.log_evidence is not None:
+    if fit.trusted:
+        # A method with no quantiles at all promises none, but a lone gap is a broken promise.
+        ends = errors[:, [2, 4]]
+        if not np.isnan(ends).all():
+            verdict["quantile_error"] = np.nan_to_num(ends, nan=np.inf).max()
+    if fit.evidence_trusted and fit.log_evidence is not None:
         verdict["evidence_error"] = abs(fit.log_evidence - truth.log_evidence)
     if events and fit.trusted:
         verdict["probability_error"] = max(_event_error(fit, event) for event in truth.events)

@@ -10,14 +10,13 @@ from bayesbench.core.errors import BayesBenchError, unknown
 from bayesbench.methods import built_in_methods, find_method
 from benchmarks.calibration import held_out, tuning
 from benchmarks.calibration.family import Family
-from benchmarks.calibration.fits import OUTCOMES, RIGHT, WRONGLY_TRUSTED, Trial, trials
+from benchmarks.calibration.fits import OUTCOMES, PROMISES, RIGHT, WRONGLY_TRUSTED, Trial, trials
 from benchmarks.processes import one_thread_pool
 from benchmarks.tables import print_table
 
 HALVES: dict[str, Sequence[Family]] = {"tuning": tuning.FAMILIES, "held_out": held_out.FAMILIES}
 # These need closed forms from the model's author, which no family gives.
 NEED_HINTS = ("conditional", "tweedie")
-UNPROMISED = ["quantile_error", "probability_error", "evidence_error"]
 
 
 def report(
@@ -67,14 +66,23 @@ def print_half(found: Sequence[Trial]) -> None:
         ["method", "fits", *OUTCOMES],
         ([method, len(rows), *_shares(rows)] for method, rows in table.groupby("method")),
     )
-    print("The errors of trusted fits in what `trusted` does not promise, as median / worst:\n")
+    print("The other promises of trusted fits, as median / worst error (broken of made):\n")
     print_table(
-        ["method", "quantiles, in sds", "probabilities", "log evidence"],
+        ["method", "5% and 95% quantiles, in sds", "probabilities", "log evidence"],
         (
-            [method, *(f"{rows[e].median():.3f} / {rows[e].max():.3f}" for e in UNPROMISED)]
+            [method, *(_kept(rows[error], limit) for error, limit in PROMISES.items())]
             for method, rows in table[table.outcome.isin([RIGHT, WRONGLY_TRUSTED])].groupby(
                 "method"
             )
+        ),
+    )
+    print_table(
+        ["broken promise", "method", "family", "data set", "seed", "error"],
+        (
+            [error.removesuffix("_error"), t.method, t.family, t.dataset, t.seed, f"{size:.3f}"]
+            for error, limit in PROMISES.items()
+            for t in found
+            if (size := getattr(t, error)) > limit
         ),
     )
     print_table(
@@ -106,6 +114,13 @@ def _shares(rows: pd.DataFrame) -> list[str]:
     """With the count of wrong trust, which must not round to nothing."""
     *others, wrong = ((rows.outcome == outcome).sum() for outcome in OUTCOMES)
     return [*(f"{n / len(rows):.1%}" for n in others), f"{wrong / len(rows):.1%} ({wrong})"]
+
+
+def _kept(errors: pd.Series, limit: float) -> str:
+    if not errors.count():
+        return "none made"
+    broken = f"{(errors > limit).sum()} of {errors.count()}"
+    return f"{errors.median():.3f} / {errors.max():.3f} ({broken})"
 
 
 def _commonest(doubts: pd.Series) -> str:

@@ -46,7 +46,9 @@ def test_the_adaptive_rule_divides_by_the_weight_function(method, nodes):
 def test_an_expectation_is_the_ratio_of_the_rules_two_sums():
     # Three nodes give z^6 the mean 9, where the integral that defines it is 15.
     fit = bb.approximate(normal_mixture([1, 1], [2, 2]), "gauss_hermite", nodes=3)
-    assert fit.expect(lambda v: ((v["x"] - 1) / 2) ** 6) == pytest.approx(9)
+    [rule] = fit._posterior.rule(fit._target)
+    assert rule.weights @ ((rule.values[:, 0] - 1) / 2) ** 6 == pytest.approx(9)
+    assert fit.expect(lambda v: ((v["x"] - 1) / 2) ** 6) == pytest.approx(15, rel=0.02)
 
 
 @pytest.mark.parametrize("method", ["laplace", "gaussian_mixture"])

@@ -19,6 +19,7 @@ from bayesbench.bench.scoring.usage import call_of, description_of
 from bayesbench.core.errors import BayesBenchError, NotApplicable
 from bayesbench.fit.approximation import Approximation
 from bayesbench.fit.fitting import approximate
+from bayesbench.fit.saving import plain
 from bayesbench.methods import Method
 from bayesbench.numerics import Array, weighted
 
@@ -93,13 +94,9 @@ def _findings(fit: Approximation, scored: Scored) -> dict[str, Any]:
         "seconds": fit.seconds,
         "wall_seconds": fit._wall_seconds,
         "compile_seconds": fit.compile_seconds,
-        "diagnostics": to_jsonable_python(fit.diagnostics, fallback=_plain),
+        "diagnostics": to_jsonable_python(fit.diagnostics, fallback=plain),
         "estimates": Estimates.of(table, correlation),
     }
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else repr(value)
 
 
 def _draws(fit: Approximation, labels: list[str]) -> Array | None:

@@ -16,6 +16,7 @@ from bayesbench.numerics.elliptical import Frame
 from bayesbench.quadrature import adaptive_hermite
 from bayesbench.search.modes import Survey
 from bayesbench.verdict.comparison import against_lower_orders
+from bayesbench.verdict.evidence import error_of_weights
 from bayesbench.verdict.surroundings import Surroundings
 from bayesbench.verdict.trust import estimated_error, examined
 from bayesbench.verdict.weights import Scatter, few_points
@@ -86,6 +87,7 @@ def weighed(
     answer = Answer(
         posterior,
         log_evidence=log_total - np.log(len(points)),
+        evidence_error=error_of_weights(weights),
         forms=[Form.POINTS],
         # Where a few points have all the weight, their scatter says nothing of the error.
         findings=[few_points(weights), scatter.error(at_least=float(weights.max()))],

@@ -68,6 +68,7 @@ def rising(density: Density, survey: Survey, effort: Effort) -> Iterator[Answer]
 def _product_rules(density: Density, survey: Survey, effort: Effort) -> Iterator[Answer]:
     frame = survey.modes[0].frame
     earlier: list[Moments] = []
+    evidences: list[float] = []
     for nodes in ORDERS:
         # No answer comes before the third order.
         size = max(nodes, ORDERS[2]) ** density.dim
@@ -81,12 +82,19 @@ def _product_rules(density: Density, survey: Survey, effort: Effort) -> Iterator
             before, last = (shift(Check.ORDER, density, low, moments, how) for low in earlier[-2:])
             # An order that is two steps back is expected to be at least twice as far off.
             order = largest([last, Finding(Check.ORDER, before.size / 2, before.label, how)])
-            answer = Answer(rule, log_evidence=log_evidence, forms=[Form.RULE], findings=[order])
+            answer = Answer(
+                rule,
+                log_evidence=log_evidence,
+                evidence_error=max(abs(log_evidence - low) for low in evidences[-2:]),
+                forms=[Form.RULE],
+                findings=[order],
+            )
             if order.size <= effort.tolerance:
                 answer = examined(answer, fixed.around_rule(density, survey, rule, frame, nodes))
             yield answer.noting(chosen="gauss_hermite", nodes=nodes)
             frame = adaptive_hermite.refitted(rule, frame)
         earlier.append(moments)
+        evidences.append(log_evidence)
 
 
 def _point_sets(

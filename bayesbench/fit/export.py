@@ -1,0 +1,90 @@
+"""Draws and data as the DataTree that ArviZ, PyMC and Bambi take."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from bayesbench.core.errors import BayesBenchError, warn
+from bayesbench.fit.draws import Stream
+from bayesbench.numerics import Array
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+# The share of their number below which the draws' worth gets a warning.
+LEAST_WORTH = 0.5
+
+
+class Origin(Protocol):
+    """What a fit knows of its model beside the scalars: a snapshot, or what a file kept of one."""
+
+    coords: Mapping[str, Sequence[Any]]
+    dims: Mapping[str, Sequence[str | None]]
+
+    def restored(self) -> AbstractContextManager[None]: ...
+
+    def data(self) -> dict[str, dict[str, Array]]: ...
+
+    def dtypes(self) -> dict[str, str]: ...
+
+    def log_likelihood(self, draws: Mapping[str, Array]) -> dict[str, Array]: ...
+
+
+def require_whole(least: int, **numbers: Any) -> None:
+    for name, number in numbers.items():
+        if isinstance(number, bool) or not isinstance(number, Integral) or int(number) < least:
+            raise BayesBenchError(
+                f"{name}= takes a whole number of {least} or more, and got {number!r}."
+            )
+
+
+def datatree(
+    stream: Stream,
+    origin: Origin,
+    shape: tuple[int, int],
+    hidden: Collection[str],
+    log_likelihood: bool,
+    attrs: Mapping[str, Any],
+) -> "xr.DataTree":
+    """`shape` is (chains, draws)."""
+    import xarray as xr
+
+    with origin.restored():
+        rows, effective = stream.equal_rows(shape[0] * shape[1])
+    draws = stream.scalars.layout.split(rows.reshape(*shape, -1))
+    for name, dtype in origin.dtypes().items():
+        if np.isfinite(draws[name]).all():  # a user's method may leave a variable out
+            draws[name] = draws[name].round().astype(dtype)
+    shown = {name: values for name, values in draws.items() if name not in hidden}
+    groups = {"posterior": _dataset(shown, origin, shape)}
+    if log_likelihood:
+        if not (terms := origin.log_likelihood(draws)):
+            raise BayesBenchError("The model has no observed variable, so no log likelihood.")
+        groups["log_likelihood"] = _dataset(terms, origin, shape)
+    groups |= {name: _dataset(data, origin, ()) for name, data in origin.data().items() if data}
+    groups["posterior"].attrs.update(attrs, effective_draws=effective)
+    if effective < LEAST_WORTH * len(rows) and attrs["trusted"]:
+        warn(f"These {len(rows):,} draws repeat, and are worth {effective:,.0f} distinct ones.")
+    return xr.DataTree.from_dict(groups)
+
+
+def _dataset(arrays: Mapping[str, Array], origin: Origin, leading: tuple[int, ...]) -> "xr.Dataset":
+    import xarray as xr
+
+    variables = {}
+    for name, array in arrays.items():
+        # A multivariate observation has one log likelihood, so its last dims go unused.
+        named = [*origin.dims.get(name, ()), *[None] * array.ndim][: array.ndim - len(leading)]
+        dims = [dim or f"{name}_dim_{axis}" for axis, dim in enumerate(named)]
+        variables[name] = (["chain", "draw"][: len(leading)] + dims, array)
+    dataset = xr.Dataset(variables, attrs={"inference_library": "bayesbench"})
+    coords = {}
+    for dim, length in dataset.sizes.items():
+        values = origin.coords.get(str(dim), ())
+        ticks = list(values) if len(values) == length else np.arange(length)
+        coords[dim] = pd.Index(ticks, tupleize_cols=False)
+    return dataset.assign_coords(coords)
