@@ -1,6 +1,5 @@
 """The command line. Exit status: 0 done, 1 a gate failed, 2 bad input or an unfinished run."""
 
-import os
 import signal
 import sys
 from contextlib import nullcontext
@@ -11,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from bayesbench.bench import terminal
+from bayesbench.bench.audit.command import audit
 from bayesbench.bench.catalogue import SUITES
 from bayesbench.bench.config import Config, load_config
 from bayesbench.bench.jobs import disk, launch
@@ -88,14 +88,10 @@ def run(
         status = 0
         if needed:
             with terminal.showing_progress(plan, bar=not options) as tick:
-                status = launch.run_snakemake(plan, lock, cores or _cores(), options, tick)
+                status = launch.run_snakemake(plan.out, lock, cores, options, tick)
         _conclude(plan, status, is_logged=not options)
         if required:
             _require(plan, required)
-
-
-def _cores() -> int:
-    return getattr(os, "process_cpu_count", os.cpu_count)() or 1
 
 
 def _conclude(plan: Plan, status: int, is_logged: bool) -> None:
@@ -134,10 +130,11 @@ def report(results: Annotated[Path, Argument(help="The folder of a finished run.
 
     read_run(results)  # before the lock, which writes in the folder
     with locked(results) if (results / PLAN).exists() else nullcontext():
-        draw(results, dict.fromkeys(read_run(results).cases["case"], ""), _cores())
+        draw(results, dict.fromkeys(read_run(results).cases["case"], ""), launch.all_cores())
     terminal.say(f"Report: {ReportFolder(results).index}")
 
 
+app.command(epilog="Options after -- go to Snakemake.")(audit)
 app.command()(check)
 app.command()(baseline)
 
@@ -150,7 +147,7 @@ def list_names() -> None:
 
 def main() -> None:
     ours = sys.argv[1:]
-    cut = ours.index("--") if ours[:1] == ["run"] and "--" in ours else len(ours)
+    cut = ours.index("--") if ours[:1] in (["run"], ["audit"]) and "--" in ours else len(ours)
     for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, _interrupt)
     try:

@@ -1,5 +1,3 @@
-from snakemake.utils import min_version
-
 from bayesbench.bench.jobs.snakefile import JOB
 from bayesbench.bench.jobs.snakefile import SPARE_MB
 from bayesbench.bench.jobs.snakefile import digest_for
@@ -7,8 +5,6 @@ from bayesbench.bench.jobs.snakefile import minutes
 from bayesbench.bench.jobs.snakefile import plan_for
 from bayesbench.bench.jobs.snakefile import raise_faults
 from bayesbench.bench.jobs.snakefile import redo_forced
-
-min_version("9.27")
 
 # Validates the config, locks the results folder, and identifies each case by its model.
 PLAN = plan_for(workflow)

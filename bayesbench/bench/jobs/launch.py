@@ -1,5 +1,6 @@
 """Runs Snakemake on a stored plan."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -11,29 +12,44 @@ from typing import IO
 import psutil
 
 from bayesbench.bench.config import WORKFLOW_ROOT
-from bayesbench.bench.jobs.plan import Plan
 
 PLANNED = "planned"
 # The hash seed gives a set of names one order in every job. -P keeps the results folder, which has
 # a `cases` and a `report`, off the import path.
-JOB = ("env", "PYTHONHASHSEED=0", sys.executable, "-P", "-m", "bayesbench.bench.jobs")
+PYTHON = ("env", "PYTHONHASHSEED=0", sys.executable, "-P")
+JOB = (*PYTHON, "-m", "bayesbench.bench.jobs")
 PROFILES = WORKFLOW_ROOT / "workflow" / "profiles"
 LOG = Path("logs/snakemake.log")
 POLL_SECONDS, GRACE_SECONDS = 0.2, 20
 
 
+def all_cores() -> int:
+    return getattr(os, "process_cpu_count", os.cpu_count)() or 1
+
+
 def run_snakemake(
-    plan: Plan, lock: IO[str], cores: int, options: Sequence[str], tick: Callable[[], None]
+    out: Path,
+    lock: IO[str],
+    cores: int | None,
+    options: Sequence[str],
+    tick: Callable[[], None],
+    config: Sequence[str] = (),
 ) -> int:
     """Snakemake's exit status. Its output is shown if it was given options, and else logged."""
     command = [
-        *(sys.executable, "-P", "-m", "snakemake", "--config", f"{PLANNED}=1"),
-        *("--snakefile", str(WORKFLOW_ROOT / "Snakefile"), "--directory", str(plan.out)),
-        *("--workflow-profile", str(PROFILES / "default"), "--cores", str(cores), *options),
+        *(sys.executable, "-P", "-m", "snakemake", "--config", f"{PLANNED}=1", *config),
+        *("--snakefile", str(WORKFLOW_ROOT / "Snakefile"), "--directory", str(out)),
+        *(
+            "--workflow-profile",
+            str(PROFILES / "default"),
+            "--cores",
+            str(cores or all_cores()),
+            *options,
+        ),
     ]
     with ExitStack() as stack:
-        (plan.out / LOG).parent.mkdir(exist_ok=True)
-        log = None if options else stack.enter_context((plan.out / LOG).open("wb"))
+        (out / LOG).parent.mkdir(exist_ok=True)
+        log = None if options else stack.enter_context((out / LOG).open("wb"))
         # Snakemake shares the lock, so the folder stays locked if only this process is killed.
         process = subprocess.Popen(command, stdout=log, stderr=log, pass_fds=[lock.fileno()])
         try:

@@ -5,6 +5,7 @@ import platform
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -24,10 +25,10 @@ PACKAGES = (
 )
 
 
-def write_manifest(plan: Plan) -> None:
+def surroundings() -> dict[str, Any]:
     """It holds no path and no host name, since the report shows it and reports are shared."""
     installed = {name: version for name, version in digests.versions(*PACKAGES).items() if version}
-    manifest = {
+    return {
         "format_version": FORMAT_VERSION,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"python": platform.python_version(), **installed},
@@ -38,6 +39,11 @@ def write_manifest(plan: Plan) -> None:
             "cores": psutil.cpu_count(),
             "memory_gb": round(psutil.virtual_memory().total / 2**30, 1),
         },
+    }
+
+
+def write_manifest(plan: Plan) -> None:
+    manifest = surroundings() | {
         "seeds": {
             "reference": plan.reference.seed,
             "methods": {method.name: method.seeds for method in plan.methods if method.seeds}

@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
+from bayesbench.bench.audit.plan import PLAN as AUDIT_PLAN
 from bayesbench.bench.config import Config
 from bayesbench.bench.jobs import disk, launch
 from bayesbench.bench.jobs.inheritance import note_inheritance
@@ -57,10 +58,7 @@ def take(plan: Plan) -> IO[str]:
     _refuse_foreign(plan.out)
     lock = locked(plan.out)
     announce(plan.out)
-    # What a killed Snakemake leaves would block the next one. Ours is the lock that counts, and
-    # no file is ever incomplete.
-    for leftover in ("locks", "incomplete"):
-        shutil.rmtree(plan.out / ".snakemake" / leftover, ignore_errors=True)
+    forget_snakemake(plan.out)
     note_inheritance(plan.out)
     if not all(case.spec.built_in for case in plan.cases.values()):
         _identify(plan)
@@ -68,6 +66,15 @@ def take(plan: Plan) -> IO[str]:
     clear_stale_markers(plan)
     (plan.out / UNPLANNED).unlink(missing_ok=True)
     return lock
+
+
+def forget_snakemake(out: Path) -> None:
+    """What a killed Snakemake leaves would block the next one.
+
+    Ours is the lock that counts, and no file is ever incomplete.
+    """
+    for leftover in ("locks", "incomplete"):
+        shutil.rmtree(out / ".snakemake" / leftover, ignore_errors=True)
 
 
 def _identify(plan: Plan) -> None:
@@ -101,7 +108,7 @@ def require_finished(out: Path) -> None:
 def _refuse_foreign(out: Path) -> None:
     found = [name for name in OURS if (out / name).exists()]
     traces = chain(filter(Path.exists, (out / RUN_LOCK, out / PLAN)), out.glob("cases/*/*.receipt"))
-    if found and not any(traces):
+    if found and (not any(traces) or (out / AUDIT_PLAN).exists()):
         raise BayesBenchError(
             f"{out} already holds {found[0]}, which no run left there and which this one would "
             "overwrite. Choose another folder with --out."

@@ -8,7 +8,7 @@ from bayesbench.fit.approximation import Approximation
 from bayesbench.fit.fitting import approximate
 from bayesbench.fit.many.compilations import Bucket, Compilations
 from bayesbench.fit.many.data_sets import DataSet, Template
-from bayesbench.methods import find_method
+from bayesbench.methods import Method, find_method
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Order:
     """All that another process needs to make the same fits. `options` go to `approximate`."""
 
     packed_model: bytes
-    method: str | Callable[..., Any]
+    method: str | Callable[..., Any] | Method
     options: Mapping[str, Any]
 
 

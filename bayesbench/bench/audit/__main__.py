@@ -1,0 +1,34 @@
+"""A job, run in the audit's folder: `python -m bayesbench.bench.audit RULE [ARGUMENT]`."""
+
+import sys
+from pathlib import Path
+
+from bayesbench.bench.audit.plan import DRAFT, PLAN, REFUSAL, AuditPlan, AuditSettings
+from bayesbench.bench.jobs.environment import job_environment
+from bayesbench.bench.records import load
+from bayesbench.core.user_files import explain
+
+
+def main(rule: str, argument: str = "") -> None:
+    out = Path.cwd()
+    plan = None if rule == "plan" else load(AuditPlan, PLAN)
+    settings = plan.settings if plan else AuditSettings.model_validate_json(DRAFT.read_bytes())
+    # The imports follow the environment, which NumPy and JAX read when they load.
+    with job_environment(None):
+        if plan and rule == "report":
+            from bayesbench.bench.audit.page import report
+
+            return report(plan, out)
+        from bayesbench.bench.audit import jobs
+
+        try:
+            if plan:
+                return {"fit": jobs.fit, "gold": jobs.gold}[rule](plan, out, argument)
+            return jobs.plan(settings, out)
+        except (Exception, SystemExit) as error:
+            (out / REFUSAL).write_text(explain(error, settings.model), encoding="utf-8")
+            raise RuntimeError(f"The job `{rule}` failed.") from error
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

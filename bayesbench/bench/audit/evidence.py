@@ -1,0 +1,91 @@
+"""All that an audit found, as tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from bayesbench.bench.audit import regions
+from bayesbench.bench.audit.calibration import calibration, covered
+from bayesbench.bench.audit.records import GoldCheck, Trial
+from bayesbench.bench.records import STATISTICS
+
+OF_FITS = ["number", "dataset", "answered", "trusted", "cause", "reason", "evaluations", "seconds"]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    method: str
+    simulated: bool
+    trials: Sequence[Trial]
+    checks: Sequence[GoldCheck]
+
+    @cached_property
+    def fits(self) -> pd.DataFrame:
+        rows = [[getattr(trial, name) for name in OF_FITS] for trial in self.trials]
+        return pd.DataFrame(rows, columns=OF_FITS)
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        rows = [
+            (
+                t.number,
+                t.dataset,
+                t.trusted,
+                label,
+                *figures,
+                t.truth.get(label),
+                t.ranks.get(label),
+            )
+            for t in self.trials
+            for label, *figures in zip(
+                *(getattr(t.estimates, name) for name in ("labels", *STATISTICS)), strict=True
+            )
+        ]
+        numbers = dict.fromkeys([*STATISTICS, "truth", "rank"], float)
+        table = pd.DataFrame(rows, columns=["number", "dataset", "trusted", "parameter", *numbers])
+        return table.astype({"trusted": bool, **numbers})
+
+    @cached_property
+    def golds(self) -> pd.DataFrame:
+        rows = [check.model_dump() for check in self.checks if check.number is not None]
+        table = pd.DataFrame(rows, columns=list(GoldCheck.model_fields))
+        table = table.astype({"number": int, "certified": bool, "breaks_promise": bool})
+        table = table.merge(self.fits[["number", "dataset", "trusted"]], on="number")
+        return table.assign(wrongly_trusted=table["trusted"] & table["breaks_promise"])
+
+    @cached_property
+    def calibration(self) -> pd.DataFrame:
+        return calibration(self.estimates)
+
+    @cached_property
+    def calibration_where_trusted(self) -> pd.DataFrame:
+        """A verdict depends on the data alone, so choosing by it leaves exact ranks uniform."""
+        if self.estimates["trusted"].all():
+            return self.calibration
+        return calibration(self.estimates[self.estimates["trusted"]])
+
+    @property
+    def trusted_share(self) -> float:
+        return float(self.fits["trusted"].mean())
+
+    @cached_property
+    def places(self) -> pd.DataFrame:
+        return regions.places(self.estimates)
+
+    @cached_property
+    def misses(self) -> pd.Series:
+        """By data set: whether the least well calibrated scalar is outside its 90% interval."""
+        worst = self.estimates["parameter"].isin(self.calibration["parameter"].head(1))
+        ranks = self.estimates[worst].set_index("number")["rank"].dropna()
+        return pd.Series(~covered(ranks.to_numpy(), 0.9), ranks.index, bool)
+
+    @cached_property
+    def doubted_regions(self) -> list[regions.Region]:
+        return regions.regions(self.places, ~self.fits.set_index("number")["trusted"])
+
+    @cached_property
+    def missed_regions(self) -> list[regions.Region]:
+        places = self.places.loc[self.misses.index]
+        return regions.regions(places.loc[:, places.nunique() > 1], self.misses)
