@@ -18,9 +18,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Layout:
+    """`whole` names the discrete variables, and the integers that are computed from them."""
+
     shapes: Mapping[str, tuple[int, ...]]
     dims: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
     coords: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    whole: frozenset[str] = frozenset()
 
     @classmethod
     def of_dataset(cls, dataset: "xr.Dataset") -> "Layout":
@@ -43,6 +46,11 @@ class Layout:
     @cached_property
     def size(self) -> int:
         return sum(math.prod(shape) for shape in self.shapes.values())
+
+    @cached_property
+    def is_whole(self) -> Array:
+        sizes = [math.prod(shape) for shape in self.shapes.values()]
+        return np.repeat([name in self.whole for name in self.shapes], sizes)
 
     @cached_property
     def labels(self) -> list[str]:

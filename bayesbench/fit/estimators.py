@@ -78,6 +78,10 @@ class _Entries:
         return best, self.dense.weights @ (shortfall * (probability - (shortfall < 0)))
 
     def zero_one(self) -> tuple[Array, Array]:
+        if self.target.layout.is_whole[self.columns].all():
+            counted = [weighted.masses(own, self.dense.weights) for own in self.dense.values.T]
+            best, cost = np.transpose([(at[m.argmax()], 1 - m.max()) for at, m in counted])
+            return best, cost
         quantiles = self.quantiles(MODE_PROBABILITIES)
         modes = np.array([mode_of(column) for column in quantiles.T])
         # Only an atom can be hit exactly.

@@ -17,6 +17,7 @@ from bayesbench.core.errors import BayesBenchError
 from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import Posterior
 from bayesbench.fit.approximation import PROBABILITIES, Approximation
+from bayesbench.fit.discrete import with_discrete
 from bayesbench.fit.evidence import evidence_holds
 from bayesbench.fit.progress import reporting
 from bayesbench.fit.request import UNSET, read_request
@@ -65,11 +66,12 @@ def approximate(
 def _fit(
     target: Target, chosen: Method, checked: dict[str, Any], hidden: tuple[str, ...]
 ) -> Approximation:
-    meter, snapshot = target.compiled.meter, Snapshot(target)
+    meter = target.compiled.meter
     started, compiled_before = time.process_time(), meter.total
     wall_started = time.perf_counter() - meter.wall_total
 
-    answer = _run(target, chosen, checked)
+    target, answer = with_discrete(target, lambda target: _run(target, chosen, checked))
+    snapshot = Snapshot(target)
     target.context.announce("summarising")
     posterior = answer.posterior
     moments = posterior.moments(target)

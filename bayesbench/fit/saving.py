@@ -171,7 +171,7 @@ def _read(file: IO[bytes], name: str) -> Approximation:
 
 def _fit_of(header: Header, arrays: dict[str, Array]) -> Approximation:
     coords: dict[str, Any] = {dim: arrays[f"coords_{k}"] for k, dim in enumerate(header.coords)}
-    layout = Layout(header.shapes, header.dims, coords)
+    layout = Layout(header.shapes, header.dims, coords, frozenset(header.dtypes))
     # A date's text depends on its class, which the file does not keep.
     vars(layout)["labels"] = header.labels
     table, rows, counts, covered = (arrays[key] for key in ("table", "rows", "counts", "covered"))

@@ -41,7 +41,8 @@ class Split:
 def structure_of(target: Target) -> "Structure":
     from bayesbench.model.structure import read_structure
 
-    return target.part("structure", lambda: read_structure(target.model, target.compiled.graph))
+    graph = target.compiled.graph
+    return target.part("structure", lambda: read_structure(graph.stand_in or target.model, graph))
 
 
 def _is_quadratic(target: Target, names: Sequence[str]) -> bool:

@@ -26,6 +26,7 @@ from bayesbench.quadrature import fully_exponential
 
 
 def approximate(target: Target) -> Answer:
+    target.require_continuous("`tierney_kadane`")
     fully_exponential.require_small(target, target.layout.size, "Try `importance` or `nested`.")
     survey = surveyed(target)
     mode = survey.smooth_mode()

@@ -1,6 +1,5 @@
 """PyMC's own log density at a few points, which the compiled one must match."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from bayesbench.model.conversions import can_be_singular
 from bayesbench.model.graph import ModelGraph
 from bayesbench.model.interpreter import Interpreter
 from bayesbench.model.rewriting import plain, rewritten
+from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 
 # How far each point lies from the initial one, where symmetry would hide many faults.
@@ -27,8 +27,16 @@ class Agreement:
 
     def __init__(self, graph: ModelGraph) -> None:
         self.graph = graph
-        outputs = plain(graph.of_point([*graph.terms, *graph.variables]))
-        self._interpreter = Interpreter([graph.point], outputs, [*graph.term_names, *graph.names])
+        self._terms, self._names, reported = graph.terms, graph.term_names, graph.variables
+        # The values of any discrete variables. PyMC's density is the joint one.
+        self._held: dict[Any, Array] = {}
+        if discrete := graph.discrete:
+            self._terms, self._names = discrete.joint_terms, discrete.joint_names
+            reported = discrete.joint_reported
+            self._held = discrete.variables.inputs_at(discrete.variables.start)
+        self._inputs = list({graph.point: None, **self._held})
+        outputs = plain(graph.of_point([*self._terms, *reported]))
+        self._interpreter = Interpreter(self._inputs, outputs, [*self._names, *graph.names])
         self.read_data()
 
     def read_data(self) -> None:
@@ -44,21 +52,33 @@ class Agreement:
             if self._largest > LARGE:
                 break
 
-    def complaint(self, density: Callable[[Array], Array], cut: Callable[[Array], Array]) -> str:
-        """How `density` differs from PyMC's, or nothing. It may be missing where it is `cut`."""
+    def complaint(self, target: Target) -> str:
+        """How the density differs from PyMC's, or nothing. It may be missing where it is cut off.
+
+        A density with discrete variables summed out, times the chance of one draw of them, must be
+        the joint density at that draw.
+        """
         if not self._known:
             return ""
         points = np.array([point for point, _ in self._known])
-        for found, (point, sums) in zip(density(points), self._known, strict=True):
-            if not (_matches(found, sums) or cut(point[None])[0] or self._excused(found, point)):
+        for found, (point, sums) in zip(target.log_density(points), self._known, strict=True):
+            if (given := target.conditionals) is not None:
+                drawn = given.draw(point[None], np.zeros(1, int), np.random.default_rng(0))
+                self._held = given.variables.inputs_at(drawn.values[0])
+                found += drawn.log_chances[0]
+                joint = self._sums(self._interpreter, point)
+                sums = np.array([-np.inf]) if joint is None else joint
+            if _matches(found, sums) or target.cut_off(point[None])[0]:
+                continue
+            if not self._excused(found, point):
                 return f"its log density is {found:.6g} where PyMC's is {sums.sum():.6g}"
         return ""
 
     def _excused(self, found: float, point: Array) -> bool:
         """PyMC rewrites its graph for stability, which is too slow to do unless it matters."""
         graph = self.graph
-        terms = rewritten(graph.of_point(graph.terms), STABILISING)
-        stable = Interpreter([graph.point], plain(terms), graph.term_names)
+        terms = rewritten(graph.of_point(self._terms), STABILISING)
+        stable = Interpreter(self._inputs, plain(terms), self._names)
         here, near = (self._sums(stable, point * (1 + nudge)) for nudge in (0, NUDGE))
         if here is None or near is None:
             return not np.isfinite(found)
@@ -66,7 +86,7 @@ class Agreement:
             return _matches(found, here, NUDGES_ALLOWED * np.abs(here - near).sum())
 
     def _sums(self, interpreter: Interpreter, point: Array, watch: Any = None) -> Array | None:
-        terms = interpreter({self.graph.point: point}, watch)[: len(self.graph.terms)]
+        terms = interpreter(self._held | {self.graph.point: point}, watch)[: len(self._terms)]
         if any(term is None for term in terms):
             return None
         with np.errstate(all="ignore"):

@@ -1,6 +1,6 @@
 """One compiled form for each model, kept for as long as the model lives."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -10,8 +10,10 @@ import pymc as pm
 import pytensor
 
 from bayesbench.core.context import Context
+from bayesbench.core.errors import ModelError
 from bayesbench.core.layout import Layout
 from bayesbench.model.agreement import Agreement
+from bayesbench.model.discrete.windows import Reach
 from bayesbench.model.graph import ModelGraph, check_integrable
 from bayesbench.model.jax_engine import JaxEngine
 from bayesbench.model.jax_scope import jax_scope
@@ -37,6 +39,21 @@ def target_of(
     return Target(model, compiled, context or Context(), variables)
 
 
+def widened(target: Target, names: Sequence[str]) -> Target | None:
+    """The target with wider sums over these variables. None if that is past the limit."""
+    discrete = target.compiled.graph.discrete
+    assert discrete is not None
+    assert discrete.summation is not None
+    reaches = discrete.summation.widened(names)
+    try:
+        compiled = CompiledModel(target.model, reaches, target.compiled.meter)
+    except ModelError:
+        return None
+    wider = Target(target.model, compiled, target.context, None)
+    wider.covered = target.covered
+    return wider
+
+
 def serve_with(model: pm.Model, compiled: "CompiledModel | None") -> None:
     """Has `target_of` try this compiled form first. With None it goes back to a plain one."""
     if compiled is not None:
@@ -60,13 +77,18 @@ class CompiledModel:
     # Where the scalars of the layout lie among those that the engine computes.
     columns: slice | Array = slice(None)
 
-    def __init__(self, model: pm.Model) -> None:
-        self.meter = CompileMeter()
+    def __init__(
+        self,
+        model: pm.Model,
+        reaches: Mapping[str, Reach] | None = None,
+        meter: CompileMeter | None = None,
+    ) -> None:
+        self.meter = meter or CompileMeter()
         self.structure = _structure(model)
         self._parts: dict[Hashable, Any] = {}
         self._parts_of_data: dict[Hashable, Any] = {}
         with self.compiling("model"):
-            graph = ModelGraph(model)
+            graph = ModelGraph(model, reaches)
             self.agreement, self._accepted = Agreement(graph), True
             self.graph = self._as_compiled(model, graph)
             self._singular = self.agreement.singular
@@ -75,6 +97,7 @@ class CompiledModel:
             self._coords = dict(model.coords)
             self.layout = self._layout(model)
             if complaint := self._disagreement(model):
+                _require_no_discrete(graph, complaint)
                 self.engine, self.engine_note = PyTensorEngine(self.graph), complaint
                 self._parts = {}
                 self._read_data()
@@ -114,7 +137,8 @@ class CompiledModel:
         if len(structure) != len(self.structure):
             return False
         return all(new is old for new, old in zip(structure, self.structure, strict=True)) and all(
-            shared not in self.engine.frozen
+            self.graph.discrete is None  # whose sums are planned for one set of data
+            and shared not in self.engine.frozen
             and shared.get_value(borrow=True).shape == old.shape
             and old.ndim + (old.dtype.kind == "f") > 0
             for shared, old in self._changed_data()
@@ -139,7 +163,7 @@ class CompiledModel:
         if not isinstance(self.engine, JaxEngine):
             return ""
         target = Target(model, self, Context(), None)
-        return self.agreement.complaint(target.log_density, target.cut_off)
+        return self.agreement.complaint(target)
 
     def _changed_data(self) -> list[tuple[Any, Array]]:
         return [
@@ -160,6 +184,7 @@ class CompiledModel:
             dict(zip(names, self.engine.shapes, strict=True)),
             {name: dims for name, dims in model.named_vars_to_dims.items() if name in names},
             {dim: values for dim, values in model.coords.items() if values is not None},
+            self.graph.discrete.whole if self.graph.discrete else frozenset(),
         )
 
 
@@ -177,4 +202,14 @@ def _choose_engine(graph: ModelGraph, singular: bool) -> tuple[JaxEngine | PyTen
             return JaxEngine(graph, choice, singular), ""
         except Exception as error:  # an Op that JAX cannot take may raise anything
             reason = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+    _require_no_discrete(graph, reason)
     return PyTensorEngine(graph), reason
+
+
+def _require_no_discrete(graph: ModelGraph, reason: str) -> None:
+    if graph.discrete:
+        raise ModelError(
+            f"The discrete {graph.discrete.name!r} is summed out in JAX, which cannot take this "
+            f"model ({reason}). Use pm.math.switch where a discrete variable sets a slice or a "
+            "shape, or else sum it out yourself, with pm.Mixture or a Potential."
+        )

@@ -24,6 +24,7 @@ from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor, indices_from
 from bayesbench.model import special
 from bayesbench.model.jax_scope import dispatch
 from bayesbench.model.rewriting import following
+from bayesbench.model.traced import Traced
 
 type Function = Callable[..., Any]
 
@@ -45,17 +46,21 @@ PIECEWISE_LINEAR = (
 
 
 def to_jax(
-    point: Any, data: Sequence[Any], outputs: Sequence[Any], singular: bool, cut: bool = True
+    sources: Sequence[Any],
+    data: Sequence[Any],
+    outputs: Sequence[Any],
+    singular: bool,
+    cut: bool = True,
 ) -> Function:
     """`singular` says that infinities arise on the way, which derivatives must then go round.
 
     Without `cut`, log-gamma stays level past its largest argument, to show where it is cut.
     """
-    fgraph = FunctionGraph([point, *data], list(outputs), clone=True)
+    fgraph = FunctionGraph([*sources, *data], list(outputs), clone=True)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Skipping .* Op")
         REWRITES.rewrite(fgraph)
-        return _Conversion(fgraph, fgraph.inputs[:1], singular, cut).function()
+        return _Conversion(fgraph, fgraph.inputs[: len(sources)], singular, cut).function()
 
 
 def has_cut(point: Any, outputs: Sequence[Any]) -> bool:
@@ -63,6 +68,8 @@ def has_cut(point: Any, outputs: Sequence[Any]) -> bool:
 
 
 def _takes_log_gamma(op: Any) -> bool:
+    if isinstance(op, Traced):
+        return op.has_cut
     if isinstance(op, Scan | OpFromGraph):
         return any(_takes_log_gamma(v.owner.op) for v in ancestors(op.fgraph.outputs) if v.owner)
     return isinstance(getattr(op, "scalar_op", None), scalar.GammaLn)
@@ -93,6 +100,8 @@ class _Conversion:
         return getattr(self.fgraph, name)
 
     def _convert(self, op: Any, node: Any = None, **context: Any) -> Function:
+        if isinstance(op, Traced):
+            return op.make(self.cut)
         moves = node.outputs[0] in self.moving
         if isinstance(op, Scan | OpFromGraph):
             inner = replace(self, fgraph=op.fgraph, sources=op.fgraph.inputs if moves else [])

@@ -7,8 +7,8 @@ import pytensor.tensor as pt
 from pytensor.graph import graph_replace, vectorize_graph
 from pytensor.graph.traversal import ancestors
 
-from bayesbench.model.graph import as_tensor
 from bayesbench.model.pytensor_engine import MODE
+from bayesbench.model.rewriting import as_tensor
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 
@@ -33,16 +33,17 @@ def missing_deterministics(target: Target, draws: Mapping[str, Array]) -> dict[s
 
 def _compile(target: Target, given: Sequence[str], wanted: Sequence[str]) -> Callable[..., Array]:
     model, shapes = target.model, target.layout.shapes
-    one = {name: pt.tensor(shape=shapes[name]) for name in given}
+    one = {name: pt.tensor(dtype=model[name].dtype, shape=shapes[name]) for name in given}
     graphs = graph_replace(
         [as_tensor(model[name]) for name in wanted],
         {model[name]: model[name].type.filter_variable(one[name]) for name in given},
         strict=False,
     )
     many = {one[name]: pt.tensor(shape=(None, *shapes[name])) for name in given}
+    typed = {variable: draws.astype(variable.dtype) for variable, draws in many.items()}
     count = next(iter(many.values())).shape[0]
     outputs = [
         pt.broadcast_to(graph, (count, *shapes[name]))  # a constant has no axis of draws
-        for name, graph in zip(wanted, vectorize_graph(graphs, many), strict=True)
+        for name, graph in zip(wanted, vectorize_graph(graphs, typed), strict=True)
     ]
     return pytensor.function(list(many.values()), outputs, mode=MODE, on_unused_input="ignore")

@@ -8,7 +8,8 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.graph.traversal import ancestors
 
-from bayesbench.core.errors import BayesBenchError
+from bayesbench.core.errors import BayesBenchError, ModelError
+from bayesbench.model.discrete.families import is_discrete
 from bayesbench.model.graph import check_integrable
 from bayesbench.model.target import Target
 from bayesbench.model.views import companion, view
@@ -24,6 +25,7 @@ class Factorisation:
     """
 
     def __init__(self, target: Target, supplied: Any, option: str) -> None:
+        target.require_continuous(f"`{option}`")
         if callable(supplied):
             supplied = supplied()
         if not isinstance(supplied, pm.Model):
@@ -45,6 +47,8 @@ class Factorisation:
         supplied = self.supplied
         if supplied.free_RVs:
             check_integrable(supplied)
+        if discrete := [rv.name for rv in supplied.free_RVs if is_discrete(rv)]:
+            raise ModelError(f"The supplied results have a discrete variable, {discrete[0]!r}.")
         terms = [*supplied.basic_RVs, *supplied.potentials]
         parents = set(ancestors([given for term in terms for given in term.owner.inputs]))
         inner = {

@@ -1,9 +1,8 @@
 """A model's PyTensor graphs, as functions of one flat vector and of the model's data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_expression, make_initial_point_fn
@@ -19,9 +18,19 @@ from pytensor.tensor.random.type import RandomType
 
 from bayesbench.core.errors import ModelError
 from bayesbench.core.layout import Layout
+from bayesbench.model.discrete.families import is_discrete
+from bayesbench.model.discrete.graphs import DiscreteGraphs
+from bayesbench.model.discrete.windows import Reach
 from bayesbench.model.interpreter import Interpreter
 from bayesbench.model.point_masses import has_point_mass
-from bayesbench.model.rewriting import following, plain, rebuilt, without_checks
+from bayesbench.model.rewriting import (
+    as_tensor,
+    flattened,
+    following,
+    plain,
+    rebuilt,
+    without_checks,
+)
 from bayesbench.model.stand_in import stand_in_for
 from bayesbench.numerics import Array
 
@@ -41,11 +50,8 @@ def check_integrable(model: pm.Model) -> None:
         raise ModelError("The model has no free variable, so there is nothing to integrate.")
     for variable in model.free_RVs:
         dtype = model.rvs_to_values[variable].dtype
-        if not dtype.startswith("float"):
-            raise ModelError(
-                f"{variable.name!r} is a discrete free variable, and these methods integrate over "
-                "continuous ones. Sum it out, with pm.Mixture or pymc_extras.marginalize."
-            )
+        if is_discrete(variable):
+            continue
         if has_point_mass(variable):
             raise ModelError(
                 f"The prior of {variable.name!r} puts mass on single points, which a density "
@@ -59,19 +65,18 @@ def check_integrable(model: pm.Model) -> None:
             )
 
 
-def as_tensor(variable: Any) -> Any:
-    return pt.as_tensor(variable, allow_xtensor_conversion=True)
-
-
 class ModelGraph:
-    def __init__(self, model: pm.Model) -> None:
+    """The point holds the continuous variables. `reaches` sets how far sums over the others go."""
+
+    def __init__(self, model: pm.Model, reaches: Mapping[str, Reach] | None = None) -> None:
         reported = [*model.free_RVs, *model.deterministics]
         self.stand_in = stand_in_for(model)
         model = self.stand_in or model
-        self.value_variables = list(model.value_vars)
+        continuous = [rv for rv in model.free_RVs if not is_discrete(rv)]
+        self.value_variables = [model.rvs_to_values[rv] for rv in continuous]
         self.initial_values = make_initial_point_fn(model=model, return_transformed=True)
         start = _initial_point(model, self.initial_values)
-        self.value_names = {rv.name: model.rvs_to_values[rv].name for rv in model.free_RVs}
+        self.value_names = {rv.name: model.rvs_to_values[rv].name for rv in continuous}
         self.coordinates = Layout(
             {name: start[value].shape for name, value in self.value_names.items()}
         )
@@ -84,11 +89,10 @@ class ModelGraph:
         self.term_names = [
             v.name for v in (*model.free_RVs, *model.observed_RVs, *model.potentials)
         ]
-        self._honour_asserts()
-        self.log_density = sum(term.sum() for term in self.terms)
-        self.scalars = flattened(self.variables)
-        self.elementwise_names = [rv.name for rv in model.free_RVs if _is_elementwise(model, rv)]
-
+        self._honour_asserts(model.value_vars)
+        self.elementwise_names = [
+            rv.name for rv in continuous if rv.name in self.names and _is_elementwise(model, rv)
+        ]
         self.rugged = bool(model.potentials or self.stand_in) or _is_rugged(model)
 
         graphs = [*self.terms, *self.variables]
@@ -100,10 +104,19 @@ class ModelGraph:
                 )
         self.shared = [root for root in graph_inputs(graphs) if isinstance(root, SharedVariable)]
 
-    def _honour_asserts(self) -> None:
+        self.discrete = None
+        if len(continuous) < len(model.free_RVs):
+            self.discrete = discrete = DiscreteGraphs(model, self, start, reaches or {})
+            self.terms, self.term_names = discrete.terms, discrete.term_names
+            self.variables, self.rewritten = discrete.reported, True
+            self.rugged |= discrete.summation is not None  # a sum over states is a mixture
+        self.log_density = sum(term.sum() for term in self.terms)
+        self.scalars = flattened(self.variables)
+
+    def _honour_asserts(self, values: Sequence[Any]) -> None:
         """There is no density where an Assert fails. JAX would drop it, and PyTensor stop."""
         graphs, names = [*self.terms, *self.variables], [*self.term_names, *self.names]
-        moving = following(self.value_variables, graphs)
+        moving = following(values, graphs)
         graphs, walls = without_checks(
             graphs,
             lambda node: (
@@ -170,10 +183,6 @@ def _initial_point(model: pm.Model, initial_values: Any) -> dict[str, Array]:
         # This raises the same fault under the variable's name.
         Interpreter([], plain(expressions), [rv.name for rv in model.free_RVs])({})
         raise
-
-
-def flattened(graphs: Sequence[Any]) -> Any:
-    return pt.concatenate([graph.ravel().astype(np.float64) for graph in graphs])
 
 
 def _is_rugged(model: pm.Model) -> bool:

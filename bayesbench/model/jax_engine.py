@@ -5,12 +5,14 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pytensor.tensor as pt
 
 from bayesbench.model.conversions import has_cut, to_jax
 from bayesbench.model.graph import ModelGraph
 from bayesbench.model.jax_scope import jax_scope
-from bayesbench.model.kernel import CHUNK_ELEMENTS, Kernel
+from bayesbench.model.kernel import CHUNK_ELEMENTS, COMPILER_OPTIONS, Kernel
+from bayesbench.numerics import Array
 
 
 class JaxEngine:
@@ -53,7 +55,7 @@ class JaxEngine:
         ]
         stand_ins = dict(zip(self.arguments, inputs, strict=True))
         outputs = self.graph.of_point(outputs, self.frozen | stand_ins)
-        flat = to_jax(self.graph.point, inputs, outputs, self.singular, cut)
+        flat = to_jax([self.graph.point], inputs, outputs, self.singular, cut)
         return jax_scope()(lambda point, data: [jnp.asarray(out) for out in flat(point, *data)])
 
     def log_density_of(self, data: Sequence[Any]) -> Callable[[Any], Any]:
@@ -81,6 +83,18 @@ class JaxEngine:
     def compile_gradient(self) -> Kernel:
         slope = jax.value_and_grad(lambda point, data: self.density(point, data)[0])
         return self._kernel(lambda point, data: list(slope(point, data)), 2 * self.width)
+
+    def compile_one_gradient(self) -> Callable[[Array, Sequence[Any]], Array]:
+        """The log density and then its gradient, for a sampler that takes one point at a time."""
+        slope = jax.value_and_grad(lambda point, data: self.density(point, data)[0])
+        lowered = jax.jit(lambda *given: jnp.hstack(slope(*given))).lower(self.point, self.data())
+        compiled = lowered.compile(COMPILER_OPTIONS)
+
+        def run(point: Array, data: Sequence[Any]) -> Array:
+            with jax.enable_x64(True):  # the whole of `jax_scope` would cost more than the call
+                return np.array(compiled(point, data))
+
+        return run
 
     def has_cut(self) -> bool:
         return has_cut(self.graph.point, self.graph.of_point([self.graph.log_density]))

@@ -32,7 +32,8 @@ def _device() -> Any:
 
     JAX fixes that choice when it makes a client, so we have a client of our own.
     """
-    return make_cpu_client(asynchronous=False).devices()[0]
+    client: Any = make_cpu_client(asynchronous=False)
+    return client.devices()[0]
 
 
 @contextmanager

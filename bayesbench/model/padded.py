@@ -16,9 +16,9 @@ from pytensor.graph.traversal import ancestors
 
 from bayesbench.core.layout import Layout
 from bayesbench.model.compiled import CompiledModel
-from bayesbench.model.graph import ModelGraph, flattened
+from bayesbench.model.graph import ModelGraph
 from bayesbench.model.padding import Axes, Padder, Rows, Unpaddable
-from bayesbench.model.rewriting import plain
+from bayesbench.model.rewriting import flattened, plain
 
 # The name of a pm.Data, and one of its axes.
 type Axis = tuple[str, int]
@@ -39,6 +39,8 @@ class PaddedGraph:
     """Raises Unpaddable unless `graph` is proved to keep its values."""
 
     def __init__(self, model: pm.Model, original: ModelGraph, padding: Padding) -> None:
+        if original.discrete:
+            raise Unpaddable("The sums over discrete variables are planned for one set of data.")
         self.counts = pytensor.shared(np.ones(len(padding.capacities), np.int64), "rows")
         self._leaders = [(model[axes[0][0]], axes[0][1]) for axes, _ in padding.capacities]
         self._rows = [Rows(self.counts[k], size) for k, (_, size) in enumerate(padding.capacities)]

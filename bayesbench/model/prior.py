@@ -15,8 +15,8 @@ from pytensor.graph.traversal import ancestors
 from pytensor.tensor.random.op import RandomVariable
 
 from bayesbench.core.errors import NotApplicable
-from bayesbench.model.graph import flattened
 from bayesbench.model.pytensor_engine import MODE
+from bayesbench.model.rewriting import flattened
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 
@@ -26,6 +26,7 @@ ADVICE = 'Use proposal="gaussian".'
 
 def draw(target: Target, count: int, seed: int) -> Array:
     """A row is NaN where a draw breaks a constraint that only a transform states, as order is."""
+    target.require_continuous("Sampling from the prior", ADVICE)
     for variable in target.model.free_RVs:
         if isinstance(variable.owner.op, UNDRAWABLE):
             raise NotApplicable(f"The prior of {variable.name!r} cannot be drawn from. {ADVICE}")

@@ -101,6 +101,10 @@ class PyTensorEngine:
 
         return run
 
+    def compile_one_gradient(self) -> Callable[[Array, Sequence[Any]], Array]:
+        slope = self.compile_gradient()
+        return lambda point, data: np.concatenate(slope([point[None]], data), axis=None)
+
     def compile_derivatives(self) -> BatchFunction:
         """Central differences: of the gradient where the model has one, else of the density."""
         density, slope = self.compile_density(), self._slope()

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
+from pytensor.compile import SharedVariable
 from pytensor.compile.builders import OpFromGraph
 from pytensor.graph import FunctionGraph, rewrite_graph
 from pytensor.graph.basic import Apply, Constant
+from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors, graph_inputs, toposort
 from pytensor.raise_op import CheckAndRaise
 from pytensor.scalar import AND
@@ -17,6 +19,20 @@ from pytensor.tensor.math import All
 from pytensor.tensor.shape import Shape, Shape_i
 
 type Change = Callable[[Any, list[Any]], Sequence[Any] | None]
+
+
+def as_tensor(variable: Any) -> Any:
+    return pt.as_tensor(variable, allow_xtensor_conversion=True)
+
+
+def flattened(graphs: Sequence[Any]) -> Any:
+    return pt.concatenate([as_tensor(graph).ravel().astype(np.float64) for graph in graphs])
+
+
+def frozen(outputs: Sequence[Any]) -> list[Any]:
+    """With the data as they are now, as constants."""
+    shared = [root for root in graph_inputs(outputs) if isinstance(root, SharedVariable)]
+    return clone_replace(list(outputs), {data: pt.constant(data.get_value()) for data in shared})
 
 
 def rebuilt(outputs: Sequence[Any], change: Change, given: Any = ()) -> list[Any]:

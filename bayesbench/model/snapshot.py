@@ -10,8 +10,8 @@ from pymc.logprob.basic import transformed_conditional_logp
 from pymc.pytensorf import compile as compile_function
 from pytensor.compile import SharedVariable
 
-from bayesbench.model.graph import as_tensor
 from bayesbench.model.pytensor_engine import MODE
+from bayesbench.model.rewriting import as_tensor
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 

@@ -7,6 +7,8 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.transforms import CircularTransform
 
+from bayesbench.model.discrete.families import is_discrete
+
 COPIED_LISTS = ("free_RVs", "observed_RVs", "potentials", "deterministics")
 COPIED_MAPPINGS = (
     *("named_vars", "rvs_to_values", "values_to_rvs"),
@@ -32,7 +34,8 @@ def stand_in_for(model: pm.Model) -> pm.Model | None:
     """None if the model serves as it is. A stand-in shares its variables and its data."""
     transforms = model.rvs_to_transforms
     circular = [rv for rv in model.free_RVs if isinstance(transforms[rv], CircularTransform)]
-    if not circular:
+    only_discrete = all(map(is_discrete, model.free_RVs))
+    if not (circular or only_discrete):
         return None
     other = pm.Model(model=None)
     for name in COPIED_LISTS:
@@ -40,4 +43,8 @@ def stand_in_for(model: pm.Model) -> pm.Model | None:
     for name in COPIED_MAPPINGS:
         getattr(other, name).update(getattr(model, name))
     other.rvs_to_transforms.update(dict.fromkeys(circular, OneTurn()))
+    if only_discrete:
+        # Every method needs a coordinate. This one integrates to one, and is not reported.
+        with other:
+            pm.Normal("no continuous variable")
     return other

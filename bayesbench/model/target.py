@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayesbench.core.context import Context
+from bayesbench.core.errors import NotApplicable
 from bayesbench.core.limits import require_dense
 from bayesbench.numerics import Array
 from bayesbench.numerics.newton import Search
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     import pymc as pm
 
     from bayesbench.model.compiled import CompiledModel
+    from bayesbench.model.discrete.conditionals import Conditionals
 
 
 class Target:
@@ -116,7 +119,12 @@ class Target:
         return np.where(np.isfinite(values), values, -np.inf), gradients, hessians
 
     def scalars(self, points: Array) -> Array:
-        """For each point, the value of every label on its own scale."""
+        """For each point, the value of every label on its own scale.
+
+        A discrete variable has its conditional mean. What follows several of them at once is zero.
+        """
+        if self.conditionals is not None:
+            return self.conditionals.moments(points)[0]
         [scalars] = self.run("scalars", self.compiled.engine.compile_scalars, points)
         return scalars[:, self.engine_columns]
 
@@ -124,7 +132,29 @@ class Target:
         """Points without weight are left out, because scalars there may not be finite."""
         if not (kept := weights != 0).all():
             points, weights = points[kept], weights[kept]
-        return Sample(self.scalars(points), weights)
+        if self.conditionals is None:
+            return Sample(self.scalars(points), weights)
+        means, variances = self.conditionals.moments(points)
+        return Sample(means, weights, variances)
+
+    @cached_property
+    def conditionals(self) -> "Conditionals | None":
+        """The discrete variables given a point, if the model has any."""
+        if self.compiled.graph.discrete is None:
+            return None
+        from bayesbench.model.discrete.conditionals import Conditionals
+
+        return Conditionals(self)
+
+    def without_discrete(self) -> "Target":
+        """The same density, whose scalars cost no sums. Those of discrete variables are zero."""
+        other = copy(self)
+        other.conditionals = None
+        return other
+
+    def require_continuous(self, what: str, advice: str = "Try `auto`.") -> None:
+        if discrete := self.compiled.graph.discrete:
+            raise NotApplicable(f"{what} cannot take the discrete {discrete.name!r}. {advice}")
 
     @cached_property
     def transformed(self) -> Array:

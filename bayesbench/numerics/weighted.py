@@ -120,6 +120,26 @@ def quantiles(sample: Sample, probabilities: Array) -> Array:
     return result
 
 
+def masses(values: Array, weights: Array) -> tuple[Array, Array]:
+    """Of whole numbers: a rising list that holds each of them, and their weights."""
+    if np.ptp(values) < len(values):  # counting is much faster than sorting
+        places = (values - values.min()).astype(int)
+        levels = values.min() + np.arange(places.max() + 1)
+    else:
+        levels, places = np.unique(values, return_inverse=True)
+    return levels, np.bincount(places, weights)
+
+
+def steps(sample: Sample, probabilities: Array) -> Array:
+    """Quantiles of whole numbers: the least value at which the CDF reaches each probability."""
+    result = np.empty((len(probabilities), sample.values.shape[1]))
+    for column, values in enumerate(sample.values.T):
+        levels, each = masses(values, sample.weights)
+        cdf = np.cumsum(each)
+        result[:, column] = levels[np.searchsorted(cdf, probabilities * cdf[-1])]
+    return result
+
+
 def resample(weights: Array, size: int, seed: int) -> Array:
     """Row numbers by systematic resampling, shuffled so that any run of them is a fair sample."""
     rng = np.random.default_rng(seed)

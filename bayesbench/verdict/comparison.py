@@ -10,12 +10,13 @@ from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import Posterior
 from bayesbench.numerics import Array
 from bayesbench.numerics.weighted import Moments
-from bayesbench.verdict.thresholds import FEWEST_CHECKED_NODES
+from bayesbench.verdict.thresholds import FEWEST_CHECKED_NODES, NEARLY_CERTAIN
 
 
 def promised(density: Density, moments: Moments) -> Array:
     """The scalars that the checks look at: those that are covered, and are not constants."""
-    return density.covered & moments.varying
+    certain = density.layout.is_whole & (moments.sd < NEARLY_CERTAIN)
+    return density.covered & moments.varying & ~certain
 
 
 def worst_of(check: Check, density: Density, sizes: Array, among: Array, how: str = "") -> Finding:

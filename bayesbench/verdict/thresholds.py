@@ -131,3 +131,10 @@ RIVAL_DEPTH = 10.0
 FIELD_REACH = 3.5
 # Standard errors of a coupled comparison that are put down to noise, and the most that may be.
 COUPLED_NOISE_ALLOWED, MOST_COUPLED_NOISE = 2.0, 0.04
+
+# Discrete variables. One with a smaller sd has one value with a probability of 99% or more. Its sd
+# then hangs on events too rare for MCMC to see, and the promise does not extend to it.
+NEARLY_CERTAIN = 0.1
+# The share of a variance in the outer third of a truncated sum. Under a power law whose variance
+# only just exists (exponent 3.1), 25 times as much lies beyond, which moves the sd by 1.2%.
+HEAVIEST_WINDOW_EDGE = 1e-3

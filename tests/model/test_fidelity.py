@@ -189,5 +189,6 @@ def test_named_dimensions_are_checked_too():
     with pm.Model(coords={"side": ["a", "b"]}) as model:
         pmd.Normal("y", pmd.Normal("x", dims="side").sum("side"), 1, observed=pmd.as_xtensor(1.0))
     target = target_of(model)
-    assert target.compiled.agreement.complaint(lambda points: points[:, 0] * 0, target.cut_off)
+    target.log_density = lambda points: points[:, 0] * 0
+    assert target.compiled.agreement.complaint(target)
     assert not target.compiled.engine_note

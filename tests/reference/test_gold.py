@@ -276,3 +276,19 @@ def test_a_runaway_in_a_trap_is_restarted(folder, slowed, monkeypatch):
     assert (record.chains, record.attempts) == (8, 2)
     assert "restarted" in record.note
     assert record.summary().at["x", "mean"] == pytest.approx(1, abs=0.01)
+
+
+def test_an_angle_is_sampled_over_one_turn(folder):
+    def model():
+        with pm.Model() as built:
+            pm.VonMises("y", pm.VonMises("angle", 0.0, 1.0), 4.0, observed=[1.0, 1.0])
+        return built
+
+    # Von Mises terms multiply as vectors add.
+    total = 1 + 8 * np.exp(1j)
+    truth = stats.vonmises(abs(total), np.angle(total))
+    record = build(Case("angle", {"model": model}), folder, **SMALL)
+    found = record.summary().loc["angle"]
+    assert record.certified, record.reason
+    assert found["mean"] == pytest.approx(truth.mean(), abs=4 * found["mcse_mean"])
+    assert found["sd"] == pytest.approx(truth.std(), abs=4 * found["mcse_sd"])

@@ -42,7 +42,8 @@ def faulty(tmp_path_factory):
     project.write(
         "discrete.py",
         "import pymc as pm\ndef model():\n"
-        "    with pm.Model() as made:\n        pm.Poisson('count', 3)\n    return made\n",
+        "    with pm.Model() as made:\n        pm.Poisson('count', 1e9)\n"
+        "        pm.Normal('y', made['count'], observed=1e9)\n    return made\n",
     )
     project.write("unseeded.py", normal_model("Y", "import random; Y = random.random()"))
     project.write("faulty.py", FAULTY)
@@ -82,7 +83,7 @@ def test_a_broken_model_costs_its_own_case(faulty):
 
 
 def test_a_refused_model_is_never_sampled(faulty):
-    assert "'count' is a discrete free variable" in faulty.output
+    assert "The discrete values of 'count' are too many" in faulty.output
     assert not faulty.case("discrete").reference.exists()
 
 

@@ -10,6 +10,7 @@ from bayesbench.core.errors import ModelError
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 from bayesbench.numerics.product import batches
+from bayesbench.verdict.discrete import overflowing
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,11 @@ class Sampler(Protocol):
     def run(self, plan: ChainPlan) -> Chains: ...
 
 
-def values_at(target: Target, points: Array, labels: Sequence[str]) -> Array:
-    """The scalars with these labels at (chain, draw, dim) points, as (chain, draw, label)."""
+def values_at(target: Target, points: Array, labels: Sequence[str], seed: int = 0) -> Array:
+    """The scalars with these labels at (chain, draw, dim) points, as (chain, draw, label).
+
+    Discrete variables are drawn given each point.
+    """
     position = {label: column for column, label in enumerate(target.labels)}
     if absent := [label for label in labels if label not in position]:
         raise ModelError(
@@ -65,6 +69,21 @@ def values_at(target: Target, points: Array, labels: Sequence[str]) -> Array:
     columns = [position[label] for label in labels]
     rows = points.reshape(-1, target.dim)
     values = np.empty((len(rows), len(columns)))
+    rng, plain = np.random.default_rng(seed), target.without_discrete()
     for batch in batches(len(rows), max(1, 2**21 // target.layout.size)):
-        values[batch] = target.scalars(rows[batch])[:, columns]
+        scalars = plain.scalars(rows[batch])
+        if (given := target.conditionals) is not None:
+            drawn = given.draw(rows[batch], np.arange(len(scalars)), rng)
+            scalars[:, given.columns] = np.where(drawn.usable[:, None], drawn.scalars, np.nan)
+        values[batch] = scalars[:, columns]
     return values.reshape(*points.shape[:2], -1)
+
+
+def cut_short(target: Target, points: Array) -> list[str]:
+    """The discrete variables whose sums leave out mass at (chain, draw, dim) points."""
+    if target.conditionals is None:
+        return []
+    rows = points.reshape(-1, target.dim)
+    rows = rows[:: -(-len(rows) // max(4096, 2**21 // target.layout.size))]
+    drawn = target.conditionals.draw(rows, np.arange(len(rows)), np.random.default_rng(0))
+    return overflowing(target, drawn.values, drawn.edges, np.full(len(rows), 1 / len(rows)))

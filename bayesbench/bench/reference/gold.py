@@ -14,15 +14,17 @@ from bayesbench.bench.records import DIAGNOSTICS, MCSE, Estimates, ReferenceReco
 from bayesbench.bench.reference import escalation
 from bayesbench.bench.reference.bridge import Evidence, bridge_evidence
 from bayesbench.bench.reference.certificate import Certificate, Gap, evidence_gap, largest_gap
-from bayesbench.bench.reference.chains import ChainPlan, Chains, Sampler, values_at
+from bayesbench.bench.reference.chains import ChainPlan, Chains, Sampler, cut_short, values_at
 from bayesbench.bench.reference.published import published_draws
 from bayesbench.bench.reference.scored import Scored, exact_answer
 from bayesbench.bench.reference.settings import ReferenceSettings
 from bayesbench.bench.reference.storage import write_draws
 from bayesbench.bench.reference.summary import caveats, correlations, summarise
-from bayesbench.model.compiled import target_of
+from bayesbench.model.compiled import target_of, widened
+from bayesbench.model.discrete.windows import MOST_WIDENINGS
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
+from bayesbench.verdict.discrete import truncation
 
 MOST_ATTEMPTS = 8
 # posteriordb publishes 10,000 draws, whose worst estimated ESS falls a little short of that.
@@ -51,6 +53,10 @@ class Gold:
 
 class _Runaway(Exception):
     """NUTS gave no draws within its budget."""
+
+
+class _Widened(Exception):
+    """Holds a target whose sums over discrete variables go further, to start again from."""
 
 
 def build_reference(case: Case, settings: ReferenceSettings, folder: CaseFolder) -> ReferenceRecord:
@@ -96,6 +102,23 @@ def _sampler(target: Target, settings: ReferenceSettings) -> Sampler:
 def _sampled(question: Question, settings: ReferenceSettings) -> Gold:
     model = question.case.call("reference_model")
     target = question.target if model is None else target_of(model)
+    for left in range(MOST_WIDENINGS, -1, -1):
+        try:
+            return _sampled_on(target, question, settings, may_widen=left > 0)
+        except _Widened as widening:
+            [target] = widening.args
+    raise AssertionError("The last attempt cannot widen.")
+
+
+def _sampled_on(
+    target: Target, question: Question, settings: ReferenceSettings, may_widen: bool
+) -> Gold:
+    def narrow_sums(chains: Chains) -> list[str]:
+        narrow = cut_short(target, chains.points)
+        if narrow and may_widen and (wider := widened(target, narrow)):
+            raise _Widened(wider)
+        return narrow
+
     labels = question.scored.labels
     values_at(target, target.starts[None, :1], labels)  # a missing label, before any sampling
     sampler = _sampler(target, settings)
@@ -119,6 +142,7 @@ def _sampled(question: Question, settings: ReferenceSettings) -> Gold:
     pilot = sampler.run(escalation.pilot_of(plan))
     if pilot.stopped:
         raise _Runaway(f"{stop}, before one short chain had finished.")
+    narrow_sums(pilot)
     plan = escalation.first_plan(plan, pilot.seconds or 0.0, deadline - time.process_time(), limits)
     second_opinion, earlier = False, None
     for attempt in range(1, MOST_ATTEMPTS + 1):
@@ -135,7 +159,8 @@ def _sampled(question: Question, settings: ReferenceSettings) -> Gold:
             chains = sampler.run(plan := earlier)
         if len(chains.points) < 2:
             raise _Runaway(f"{stop}, before two chains had finished.")
-        values = values_at(target, chains.points, labels)
+        narrow = narrow_sums(chains)
+        values = values_at(target, chains.points, labels, plan.seed)
         summary = summarise(values, question.scored, particles)
         certificate = Certificate.of(summary, settings.ess, chains.divergences, chains.bfmi)
         is_last = stopped or attempt == MOST_ATTEMPTS
@@ -156,6 +181,9 @@ def _sampled(question: Question, settings: ReferenceSettings) -> Gold:
     if stopped:
         # The chains that did not finish may be those that found what the others missed.
         record.certified, record.reason = False, f"{stop}. {record.reason}".strip()
+    if narrow:
+        record.certified = False
+        record.reason = f"{truncation(narrow[0]).flaw} {record.reason}".strip()
     record.sampler, record.compile_seconds = sampler.name, sampler.compile_seconds
     record.attempts, record.thin = attempt, plan.thin
     if not particles:

@@ -26,6 +26,8 @@ STATS = ("energy", "logp", "diverging")
 LONGEST_WAIT_SECONDS = 1.0
 # The last draws of a chain, which say where it is.
 ENDING = 100
+REWRITTEN = "The model has an angle or an Assert, so NUTS used our density."
+SUMMED = "NUTS used our density, with the discrete variables summed out and then drawn exactly."
 
 
 class Nuts:
@@ -39,7 +41,7 @@ class Nuts:
         started = time.process_time()
         if target.compiled.graph.rewritten:
             self.compiled, self.columns = compile_with_our_gradient(target, self._start)
-            self.notes.append("The model has an angle or an Assert, so NUTS used our density.")
+            self.notes.append(SUMMED if target.conditionals else REWRITTEN)
         else:
             try:
                 self.compiled, self.columns = compile_with_numba(target, self._start)
@@ -202,9 +204,12 @@ def compile_with_our_gradient(
 ) -> tuple[Any, dict[str, slice]]:
     """For a model whose own density has other coordinates than the target's, or may raise."""
 
+    slope = target.part("one gradient", target.compiled.engine.compile_one_gradient)
+    data = target.compiled.data
+
     def density_and_gradient(point: Array) -> tuple[float, Array]:
-        [value], [gradient] = target.gradient(point[None])
-        return float(value), np.where(np.isfinite(gradient), gradient, 0.0)
+        both = slope(point, data)
+        return both[0] if np.isfinite(both[0]) else -np.inf, np.nan_to_num(both[1:], False, 0, 0, 0)
 
     density_and_gradient(start(0))  # so that no chain is charged for compiling it
     return _compile_function(target, density_and_gradient, start)

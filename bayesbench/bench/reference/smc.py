@@ -26,6 +26,11 @@ class Smc:
     name = "smc"
 
     def __init__(self, target: Target, seed: int) -> None:
+        if discrete := target.compiled.graph.discrete:
+            raise ModelError(
+                f"SMC cannot take the discrete {discrete.name!r}. Use NUTS, or give a "
+                "reference_model() that has it summed out, and leave it out of VARIABLES."
+            )
         model = target.compiled.graph.stand_in or target.model
         self.target = target
         started = time.process_time()

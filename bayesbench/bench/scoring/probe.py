@@ -16,8 +16,8 @@ import pytensor
 from pymc.initial_point import make_initial_point_fn
 from pymc.pytensorf import compile as compile_function
 
-from bayesbench.model.graph import as_tensor
 from bayesbench.model.pytensor_engine import MODE
+from bayesbench.model.rewriting import as_tensor
 
 # Offsets from the initial point. The small ones stay inside any walls.
 REACHES = (0.001, 0.1, 1.0)
@@ -39,7 +39,7 @@ def probe(model: pm.Model) -> list[float]:
         )
         for reach in REACHES:
             point = [
-                np.nan_to_num(start[value.name]) + reach * _pattern(value.name, start[value.name])
+                _near(start[value.name], reach * _pattern(value.name, start[value.name]))
                 for value in model.value_vars
             ]
             try:
@@ -53,6 +53,13 @@ def probe(model: pm.Model) -> list[float]:
             )
             numbers += [prior, likelihood, mix]
     return [float(number) if np.isfinite(number) else np.nan for number in numbers]
+
+
+def _near(start: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """A discrete variable moves by whole steps."""
+    if start.dtype.kind == "f":
+        return np.nan_to_num(start) + offset
+    return (start + np.round(offset)).astype(start.dtype)
 
 
 def _pattern(name: str, like: np.ndarray) -> np.ndarray:

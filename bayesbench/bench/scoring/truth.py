@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import erf, ndtri
 
 from bayesbench.bench.records import MCSE, QUANTILES, STATISTICS
+from bayesbench.verdict.thresholds import NEARLY_CERTAIN
 
 COLUMNS = [*STATISTICS, *MCSE]
 # A perfect method's error is below the noise this often.
@@ -92,7 +93,9 @@ def truth_from(exact: pd.DataFrame, gold: pd.DataFrame, certified: bool) -> Trut
     table = exact.combine_first(gold.reindex(columns=COLUMNS))
     labels = gold.index.append(exact.index.difference(gold.index, sort=False))
     table = table.loc[labels, COLUMNS].astype(float)
-    table = table[table["sd"] != 0]
+    # A discrete variable that is all but certain counts as a constant, as it does in the promise.
+    certain = (table["q05"] == table["q95"]) & (table["q50"] % 1 == 0)
+    table = table[(table["sd"] != 0) & ~(certain & (table["sd"] < NEARLY_CERTAIN))]
     whole = Truth("mcmc" if certified else "uncertified", table)
     scorable = whole.decisive(table[list(STATISTICS)] / whole.units).notna()
     if not scorable.any():

@@ -20,6 +20,7 @@ LAZY_MODULES = ("arviz", "nutpie", "pymc.variational", "pytensor.link.numba.disp
 
 
 def extras(target: Target) -> ModuleType:
+    target.require_continuous("This method of pymc-extras")
     if find_spec("pymc_extras") is None:
         raise NotApplicable(
             "It needs pymc-extras, which holds PyMC at an older version. Run `make peers`, or in "

@@ -15,6 +15,7 @@ POINTS = 4096
 def approximate(target: Target, *, steps: PositiveInt = 10_000, seed: int = SEED) -> Answer:
     import pymc as pm
 
+    target.require_continuous("ADVI")
     model = target.compiled.graph.stand_in or target.model  # whose coordinates are the target's
     with timed_fairly(target):
         fitted = pm.fit(steps, method="advi", model=model, random_seed=seed, progressbar=False)

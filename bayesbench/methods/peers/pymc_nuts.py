@@ -1,4 +1,7 @@
-"""`pm.sample` as most people run it: nutpie's NUTS, with 4 chains of 1000 draws."""
+"""`pm.sample` as most people run it: nutpie's NUTS, with 4 chains of 1000 draws.
+
+With discrete variables it is PyMC's own NUTS, in turn with its Metropolis and Gibbs steps.
+"""
 
 import numpy as np
 from pydantic import PositiveInt
@@ -22,7 +25,7 @@ def approximate(target: Target, *, draws: PositiveInt = 1000, seed: int = SEED) 
             draws,
             chains=CHAINS,
             cores=1,
-            nuts_sampler="nutpie",
+            nuts_sampler="pymc" if target.conditionals else "nutpie",
             random_seed=seed,
             progressbar=False,
             compute_convergence_checks=False,
@@ -33,7 +36,7 @@ def approximate(target: Target, *, draws: PositiveInt = 1000, seed: int = SEED) 
     chains = values[:, np.ptp(values, axis=0) > 1e-12].T.reshape(-1, CHAINS, draws)
     rhat = float(np.max(array_stats.rhat(chains)))
     ess = float(np.min(array_stats.ess(chains)))
-    divergences = int(tree["sample_stats"]["diverging"].sum())
+    divergences = int(np.sum(tree["sample_stats"].get("diverging", 0)))
     doubts = [
         doubt
         for passed, doubt in (
