@@ -102,7 +102,7 @@ def overall_advice(judged: Judged, board: pd.DataFrame) -> Advice:
     answers = judged.answers
     own = answers[answers["method"].eq(top.method) & answers["setting"].eq(top.setting)]
     saved = savings(against_nuts(own))
-    saving = "None of these cases has a certified run of NUTS to time it against."
+    saving = "No such case has a certified run of NUTS to time it against."
     if timed := saved.at["refit", "cases"]:
         saving = f"On the {timed} of those cases with a certified run of NUTS, a refit of the "
         saving += f"compiled model typically takes {_saving(saved, NUTS)}"
