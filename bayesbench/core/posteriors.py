@@ -13,6 +13,8 @@ from bayesbench.numerics.weighted import Moments, Sample
 
 # Doubles in a sample of scalars, past which it is thinned to bound memory.
 LARGEST_SAMPLE = 2**24
+# The moments and several checks each pass over a rule, whose scalars are kept up to this size.
+LARGEST_KEPT_RULE = 2**14
 
 
 class Posterior:
@@ -83,9 +85,14 @@ class Quadrature(Posterior):
     ) -> None:
         self.points, self.weights, self.smooth, self.fresh = points, weights, smooth, fresh
         self._sample: Sample | None = None
+        self._rule: Sample | None = None
         self._moments: Moments | None = None
 
     def rule(self, target: Density) -> Iterator[Sample]:
+        if len(self.weights) * target.layout.size <= LARGEST_KEPT_RULE:
+            self._rule = self._rule or target.sample_at(self.points[:], self.weights)
+            yield self._rule
+            return
         length = max(1, min(BATCH, 2**22 // target.layout.size))
         for rows in batches(len(self.weights), length):
             yield target.sample_at(self.points[rows], self.weights[rows])

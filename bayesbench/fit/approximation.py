@@ -88,7 +88,7 @@ class Approximation:
                 found = quantiles_of(self._stream(), columns, probabilities[new])
             table[:, 2 + np.flatnonzero(new)] = found.T
         names = ["mean", "sd", *map(column_name, probabilities)]
-        return pd.DataFrame(table, index=self._labels(columns), columns=names)
+        return display.frame(table, self._labels(columns), names)
 
     def correlation(self, names: Sequence[str] | None = None) -> pd.DataFrame:
         """Correlations between the given variables or labels; by default between all scalars."""

@@ -1,13 +1,30 @@
 """A fit as a terminal and a notebook show it."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from html import escape
 from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from bayesbench.numerics import Array
 
 if TYPE_CHECKING:
     from bayesbench.fit.approximation import Approximation
 
 HEAD_ROWS = 10
 FIGURES = "{:.4g}".format
+
+
+def frame(table: Array, rows: Sequence[str], columns: Sequence[str]) -> pd.DataFrame:
+    """It takes `table` as its own."""
+    return pd.DataFrame(table, _index(*rows).view(), _index(*columns).view(), copy=False)
+
+
+@lru_cache(maxsize=8)
+def _index(*labels: str) -> pd.Index:
+    """Making one takes pandas as long as a fit takes over a rule."""
+    return pd.Index(labels, dtype=str)
 
 
 def method_chosen(fit: "Approximation") -> str:

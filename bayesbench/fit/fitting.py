@@ -24,6 +24,7 @@ from bayesbench.fit.request import UNSET, read_request
 from bayesbench.methods import Method, find_method
 from bayesbench.model.compiled import target_of
 from bayesbench.model.from_bambi import source_of
+from bayesbench.model.jax_scope import jax_scope
 from bayesbench.model.snapshot import Snapshot
 from bayesbench.model.target import Target
 from bayesbench.verdict.comparison import absent_moments
@@ -60,7 +61,8 @@ def approximate(
         context.announce("compiling the model")
         source = source_of(model)
         target = target_of(source.model, context, request.variables or source.shown)
-        return _fit(target, chosen, checked, source.hidden)
+        with jax_scope():  # entered once, since that takes as long as several kernels
+            return _fit(target, chosen, checked, source.hidden)
 
 
 def _fit(

@@ -1,5 +1,6 @@
 """A mixture of Student-t densities, adapted to a posterior by weighting its own points."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -8,7 +9,7 @@ import numpy as np
 from bayesbench.core.density import Density
 from bayesbench.core.errors import NotApplicable
 from bayesbench.numerics import Array, sobol, weighted
-from bayesbench.numerics.elliptical import Frame, log_student, squared_norm
+from bayesbench.numerics.elliptical import Frame, log_student_at, squared_norm
 from bayesbench.numerics.weighted import Sample
 from bayesbench.search.modes import Mode
 
@@ -30,8 +31,20 @@ class Proposal:
 
     def log_parts(self, points: Array) -> Array:
         """(components, points): the log of each component's share times its density."""
-        logs = [log_student(f.standardise(points), self.dof) - f.log_volume for f in self.frames]
-        return np.log(self.shares)[:, None] + logs
+        return self.log_parts_at(self.squared_distances(points))
+
+    def squared_distances(self, points: Array) -> Array:
+        """(components, points). NumPy is several times faster along the long axis."""
+        columns = np.ascontiguousarray(points.T)
+        squares = np.empty((len(self.frames), len(points)))
+        for row, frame in zip(squares, self.frames, strict=True):
+            standard = frame.inverse @ (columns - frame.centre[:, None])
+            np.einsum("in,in->n", standard, standard, out=row)
+        return squares
+
+    def log_parts_at(self, squares: Array) -> Array:
+        levels = np.log(self.shares) - [frame.log_volume for frame in self.frames]
+        return levels[:, None] + log_student_at(squares, self.dof, len(self.frames[0].centre))
 
     def log_density(self, points: Array) -> Array:
         return _log_sum(self.log_parts(points))
@@ -50,13 +63,16 @@ class Proposal:
         picks = np.searchsorted(np.cumsum(self.shares)[:-1], levels)
         points = np.empty_like(standard)
         for component, frame in enumerate(self.frames):
-            points[picks == component] = frame.place(standard[picks == component])
+            rows = np.flatnonzero(picks == component)
+            points[rows] = frame.place(standard.take(rows, axis=0))
         return points
 
 
 def _log_sum(parts: Array) -> Array:
+    if len(parts) == 1:
+        return parts[0]
     peak = parts.max(axis=0)
-    return parts[0] if len(parts) == 1 else peak + np.log(np.exp(parts - peak).sum(axis=0))
+    return peak + np.log(np.exp(parts - peak).sum(axis=0))
 
 
 def proposal_at(density: Density, modes: list[Mode]) -> Proposal:
@@ -77,18 +93,27 @@ def proposal_at(density: Density, modes: list[Mode]) -> Proposal:
 
 def prior_frame(density: Density) -> Frame:
     """Wide enough for the starts, half of which are draws from the prior."""
-    low, high = np.quantile(density.starts, [0.05, 0.95], axis=0)
-    return Frame(density.starts[0], np.diag(np.maximum(_spread(density.starts), (high - low) / 3)))
+    starts = density.starts
+    widths = np.maximum(_spread(starts), _between(starts, 0.05) / 3)
+    return Frame(starts[0], np.diag(widths))
 
 
 def _spread(points: Array) -> Array:
-    return np.subtract(*np.quantile(points, [0.75, 0.25], axis=0)) / 1.35
+    return _between(points, 0.25) / 1.35
+
+
+def _between(points: Array, tail: float) -> Array:
+    """The distance between two quantiles of each column, in a tenth of `np.quantile`'s time."""
+    ordered = np.sort(points, axis=0)
+    place, share = divmod(tail * (len(points) - 1), 1)
+    outer, inner = (ordered[-1 - k] - ordered[k] for k in (int(place), math.ceil(place + share)))
+    return outer + share * (inner - outer)
 
 
 def apart(density: Density, summits: list[Mode]) -> list[Mode]:
     """The highest few that are not the same place, on the scale of the starts."""
     kept: list[Mode] = []
-    unit = _spread(density.starts)
+    unit = _spread(density.starts) if summits else 1
     for summit in summits:
         gaps = [squared_norm((summit.frame.centre - k.frame.centre) / unit) for k in kept]
         if min(gaps, default=1) > 0.01 and len(kept) < 4:
@@ -187,15 +212,10 @@ def _with_best_tails(
     proposal: Proposal, points: Array, weights: Array, log_source: Array
 ) -> Proposal:
     """The degrees of freedom that give the least variance of weights, with far points stressed."""
-    squares = np.array([squared_norm(frame.standardise(points)) for frame in proposal.frames])
-    log_shares = np.log(proposal.shares) - [frame.log_volume for frame in proposal.frames]
-    radii = np.sqrt(squares)[..., None]
-    dim = points.shape[1]
+    squares, dim = proposal.squared_distances(points), points.shape[1]
     with np.errstate(divide="ignore"):
         # Second moments weigh a point by its squared distance, and their variance squares that.
         stress = 2 * np.log(weights) + log_source + 2 * np.log1p(squares.min(axis=0) / dim)
-    costs = [
-        weighted.normalise(stress - _log_sum(log_student(radii, dof, dim) + log_shares[:, None]))[1]
-        for dof in DEGREES_OF_FREEDOM
-    ]
-    return replace(proposal, dof=DEGREES_OF_FREEDOM[int(np.argmin(costs))])
+    choices = [replace(proposal, dof=dof) for dof in DEGREES_OF_FREEDOM]
+    costs = [weighted.normalise(stress - _log_sum(p.log_parts_at(squares)))[1] for p in choices]
+    return choices[int(np.argmin(costs))]

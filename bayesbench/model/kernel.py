@@ -82,26 +82,34 @@ class Kernel:
 
     def __call__(self, inputs: Sequence[Array], data: Sequence[Any]) -> list[Array]:
         count = len(inputs[0])
-        results = [np.empty((count, *out.shape), out.dtype) for out in self.outputs]
         # Handing work to a thread costs about as much as a chunk or two.
         threads = usable_cores() if count * self.width > 4 * CHUNK_ELEMENTS else 1
         stride = min(self.rows, self.chunk * max(1, -(-count // (self.chunk * threads))))
+        if 0 < count <= stride:
+            return [part.copy() for part in self._once(inputs, data)]
+        results = [np.empty((count, *out.shape), out.dtype) for out in self.outputs]
 
-        @jax_scope()
         def run(start: int) -> None:
-            filled = min(stride, count - start)
-            chunks = -(-filled // self.chunk)
-            buffers = [np.empty((self.rows, *array.shape[1:])) for array in inputs]
-            for buffer, array in zip(buffers, inputs, strict=True):
-                buffer[:filled] = array[start : start + filled]
-                buffer[filled : chunks * self.chunk] = array[start]
-            parts = self.compiled(buffers, np.int64(chunks), data)
+            parts = self._once([array[start : start + stride] for array in inputs], data)
             for result, part in zip(results, parts, strict=True):
-                result[start : start + filled] = np.asarray(part)[:filled]
+                result[start : start + stride] = part
 
         starts = range(0, count, stride)
-        list(_pool().map(run, starts) if threads > 1 and len(starts) > 1 else map(run, starts))
+        list(_pool().map(run, starts) if threads > 1 else map(run, starts))
         return results
+
+    def _once(self, inputs: Sequence[Array], data: Sequence[Any]) -> list[Array]:
+        """For rows that fit in the buffer. The results are views of JAX's own arrays."""
+        filled = len(inputs[0])
+        chunks = -(-filled // self.chunk)
+        buffers = [np.empty((self.rows, *array.shape[1:])) for array in inputs]
+        for buffer, array in zip(buffers, inputs, strict=True):
+            buffer[:filled] = array
+            if filled % self.chunk:
+                buffer[filled : chunks * self.chunk] = array[0]
+        with jax_scope():
+            parts = self.compiled(buffers, np.int64(chunks), data)
+        return [np.asarray(part)[:filled] for part in parts]
 
 
 def _power_of_two(at_most: int, cap: int) -> int:

@@ -19,7 +19,7 @@ class Frame:
 
     @cached_property
     def log_volume(self) -> float:
-        return float(np.log(np.diag(self.scale)).sum())
+        return float(np.log(self.scale.diagonal()).sum())
 
     @cached_property
     def inverse(self) -> Array:
@@ -51,9 +51,11 @@ def log_normal(standard: Array) -> Array:
     return -0.5 * (squared_norm(standard) + standard.shape[-1] * math.log(2 * math.pi))
 
 
-def log_student(standard: Array, dof: float, dim: int | None = None) -> Array:
-    """With `dim` given, the points may be just their radii, along a last axis of length one."""
-    dim = dim or standard.shape[-1]
+def log_student(standard: Array, dof: float) -> Array:
+    return log_student_at(squared_norm(standard), dof, standard.shape[-1])
+
+
+def log_student_at(squared_radii: Array, dof: float, dim: int) -> Array:
     constant = math.lgamma((dof + dim) / 2) - math.lgamma(dof / 2)
     constant -= dim / 2 * math.log(dof * math.pi)
-    return constant - (dof + dim) / 2 * np.log1p(squared_norm(standard) / dof)
+    return constant - (dof + dim) / 2 * np.log1p(squared_radii / dof)

@@ -6,11 +6,12 @@ import numpy as np
 import scipy
 
 from bayesbench.numerics import Array, sobol
-from bayesbench.numerics.product import interpolate, log_product_weights
+from bayesbench.numerics.product import ProductGrid, interpolate, log_product_weights
 from bayesbench.numerics.weighted import Sample
 
 # Beyond this order the outermost weights underflow.
 MOST_NODES = 300
+LARGEST_KEPT = 2**12
 
 
 @lru_cache
@@ -55,25 +56,46 @@ def probe(nodes: int, dim: int, size: int, seed: int) -> tuple[Array, list[Array
         cube = (np.floor(cube * size) + 0.5) / size
     points = scipy.special.stdtrit(dof, cube)
     inverse_density = np.prod(1 + points**2 / dof, axis=1) ** ((dof + 1) / 2)
-    return points, [cardinal(column, nodes) for column in points.T], inverse_density
+    # In column order, so that products of the functions run along the points.
+    bases = [np.asfortranarray(cardinal(column, nodes)) for column in points.T]
+    return points, bases, inverse_density
+
+
+def grid(nodes: int, dim: int) -> tuple[Array | ProductGrid, Array]:
+    """The product rule's standard points and log weights. A small one is kept."""
+    return _small_grid(nodes, dim) if nodes**dim <= LARGEST_KEPT else _grid(nodes, dim)
+
+
+def _grid(nodes: int, dim: int) -> tuple[ProductGrid, Array]:
+    roots, log_weights = rule(nodes)
+    return ProductGrid([roots] * dim), log_product_weights([log_weights] * dim)
+
+
+@lru_cache(maxsize=64)
+def _small_grid(nodes: int, dim: int) -> tuple[Array, Array]:
+    points, log_weights = _grid(nodes, dim)
+    return points[:], log_weights
 
 
 def smooth_sample(masses: Array, nodes: int, dim: int, size: int, seed: int) -> Sample:
     """Standard points weighted by the interpolant of a product rule's normalised masses."""
     points, bases, inverse_density = probe(nodes, dim, size, seed)
-    density = np.minimum(interpolate(np.sqrt(masses), bases) ** 2, _ceiling(masses, nodes, points))
-    weights = density * inverse_density
+    ceiling = _ceiling(masses, nodes, dim).take(_nearest_nodes(nodes, dim, size, seed))
+    weights = np.minimum(interpolate(np.sqrt(masses), bases) ** 2, ceiling) * inverse_density
     return Sample(points, weights / weights.sum())
 
 
-def _ceiling(masses: Array, nodes: int, points: Array) -> Array:
-    """A little above the integrand at the nodes around each point.
+@lru_cache(maxsize=16)
+def _nearest_nodes(nodes: int, dim: int, size: int, seed: int) -> Array:
+    roots, points = rule(nodes)[0], probe(nodes, dim, size, seed)[0]
+    digits = np.searchsorted((roots[1:] + roots[:-1]) / 2, points.T)
+    return np.ravel_multi_index(tuple(digits), (nodes,) * dim)
+
+
+def _ceiling(masses: Array, nodes: int, dim: int) -> Array:
+    """A little above the integrand at the nodes around each node.
 
     The interpolant ripples where the integrand is nil, and a ripple far out can swamp a variance.
     """
-    dim = points.shape[1]
-    roots, log_weights = rule(nodes)
-    heights = masses * np.exp(-log_product_weights([log_weights] * dim))
-    highest = scipy.ndimage.maximum_filter(heights.reshape((nodes,) * dim), 3, mode="nearest")
-    nearest = np.searchsorted((roots[1:] + roots[:-1]) / 2, points.T)
-    return np.exp((dim + 1) / 2) * highest[tuple(nearest)]
+    heights = (masses * np.exp(-grid(nodes, dim)[1])).reshape((nodes,) * dim)
+    return np.exp((dim + 1) / 2) * scipy.ndimage.maximum_filter(heights, 3, mode="nearest")

@@ -39,7 +39,7 @@ def batches(size: int, length: int = BATCH) -> Iterator[slice]:
     return (slice(start, start + length) for start in range(0, size, length))
 
 
-def evaluate(function: Callable[[Array], Array], grid: ProductGrid) -> Array:
+def evaluate(function: Callable[[Array], Array], grid: ProductGrid | Array) -> Array:
     return np.concatenate([function(grid[rows]) for rows in batches(len(grid))])
 
 
@@ -61,8 +61,14 @@ def interpolate(values: Array, bases: Sequence[Array]) -> Array:
     matrix = values.reshape(math.prod(basis.shape[1] for basis in bases[:half]), -1)
     parts = []
     for rows in batches(len(bases[0]), max(1, 2**21 // matrix.shape[1])):
-        chosen = [basis[rows] for basis in bases]
-        left = row_products(chosen[:half], len(chosen[0]))
-        right = row_products(chosen[half:], len(chosen[0]))
-        parts.append(np.einsum("mi,mi->m", left @ matrix, right))
+        # The points lie along the last axis, where NumPy's loops are long.
+        chosen = [basis[rows].T for basis in bases]
+        total = matrix @ reduce(_column_products, chosen[half:])
+        for basis in chosen[:half]:
+            total = np.einsum("ijm,im->jm", total.reshape(len(basis), -1, basis.shape[1]), basis)
+        parts.append(total[0])
     return np.concatenate(parts)
+
+
+def _column_products(left: Array, right: Array) -> Array:
+    return (left[:, None] * right).reshape(-1, left.shape[1])

@@ -1,5 +1,6 @@
 """Moments, quantiles and draws of weighted values."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -39,11 +40,11 @@ class Moments(NamedTuple):
 def normalise(log_weights: Array) -> tuple[Array, float]:
     """Weights that sum to one, and the log of what they summed to."""
     peak = log_weights.max()
-    if not np.isfinite(peak):
+    if not math.isfinite(peak):
         return np.full(log_weights.shape, np.nan), float(peak)
     weights = np.exp(log_weights - peak)
     total = weights.sum()
-    return weights / total, float(peak + np.log(total))
+    return weights / total, float(peak) + math.log(total)
 
 
 def from_logs(values: Array, log_weights: Array) -> Sample:
@@ -64,10 +65,10 @@ def moments(batches: Iterable[Sample]) -> Moments:
         for batch in batches:
             if not len(batch.weights):
                 continue
-            top = int(np.argmax(np.abs(batch.weights)))
+            top = np.abs(batch.weights).argmax()
             if heaviest < 0:
-                origin = batch.values[top]
-                mean, square = np.zeros_like(origin), np.zeros_like(origin)
+                origin, heaviest = batch.values[top], abs(batch.weights[top])
+                mean = square = np.zeros(len(origin))
             # Sums are taken about the heaviest row so far, so that a large mean costs no digits.
             if abs(batch.weights[top]) > heaviest:
                 heaviest = abs(batch.weights[top])
@@ -103,21 +104,21 @@ def quantiles(sample: Sample, probabilities: Array) -> Array:
             return np.where(
                 np.isnan(columns[:, -1:]), np.nan, below + places % 1 * (above - below)
             ).T
-    order = np.argsort(columns, axis=1)
-    weights = sample.weights[order]
-    cdf = np.cumsum(weights, axis=1) - weights / 2
-    rows = np.arange(len(columns))
-    result = np.empty((len(probabilities), len(columns)))
-    for place, probability in enumerate(probabilities):
-        after = np.count_nonzero(cdf < probability, axis=1)
-        low, high = np.maximum(after - 1, 0), np.minimum(after, cdf.shape[1] - 1)
-        gap = cdf[rows, high] - cdf[rows, low]
-        share = (probability - cdf[rows, low]) / np.where(gap > 0, gap, np.inf)
-        below, above = columns[rows, order[rows, low]], columns[rows, order[rows, high]]
-        with np.errstate(invalid="ignore"):
-            result[place] = below + share * (above - below)
-    result[:, np.isnan(columns[rows, order[:, -1]])] = np.nan
-    return result
+    order = columns.argsort(axis=1)
+    weights = sample.weights.take(order)
+    cdf = weights.cumsum(axis=1) - weights / 2
+    rows = np.arange(len(columns))[:, None]
+    after = np.empty((len(cdf), len(probabilities)), int)
+    for places, row in zip(after, cdf, strict=True):
+        places[:] = row.searchsorted(probabilities)
+    low, high = np.maximum(after - 1, 0), np.minimum(after, cdf.shape[1] - 1)
+    start = cdf[rows, low]
+    gap = cdf[rows, high] - start
+    share = (probabilities - start) / np.where(gap > 0, gap, np.inf)
+    below, above = columns[rows, order[rows, low]], columns[rows, order[rows, high]]
+    with np.errstate(invalid="ignore"):
+        result = below + share * (above - below)
+    return np.where(np.isnan(columns[rows, order[:, -1:]]), np.nan, result).T
 
 
 def masses(values: Array, weights: Array) -> tuple[Array, Array]:

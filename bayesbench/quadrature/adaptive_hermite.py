@@ -1,6 +1,7 @@
 """The adaptive Gauss-Hermite product rule, placed on a density."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -22,11 +23,13 @@ def integrate(
 ) -> tuple[Quadrature, float]:
     """The rule's posterior and its log evidence."""
     dim = len(frame.centre)
-    roots, log_weights = hermite.rule(nodes)
-    grid = product.ProductGrid([roots] * dim, frame.place)
-    log_masses = product.evaluate(log_density, grid)
-    log_masses += product.log_product_weights([log_weights] * dim)
-    masses, log_total = weighted.normalise(log_masses)
+    standard, log_weights = hermite.grid(nodes, dim)
+    grid: Array | product.ProductGrid
+    if isinstance(standard, product.ProductGrid):
+        grid = replace(standard, place=frame.place)
+    else:
+        grid = frame.place(standard)
+    masses, log_total = weighted.normalise(product.evaluate(log_density, grid) + log_weights)
     if not np.isfinite(log_total):
         raise NotApplicable("The density is zero at every node.")
 

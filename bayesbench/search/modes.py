@@ -103,17 +103,25 @@ def finite_starts(density: Density, count: int) -> Array:
 def with_summits(density: Density, ascent: newton.Ascent, known: list[Mode]) -> list[Mode]:
     """`known`, with the summits that these climbs add to it."""
     modes = list(known)
-    for row in np.lexsort((-ascent.values, ~ascent.stationary, ascent.merged)):
-        if not np.isfinite(ascent.values[row]):
-            continue
-        point = ascent.points[row]
-        distances = [np.inf if mode.flaw else mode.squared_distance(point) for mode in modes]
-        if (ascent.merged[row] and modes) or min(distances, default=np.inf) < SAME_MODE**2:
-            nearest = int(np.argmin(distances))
-            modes[nearest] = replace(modes[nearest], hits=modes[nearest].hits + 1)
+    order = np.lexsort((-ascent.values, ~ascent.stationary, ascent.merged))
+    order = order[np.isfinite(ascent.values[order])]
+    # From each mode to the end of each climb.
+    distances = [_distances(mode, ascent.points) for mode in modes]
+    hits = [mode.hits for mode in modes]
+    for row in order.tolist():
+        gaps = [to_ends[row] for to_ends in distances]
+        if gaps and (ascent.merged[row] or min(gaps) < SAME_MODE**2):
+            hits[gaps.index(min(gaps))] += 1
         else:
             modes.append(_mode(density, ascent, row))
-    return modes
+            distances.append(_distances(modes[-1], ascent.points))
+            hits.append(1)
+    return [replace(mode, hits=count) for mode, count in zip(modes, hits, strict=True)]
+
+
+def _distances(mode: Mode, points: Array) -> list[float]:
+    with np.errstate(all="ignore"):
+        return [math.inf] * len(points) if mode.flaw else mode.squared_distance(points).tolist()
 
 
 def _is_noise(density: Density, mode: Mode) -> bool:

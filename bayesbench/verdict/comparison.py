@@ -22,7 +22,7 @@ def promised(density: Density, moments: Moments) -> Array:
 def worst_of(check: Check, density: Density, sizes: Array, among: Array, how: str = "") -> Finding:
     """The finding for the largest of the scalars' `sizes`. NaN counts as infinite."""
     sizes = np.where(among, np.where(np.isnan(sizes), np.inf, sizes), 0)
-    column = int(np.argmax(sizes))
+    column = sizes.argmax()
     return Finding(check, float(sizes[column]), density.layout.labels[column], how)
 
 

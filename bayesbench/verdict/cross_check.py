@@ -44,15 +44,16 @@ def cross_check(
         density.dim > limit.FILLED_DIMENSIONS
         and ((seen.weights @ seen.squares**2).max() > limit.SUSPECT_KURTOSIS)
     )
+    errors = seen.errors(own_tail)
     for number in range(ROUNDS):
-        errors = seen.errors(own_tail)
         if errors.max() <= limit.SECOND_LOOK and not long_tailed:
             break
         if not (emphases := seen.emphases(int(np.argmax(errors)))):
             break
         probe = probe.towards(density, emphases, size, density.context.stream(101 + number))
         seen = _Scores.of(density, probe, moments)
-    return worst_of(Check.CROSS_CHECK, density, seen.errors(own_tail), among), probe
+        errors = seen.errors(own_tail)
+    return worst_of(Check.CROSS_CHECK, density, errors, among), probe
 
 
 def _beyond(squares: Array) -> Array:

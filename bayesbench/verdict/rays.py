@@ -34,7 +34,7 @@ def tails(density: Density, frame: Frame, moments: Moments, reach: float) -> Fin
     rays = frame.covariance / sd
     if density.dim > 1:
         rays = np.concatenate([rays, np.eye(density.dim) * sd])
-    level = density.log_density(frame.centre[None])[0]
+    level, among = density.log_density(frame.centre[None])[0], promised(density, moments)
 
     def profile(offsets: Array) -> Array:
         points = frame.centre + offsets
@@ -44,10 +44,10 @@ def tails(density: Density, frame: Frame, moments: Moments, reach: float) -> Fin
             with np.errstate(all="ignore"):
                 sample = density.sample_at(points[alive], np.ones(alive.sum()))
                 squares[alive] = sample.squared_offsets(moments.mean) / moments.sd**2
-        return log_variance_density(heights[:, None], squares, promised(density, moments))
+        return log_variance_density(heights[:, None], squares, among)
 
     missed = share_beyond(profile, np.concatenate([rays, -rays]), reach, density.layout.size)
-    return worst_of(Check.TAILS, density, missed, promised(density, moments))
+    return worst_of(Check.TAILS, density, missed, among)
 
 
 def log_variance_density(heights: Array, squares: Array, among: Array) -> Array:
@@ -69,13 +69,15 @@ def share_beyond(
     missed = np.zeros(scalars)
     for rows in product.batches(len(rays), max(1, BATCH_ELEMENTS // (len(radii) * scalars))):
         alive = rays[rows][profile(max(reach, FIRST_LOOK) * rays[rows]).max(axis=1) > FADED]
+        if not len(alive):
+            continue
         logs = np.full((len(radii), len(alive), scalars), NOTHING)
         going = np.arange(len(alive))
         # Most rays fade within a few radii, and far points are the dearest to evaluate.
-        for some in np.array_split(np.arange(len(radii)), [3]):
+        for some in (np.arange(len(radii))[:3], np.arange(3, len(radii))):
             if len(going) and len(some):
                 offsets = np.multiply.outer(radii[some], alive[going]).reshape(-1, *rays.shape[1:])
-                logs[np.ix_(some, going)] = profile(offsets).reshape(len(some), len(going), -1)
+                logs[some[:, None], going] = profile(offsets).reshape(len(some), len(going), -1)
                 going = going[logs[some[-1], going].max(axis=1) >= LOST_IN_ROUNDING]
         faded = np.logical_or.accumulate(logs.max(axis=2, initial=NOTHING) < LOST_IN_ROUNDING)
         logs[1:][faded[:-1]] = NOTHING

@@ -13,9 +13,9 @@ MOST_APPROACHES, HALVINGS = 8, 10
 
 def wall(density: Density, frame: Frame, points: Array, heights: Array) -> Finding:
     """Approaches the nearest of `points` that are cut off, and measures the density on the way."""
-    lost = points[np.isneginf(heights)]
-    lost = lost[np.argsort(squared_norm(frame.standardise(lost)))[: 8 * MOST_APPROACHES]]
-    lost = lost[density.cut_off(lost)][:MOST_APPROACHES] if len(lost) else lost
+    if len(lost := points[heights == -np.inf]):
+        lost = lost[np.argsort(squared_norm(frame.standardise(lost)))[: 8 * MOST_APPROACHES]]
+        lost = lost[density.cut_off(lost)][:MOST_APPROACHES]
     if not len(lost):
         return Finding(Check.WALL, 0.0)
     peak = heights.max()
