@@ -4,7 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 
 from bayesbench.core.errors import BayesBenchError
-from benchmarks import first_answer, scaling, warm
+from benchmarks import batch, first_answer, scaling, warm
 from benchmarks.calibration import report as calibration
 from benchmarks.everyday import report as everyday
 
@@ -13,6 +13,7 @@ SECTIONS: dict[str, Callable[[Namespace], None]] = {
     "groups": lambda _: warm.report_groups(),
     "first": lambda _: first_answer.report(),
     "warm": lambda _: warm.report(),
+    "batch": lambda _: batch.report(),
     "everyday": lambda a: everyday.report(a.parts, a.cases),
     "calibration": lambda a: calibration.report(
         a.half, a.families, a.methods, a.datasets, a.seeds, a.processes

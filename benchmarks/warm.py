@@ -25,7 +25,7 @@ def _ratios(name: str, model: Any) -> tuple[float, float] | None:
     theirs, ess = sampler_seconds(model, fit)
     print(
         f"| {name} | {fit.diagnostics['chosen']} | {1e3 * ours.wall:.1f} | {1e3 * ours.cpu:.1f} "
-        f"| {theirs:.2f} | {ess:.0f} | {theirs / ours.wall:.1f} |",
+        f"| {theirs:.2f} | {ess:.0f} | {theirs / ours.cpu:.1f} |",
         flush=True,
     )
     return theirs / ours.wall, theirs / ours.cpu
@@ -44,10 +44,10 @@ def report() -> None:
         except CaseUnavailable as error:
             print(f"| {name} | skipped: {error} | | | | | |")
     wall, cpu = zip(*ratios.values(), strict=True)
-    slow = [f"{name} ({ratio:.1f})" for name, (ratio, _) in ratios.items() if ratio < 5]
-    print(f"\nGeometric mean of {len(wall)} cases: {geometric_mean(wall):.0f} (target 100)")
-    print(f"The same by CPU time: {geometric_mean(cpu):.0f}")
-    print(f"Least ratio: {min(wall):.1f} (target 5). Below 5: {', '.join(slow) or 'none'}")
+    slow = [f"{name} ({ratio:.1f})" for name, (_, ratio) in ratios.items() if ratio < 10]
+    print(f"\nGeometric mean of {len(cpu)} cases, by CPU time: {geometric_mean(cpu):.0f} (target 150)")
+    print(f"The same by the clock: {geometric_mean(wall):.0f}")
+    print(f"Least ratio: {min(cpu):.1f} (target 10). Below 10: {', '.join(slow) or 'none'}")
 
 
 def report_groups() -> None:

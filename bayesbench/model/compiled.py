@@ -76,6 +76,8 @@ class CompiledModel:
 
     # Where the scalars of the layout lie among those that the engine computes.
     columns: slice | Array = slice(None)
+    # How many more fits it is known to be wanted for, which may repay more compilation.
+    fits_to_come = 0
 
     def __init__(
         self,

@@ -38,7 +38,7 @@ class JaxEngine:
             [1, *(v.aval.size for step in traced.eqns for v in step.outvars)]  # type: ignore[attr-defined]
         )
         # Some operations compile and have no derivative, which is better found out now.
-        jax.eval_shape(self._derivatives, self.point, data)
+        jax.eval_shape(self.derivatives, self.point, data)
 
     @jax_scope()
     def data(self) -> list[Any]:
@@ -66,7 +66,7 @@ class JaxEngine:
 
         return log_density
 
-    def _derivatives(self, point: Any, data: Sequence[Any]) -> list[Any]:
+    def derivatives(self, point: Any, data: Sequence[Any]) -> list[Any]:
         def slope(point: Any) -> tuple[Any, tuple[Any, Any]]:
             value, gradient = jax.value_and_grad(lambda x: self.density(x, data)[0])(point)
             return gradient, (value, gradient)
@@ -103,7 +103,7 @@ class JaxEngine:
         return self._kernel(self.function([self.graph.log_density], cut=False), self.width)
 
     def compile_derivatives(self) -> Kernel:
-        return self._kernel(self._derivatives, CHUNK_ELEMENTS)
+        return self._kernel(self.derivatives, CHUNK_ELEMENTS)
 
     def compile_scalars(self) -> Kernel:
         def scalars(point: Any, data: Sequence[Any]) -> list[Any]:

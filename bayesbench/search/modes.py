@@ -9,6 +9,7 @@ import numpy as np
 from bayesbench.core.density import Density
 from bayesbench.core.errors import ModelError, NotApplicable
 from bayesbench.core.limits import require_dense
+from bayesbench.model.target import Target
 from bayesbench.numerics import Array, newton
 from bayesbench.numerics.elliptical import Frame, squared_norm
 from bayesbench.search.propriety import require_proper
@@ -59,6 +60,10 @@ class Survey:
 
 
 def by_newton(density: Density, starts: Array) -> newton.Ascent:
+    if type(density) is Target and len(starts) in (USUAL_STARTS, len(density.starts)):
+        from bayesbench.search.compiled_climb import climb  # which loads JAX
+
+        return climb(density, starts)
     return newton.ascend(density, starts, merge=True)
 
 

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pymc as pm
@@ -106,6 +108,15 @@ def test_the_summary_is_one_tidy_table(batch):
     east = table[table["dataset"] == "east"].set_index("parameter")
     assert east["mean"].to_dict() == fits["east"].summary()["mean"].to_dict()
     assert table.loc[table["dataset"] == "gaps", "mean"].isna().tolist() == [True]
+
+
+def test_a_fit_of_a_batch_exports_its_real_rows_and_can_be_pickled(batch):
+    fit, given = batch[1]["south"], data(16)
+    tree = fit.to_datatree(draws=5, log_likelihood=True)
+    assert np.array_equal(tree.observed_data["seen"], given["y"])
+    assert tree.log_likelihood["seen"].shape == (4, 5, 16)
+    assert fit.evidence_trusted
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(fit)).summary(), fit.summary())
 
 
 def test_each_fit_answers_further_questions_about_its_own_data(batch):

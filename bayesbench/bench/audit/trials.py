@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from typing import cast
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from bayesbench.core.findings import Check
 from bayesbench.fit.approximation import Approximation
 from bayesbench.fit.many.compilations import buckets_of
 from bayesbench.fit.many.results import Record
+from bayesbench.fit.many.running import Task, by_bucket
 from bayesbench.numerics import Array
 
 # A true value is ranked among the posterior's percentiles.
@@ -32,9 +34,10 @@ def _trials(subject: Subject, numbers: Iterable[int]) -> Iterator[Trial]:
         except BayesBenchError as error:
             yield _failed(subject, number, error)
     buckets = buckets_of(subject.fitter.template, sets)
-    for number in sorted(sets, key=lambda number: repr(buckets[number])):
+    for task in by_bucket(Task(number, data, buckets[number]) for number, data in sets.items()):
+        number = cast(int, task.name)
         try:
-            fit = subject.fitter.fit(sets[number], buckets[number])
+            fit = subject.fitter.fit(task.data, task.bucket, task.later)
             yield _trial(subject, number, fit, truths[number])
         except Exception as error:  # a user's method may raise anything
             yield _failed(subject, number, error)

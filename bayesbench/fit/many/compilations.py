@@ -81,7 +81,7 @@ class Compilations:
         self._kept: dict[Bucket, PaddedModel] = {}
         self._unpaddable: set[Bucket] = set()
 
-    def prepare(self, bucket: Bucket) -> None:
+    def prepare(self, bucket: Bucket, to_come: int) -> None:
         """Readies the model for a fit to its present data.
 
         Where the bucket's code cannot serve, the fit compiles the model as it does any other.
@@ -97,6 +97,7 @@ class Compilations:
                 if not kept:  # and otherwise the fault lies with this data set alone
                     self._unpaddable.add(bucket)
                 return
+        kept.fits_to_come = to_come
         self._kept.pop(bucket, None)
         self._kept[bucket] = kept
         if len(self._kept) > MOST_KEPT:

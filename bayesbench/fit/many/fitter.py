@@ -27,8 +27,9 @@ class Fitter:
         self.template = Template(order.packed_model)
         self._compilations = Compilations(self.template.model)
 
-    def fit(self, data: DataSet, bucket: Bucket) -> Approximation:
+    def fit(self, data: DataSet, bucket: Bucket, to_come: int = 0) -> Approximation:
+        """`to_come` is how many more of this bucket the process can expect."""
         self.template.set(data)
-        self._compilations.prepare(bucket)
+        self._compilations.prepare(bucket, to_come)
         quiet = {} if "progress" in self.method.options else {"progress": False}
         return approximate(self.template.model, self.method, **quiet, **self.order.options)

@@ -1,13 +1,12 @@
 """Fits one model to many sets of data."""
 
-import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
 import pymc as pm
 
-from bayesbench.core.errors import BayesBenchError
+from bayesbench.core.errors import BayesBenchError, ModelError, warn
 from bayesbench.fit.approximation import Approximation
 from bayesbench.fit.many.compilations import buckets_of
 from bayesbench.fit.many.data_sets import named, packed
@@ -16,6 +15,7 @@ from bayesbench.fit.many.results import Fits, Record
 from bayesbench.fit.many.running import Task, records_of
 from bayesbench.fit.progress import reporting
 from bayesbench.fit.request import UNSET, read_request
+from bayesbench.model.from_bambi import is_bambi
 from bayesbench.model.graph import check_integrable
 from bayesbench.model.kernel import usable_cores
 
@@ -62,6 +62,8 @@ def approximate_many(
         >>> fits["north"].trusted  # doctest: +SKIP
         True
     """
+    if is_bambi(model):
+        raise ModelError("A Bambi model has no pm.Data to set. Write the model in PyMC.")
     check_integrable(model)
     if cores is not None and (not isinstance(cores, int) or cores < 1):
         raise BayesBenchError(f"`cores` must be a whole number of 1 or more, and is {cores!r}.")
@@ -107,4 +109,4 @@ def _report_failures(records: Mapping[Hashable, Record]) -> None:
     if len(errors) == len(records) and all(str(error) == str(first) for error in errors.values()):
         raise first
     share = f"{len(errors):,} of {len(records):,}"
-    warnings.warn(f"{share} data sets have no fit. The first is {name!r}: {first}", stacklevel=3)
+    warn(f"{share} data sets have no fit. The first is {name!r}: {first}")

@@ -11,6 +11,7 @@ import pandas as pd
 
 from bayesbench.core.errors import BayesBenchError, unknown
 from bayesbench.core.findings import Check, Doubt
+from bayesbench.fit import display
 from bayesbench.fit.approximation import COLUMNS, Approximation
 from bayesbench.numerics import Array
 
@@ -41,7 +42,6 @@ class Record:
             "method": method,
             "log_evidence": None,
             "trusted": False,
-            "evidence_trusted": False,
             "reason": reason,
             "doubts": (Doubt(Check.NO_ESTIMATE, None, np.inf, reason, ""),),
             "diagnostics": {},
@@ -76,7 +76,7 @@ class RecordedFit(Approximation):
     def summary(self, *arguments: Any, **keywords: Any) -> pd.DataFrame:
         if arguments or keywords:
             return self._whole.summary(*arguments, **keywords)
-        return pd.DataFrame(self._record.table, list(self._record.labels), COLUMNS, copy=True)
+        return display.frame(self._record.table.copy(), self._record.labels, COLUMNS)
 
 
 class Fits(Mapping[Hashable, Approximation]):

@@ -2,8 +2,8 @@
 
 import time
 import uuid
-from collections import deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from statistics import fmean, median
@@ -29,15 +29,16 @@ class Task(NamedTuple):
     name: Hashable
     data: DataSet
     bucket: Bucket
+    # How many of its bucket come after it.
+    later: int = 0
 
 
 def records_of(
     fitter: Fitter, tasks: Sequence[Task], cores: int
 ) -> Iterator[tuple[Hashable, Record]]:
     """In no fixed order. The records do not depend on where they are made."""
-    places = {bucket: k for k, bucket in enumerate(dict.fromkeys(task.bucket for task in tasks))}
-    left = deque(sorted(tasks, key=lambda task: places[task.bucket]))
-    pace = _Pace(len(places))
+    left = deque(by_bucket(tasks))
+    pace = _Pace(len({task.bucket for task in tasks}))
     while left:
         if cores > 1 and pace.repays(len(left), cores):
             waiting = dict(enumerate(left))
@@ -48,14 +49,26 @@ def records_of(
             left, cores = deque(waiting.values()), 1
             continue
         task, started = left.popleft(), time.monotonic()
-        record = _record(fitter, task.data, task.bucket)
+        record = _record(fitter, task)
         pace.note(task.bucket, time.monotonic() - started)
         yield task.name, record
 
 
-def _record(fitter: Fitter, data: DataSet, bucket: Bucket) -> Record:
+def by_bucket(tasks: Iterable[Task]) -> list[Task]:
+    """In an order that compiles each bucket once."""
+    members = defaultdict(list)
+    for task in tasks:
+        members[task.bucket].append(task)
+    return [
+        task._replace(later=len(alike) - done)
+        for alike in members.values()
+        for done, task in enumerate(alike, 1)
+    ]
+
+
+def _record(fitter: Fitter, task: Task) -> Record:
     try:
-        return Record.of(fitter.fit(data, bucket))
+        return Record.of(fitter.fit(task.data, task.bucket, task.later))
     except Exception as error:  # a data set must cost only itself, whatever it leads to
         return Record.failed(fitter.method.name, error)
 
@@ -90,7 +103,7 @@ def _in_processes(
     order: Order, tasks: Sequence[Task], cores: int, warm: float
 ) -> Iterator[tuple[int, Record]]:
     size = max(1, min(int(SHARE_SECONDS / warm), len(tasks) // cores))
-    numbered = [(number, task.data, task.bucket) for number, task in enumerate(tasks)]
+    numbered = [t._replace(name=k, later=t.later // cores) for k, t in enumerate(tasks)]
     batch = uuid.uuid4().hex
     shares = (
         delayed(_work)(batch, order, numbered[start : start + size])
@@ -103,11 +116,8 @@ def _in_processes(
         yield from records
 
 
-def _work(
-    batch: str, order: Order, share: Sequence[tuple[int, DataSet, Bucket]]
-) -> list[tuple[int, Record]]:
+def _work(batch: str, order: Order, share: Sequence[Task]) -> list[tuple[Hashable, Record]]:
     if batch not in _workers_fitter:
         _workers_fitter.clear()
         _workers_fitter[batch] = Fitter(order)
-    fitter = _workers_fitter[batch]
-    return [(number, _record(fitter, data, bucket)) for number, data, bucket in share]
+    return [(task.name, _record(_workers_fitter[batch], task)) for task in share]
