@@ -109,7 +109,9 @@ def report(count: int = DATA_SETS) -> None:
     heading = ["model", "parameters", "rows", "ms", "ms, search compiled", "nutpie, s"]
     rows = [
         [kind, slopes + 2, length, f"{1e3 * warm:.1f}", f"{1e3 * compiled:.1f}", f"{theirs:.2f}"]
-        for (kind, slopes, length), (warm, compiled, theirs) in zip(SMALL_MODELS, times, strict=True)
+        for (kind, slopes, length), (warm, compiled, theirs) in zip(
+            SMALL_MODELS, times, strict=True
+        )
     ]
     print_table(heading, rows)
     for column, state in enumerate(("warm", "with the search compiled")):

@@ -45,7 +45,9 @@ def report() -> None:
             print(f"| {name} | skipped: {error} | | | | | |")
     wall, cpu = zip(*ratios.values(), strict=True)
     slow = [f"{name} ({ratio:.1f})" for name, (_, ratio) in ratios.items() if ratio < 10]
-    print(f"\nGeometric mean of {len(cpu)} cases, by CPU time: {geometric_mean(cpu):.0f} (target 150)")
+    print(
+        f"\nGeometric mean of {len(cpu)} cases, by CPU time: {geometric_mean(cpu):.0f} (target 150)"
+    )
     print(f"The same by the clock: {geometric_mean(wall):.0f}")
     print(f"Least ratio: {min(cpu):.1f} (target 10). Below 10: {', '.join(slow) or 'none'}")
 

@@ -31,7 +31,9 @@ class MaskedRows(NamedTuple):
             waiting, results = state
             row = waiting.argmax()
             found = function(*(part[row][None] for part in parts))
-            results = tuple(old.at[row].set(new[0]) for old, new in zip(results, found, strict=True))
+            results = tuple(
+                old.at[row].set(new[0]) for old, new in zip(results, found, strict=True)
+            )
             return waiting.at[row].set(False), results
 
         empty = tuple(jnp.zeros((len(self.mask), *out.shape[1:]), out.dtype) for out in shapes)

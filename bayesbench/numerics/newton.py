@@ -221,4 +221,6 @@ def _advance(
         evaluations=progress.evaluations + rows.size() * len(lengths),
     )
     going, _ = rows.where(damping > search.least_damping)
-    return _Climbs(progress, going, climbs.on_top, rows.put(climbs.damping, damping), climbs.polished)
+    return _Climbs(
+        progress, going, climbs.on_top, rows.put(climbs.damping, damping), climbs.polished
+    )

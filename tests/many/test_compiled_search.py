@@ -38,7 +38,9 @@ def test_the_search_is_compiled_only_when_it_will_pay_and_changes_nothing(model,
     target_of(model).compiled.fits_to_come = 10**6
     bb.approximate(model)
     assert len(built) == 1
-    monkeypatch.setattr(newton, "ascend_rows", lambda *a, **k: in_python.append(a) or ascend(*a, **k))
+    monkeypatch.setattr(
+        newton, "ascend_rows", lambda *a, **k: in_python.append(a) or ascend(*a, **k)
+    )
     after = list(fits())
     assert [climbs > 0 for _, climbs in after] == [False, True]
     for (old, _), (new, _) in zip(before, after, strict=True):

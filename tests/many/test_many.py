@@ -92,6 +92,7 @@ def test_the_model_keeps_its_data(batch):
 
 
 @pytest.mark.parametrize("name", BAD)
+@pytest.mark.filterwarnings("ignore:This fit is not trusted")
 def test_a_bad_data_set_gets_its_reason(batch, name):
     fit = batch[1][name]
     assert not fit.trusted
