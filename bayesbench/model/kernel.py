@@ -80,6 +80,7 @@ class Kernel:
         lowered = jax.jit(over_buffer).lower(buffers, np.int64(1), data)
         self.compiled = lowered.compile(COMPILER_OPTIONS)
 
+    @jax_scope()
     def __call__(self, inputs: Sequence[Array], data: Sequence[Any]) -> list[Array]:
         count = len(inputs[0])
         # Handing work to a thread costs about as much as a chunk or two.

@@ -91,6 +91,8 @@ class Conditionals:
             return self.reporting.given(point, values)
 
         usable = np.isfinite(log_chances)
+        if not self.variables.predicted and (copied := self.reporting.copied).min() >= 0:
+            return Drawn(values, values[:, copied], log_chances, edges, usable)
         scalars, *parameters = self._run(given, 1, points[owners], values)
         for rv in self.variables.predicted:
             own = [parameters.pop(0).reshape(count, -1) for _ in families.parameters(rv)]

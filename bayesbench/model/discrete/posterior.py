@@ -14,9 +14,9 @@ from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.weighted import Moments, Sample
 
 # Draws of the discrete variables, between these counts and within this many doubles.
-FEWEST_DRAWS, MOST_DRAWS, MOST_ELEMENTS = 2**12, 2**16, 2**21
+FEWEST_DRAWS, MOST_DRAWS, MOST_ELEMENTS = 2**12, 2**15, 2**21
 # Points that the draws are made at, where the cells of all their tables would be more than this.
-FEWEST_POINTS, MOST_WORK = 2**10, 2**29
+FEWEST_POINTS, MOST_WORK = 2**11, 2**27
 
 
 @dataclass(frozen=True)

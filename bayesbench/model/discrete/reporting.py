@@ -50,7 +50,8 @@ class Reporting:
         alone = scopes.alone(marks)
         self._parents = np.where(alone < variables.summed_entries, alone, -1)
         known = (marks == 0) | (self._parents >= 0)
-        predicted = scopes.copied(marks[:size]) - variables.summed_entries
+        self.copied = scopes.copied(marks[:size])
+        predicted = self.copied - variables.summed_entries
         self._sources = np.where(predicted >= 0, size + predicted, np.arange(size))
         self._is_predicted = predicted >= 0
         self._spreads = self._sources + self._is_predicted * (len(marks) - size) // 2
