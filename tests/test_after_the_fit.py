@@ -17,6 +17,8 @@ from scipy import integrate, stats
 
 import bayesbench as bb
 from bayesbench.fit import draws as streams
+from benchmarks.calibration import tuning
+from benchmarks.calibration.truths import cached_truth
 from tests.two_arms import CONTROL, TREATED, TREATED_IS_BETTER, ab_test
 
 pytestmark = pytest.mark.filterwarnings("error::bayesbench.BayesBenchWarning")
@@ -35,6 +37,13 @@ def model():
 @pytest.fixture(scope="module")
 def fit(model):
     return bb.approximate(model)
+
+
+@pytest.fixture(scope="module")
+def curved():
+    family = tuning.Prevalence()
+    pm.set_data(family.data(7), model := family.model())
+    return model, cached_truth(family, 7)
 
 
 def normal_mean():
@@ -221,3 +230,14 @@ def test_a_damaged_file_gets_a_clear_error(fit, tmp_path):
         path.write_bytes(content)
         with pytest.raises(bb.BayesBenchError, match=message):
             bb.load(path)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_trusted_rule_has_the_quantiles_and_draws_of_a_curved_posterior(curved, seed):
+    model, true = curved
+    fit = bb.approximate(model, "gauss_hermite", seed=seed)
+    assert fit.trusted, fit.reason
+    table = fit.summary(true.labels)
+    errors = (table[["q05", "q50", "q95"]] - np.array(true.quantiles)).abs().div(true.sd, axis=0)
+    assert errors.max(axis=None) < 0.1
+    assert fit.to_datatree().posterior.attrs["effective_draws"] > 3600

@@ -28,6 +28,7 @@ class Check(StrEnum):
     INNER_MODE = auto()
     INNER_TAILS = auto()
     DRAWS = auto()
+    QUANTILES = auto()
     NO_ESTIMATE = auto()
     TOLERANCE = auto()
     TIME = auto()

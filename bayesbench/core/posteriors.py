@@ -115,6 +115,10 @@ class Quadrature(Posterior):
             self._sample = target.sample_at(points, weights)
         return self._sample
 
+    def renew_sample(self, target: Density, count: int) -> None:
+        """From now on `count` fresh rows give the quantiles."""
+        self._sample = self.draws(target, count, target.context.stream(2))
+
     def fresh_points(self, count: int, seed: int) -> Sample:
         """`count` weighted points of R^d. Some weights may be zero."""
         if self.fresh is not None:

@@ -1,5 +1,6 @@
 """Runs one method on one model, and times it."""
 
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +8,6 @@ from typing import Any
 
 # Loaded here, so that no method is charged for an import.
 import arviz_stats.base  # noqa: F401
-import numpy as np
 import scipy.ndimage
 import scipy.stats  # noqa: F401
 
@@ -16,20 +16,20 @@ from bayesbench.core.context import Context, OutOfTime
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import Posterior
-from bayesbench.fit.approximation import PROBABILITIES, Approximation
+from bayesbench.fit.approximation import Approximation
 from bayesbench.fit.discrete import with_discrete
 from bayesbench.fit.evidence import evidence_holds
 from bayesbench.fit.progress import reporting
 from bayesbench.fit.request import UNSET, read_request
+from bayesbench.fit.summary import summarised
 from bayesbench.methods import Method, find_method
 from bayesbench.model.compiled import target_of
 from bayesbench.model.from_bambi import source_of
 from bayesbench.model.jax_scope import jax_scope
 from bayesbench.model.snapshot import Snapshot
 from bayesbench.model.target import Target
-from bayesbench.verdict.comparison import absent_moments
 from bayesbench.verdict.evidence import own_error
-from bayesbench.verdict.trust import doubts_about, examined
+from bayesbench.verdict.trust import doubts_about
 
 
 def approximate(
@@ -75,14 +75,11 @@ def _fit(
     target, answer = with_discrete(target, lambda target: _run(target, chosen, checked))
     snapshot = Snapshot(target)
     target.context.announce("summarising")
-    posterior = answer.posterior
-    moments = posterior.moments(target)
-    table = np.column_stack([*moments, *posterior.quantiles(target, PROBABILITIES)])
+    answer, table = summarised(target, answer, checked.get("max_evaluations", math.inf))
     seconds = time.process_time() - started - (meter.total - compiled_before)
     wall_seconds = time.perf_counter() - meter.wall_total - wall_started
 
-    # A user's method may leave scalars empty. Ours must say so in a doubt.
-    doubts = doubts_about(examined(answer, [absent_moments(target, moments, not answer.forms)]))
+    doubts = doubts_about(answer)
     diagnostics = {**answer.diagnostics, "backend": target.compiled.engine.name}
     if target.compiled.engine_note:
         diagnostics["backend_reason"] = (
@@ -102,7 +99,7 @@ def _fit(
         compile_seconds=target.compile_seconds(),
         _wall_seconds=wall_seconds,
         _table=table,
-        _posterior=posterior,
+        _posterior=answer.posterior,
         _target=target,
         _seed=target.context.seed,
         _origin=snapshot,

@@ -6,7 +6,6 @@ and what depends on it is left empty.
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -17,12 +16,13 @@ from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.core.limits import MAX_EVALUATIONS, require_affordable
 from bayesbench.core.posteriors import Quadrature
+from bayesbench.importance.renewal import Renewal
 from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, hermite, product, smolyak, sobol, weighted
 from bayesbench.numerics.elliptical import Frame, log_normal
 from bayesbench.numerics.weighted import Sample
-from bayesbench.quadrature.adaptive_hermite import smooth_size, weighed_around
+from bayesbench.quadrature.adaptive_hermite import smooth_size
 from bayesbench.verdict.comparison import against_lower_orders
 from bayesbench.verdict.surroundings import Surroundings
 from bayesbench.verdict.trust import examined
@@ -87,7 +87,7 @@ def approximate(
         rough = rule.weights(order // 2) * ratios
         return Quadrature(points, rough / rough.sum())
 
-    fresh = partial(weighed_around, target.log_density, mode.frame)
+    fresh = Renewal(target.log_density, mode.frame)
     posterior = Quadrature(points, masses / masses.sum(), smooth, fresh)
     moments = posterior.moments(target)
     negative = np.flatnonzero(np.isnan(moments.sd) & np.isfinite(moments.mean))

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.posteriors import Quadrature
-from bayesbench.numerics import Array, hermite, product, sobol, weighted
-from bayesbench.numerics.elliptical import Frame, log_student
+from bayesbench.numerics import Array, hermite, product, weighted
+from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Sample
 
 
@@ -37,20 +36,7 @@ def integrate(
         standard = hermite.smooth_sample(masses, nodes, dim, smooth_size(nodes), seed)
         return Sample(frame.place(standard.values), standard.weights)
 
-    posterior = Quadrature(grid, masses, smooth, partial(weighed_around, log_density, frame))
-    return posterior, log_total + frame.log_volume
-
-
-def weighed_around(
-    log_density: Callable[[Array], Array], frame: Frame, count: int, seed: int
-) -> Sample:
-    """Fresh points for a rule on `frame`. The density itself weighs them, since an interpolant
-    through a few nodes can misplace a step or a far quantile."""
-    dim = len(frame.centre)
-    dof = 3.0 + dim
-    standard = sobol.student(count, dim, dof, seed)
-    points = frame.place(standard)
-    return weighted.from_logs(points, log_density(points) - log_student(standard, dof))
+    return Quadrature(grid, masses, smooth), log_total + frame.log_volume
 
 
 def refitted(rule: Quadrature, frame: Frame) -> Frame:

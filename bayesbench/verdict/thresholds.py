@@ -28,6 +28,11 @@ LARGEST_DENSITY_GAP = 0.01
 HEAVIEST_FACE = 2e-3
 # `evidence_trusted` promises 0.1. The figure is already a bound, with this many standard errors.
 TRUSTED_EVIDENCE_ERROR, EVIDENCE_STANDARD_ERRORS = 0.08, 2.5
+# Quantiles are promised to 0.15 sd. This is the standard error of independent points, and Sobol
+# points do several times better.
+TRUSTED_QUANTILE_ERROR = 0.08
+# The 95% quantile is the mean plus 1.645 sds, so an error in both counts this many times over.
+QUANTILE_OVER_MOMENT = 2.645
 # For checks that find a fault or do not.
 NONE_FOUND = 0.0
 
@@ -53,6 +58,7 @@ LIMITS = {
     Check.INNER_MODE: NONE_FOUND,
     Check.INNER_TAILS: TRUSTED_TAIL_SHARE,
     Check.DRAWS: TRUSTED_ERROR,
+    Check.QUANTILES: TRUSTED_QUANTILE_ERROR,
     Check.NO_ESTIMATE: NONE_FOUND,
     Check.TOLERANCE: NONE_FOUND,
     Check.TIME: NONE_FOUND,

@@ -72,6 +72,11 @@ WORDING = {
         "{label} is uncertain by {size} sd, {how}.",
         "Raise `max_evaluations`, or leave it out with `variables=`.",
     ),
+    Check.QUANTILES: (
+        "The 5% or 95% quantile of {label} is uncertain by {size} sd.",
+        "It lies in a long tail or between two modes. Raise `max_evaluations`, or "
+        "leave it out with `variables=`.",
+    ),
     Check.NO_ESTIMATE: (
         "The method gives no finite mean and sd of {label}.",
         "Try `auto`, or leave it out with `variables=`.",

@@ -10,6 +10,7 @@ from bayesbench.core.density import Density
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Finding, Form
 from bayesbench.core.posteriors import Posterior, ProposedPoints
+from bayesbench.importance.renewal import Renewal
 from bayesbench.importance.student_mixture import Proposal, adapt, proposal_at
 from bayesbench.numerics import Array, hermite, weighted
 from bayesbench.numerics.elliptical import Frame
@@ -35,6 +36,7 @@ def by_product_rule(density: Density, survey: Survey, nodes: int) -> Answer:
         return adaptive_hermite.integrate(density.log_density, frame, order)[0]
 
     rule, log_evidence = adaptive_hermite.integrate(density.log_density, frame, nodes)
+    rule.fresh = Renewal(density.log_density, frame)
     # One odd order and one even.
     lower = min(nodes - 2, round(0.7 * nodes))
     order = against_lower_orders(density, rule.moments(density), nodes, (lower, lower + 1), rule_of)

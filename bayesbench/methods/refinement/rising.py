@@ -10,6 +10,7 @@ from bayesbench.core.context import Context
 from bayesbench.core.density import Density
 from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.importance.defensive import Probe, defended
+from bayesbench.importance.renewal import Renewal
 from bayesbench.importance.student_mixture import Proposal, adapt, proposal_at
 from bayesbench.methods.refinement import fixed
 from bayesbench.numerics.weighted import Moments
@@ -76,6 +77,7 @@ def _product_rules(density: Density, survey: Survey, effort: Effort) -> Iterator
             return
         density.context.announce(f"integrating with {nodes} nodes on each axis")
         rule, log_evidence = adaptive_hermite.integrate(density.log_density, frame, nodes)
+        rule.fresh = Renewal(density.log_density, frame)
         moments = rule.moments(density)
         if len(earlier) > 1:
             how = f"between {nodes} nodes and fewer"

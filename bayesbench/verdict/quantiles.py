@@ -1,0 +1,38 @@
+"""Checks of the 5% and 95% quantiles, which `trusted` promises too."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayesbench.core.density import Density
+from bayesbench.core.findings import Check, Finding
+from bayesbench.numerics import Array, weighted
+from bayesbench.numerics.weighted import Moments, Sample
+from bayesbench.verdict.comparison import promised, shift, worst_of
+from bayesbench.verdict.thresholds import QUANTILE_OVER_MOMENT
+
+TAIL, STEP = 0.05, 0.01
+# The quantiles that the checks need: each promised one, and one on either side for the slope.
+LEVELS = np.array([TAIL - STEP, TAIL, TAIL + STEP, 1 - TAIL - STEP, 1 - TAIL, 1 - TAIL + STEP])
+
+
+def quantile_error(density: Density, sample: Sample, at_levels: Array, moments: Moments) -> Finding:
+    """The largest standard error, in sds, were the points independent.
+
+    It is large where a tail has few, heavy points, or where the density at a quantile is low.
+    """
+    squares = np.square(sample.weights)
+    beyond = [squares @ (sample.values < at_levels[1]), squares @ (sample.values > at_levels[4])]
+    variances = (1 - 2 * TAIL) * np.array(beyond) + TAIL**2 * squares.sum()
+    slopes = (at_levels[[2, 5]] - at_levels[[0, 3]]) / (2 * STEP)
+    with np.errstate(all="ignore"):
+        sizes = (np.sqrt(variances) * slopes).max(axis=0) / moments.sd
+    # The quantiles of a count or an indicator move in steps, and have no slope.
+    stepped = (at_levels == at_levels.round()).all(axis=0)
+    return worst_of(Check.QUANTILES, density, sizes, promised(density, moments) & ~stepped)
+
+
+def departure(density: Density, sample: Sample, moments: Moments) -> Finding:
+    """An interpolant that misses its own rule's moments misses the quantiles by more."""
+    found = shift(Check.QUANTILES, density, weighted.moments([sample]), moments, "")
+    return replace(found, size=QUANTILE_OVER_MOMENT * found.size)
