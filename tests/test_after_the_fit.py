@@ -73,6 +73,10 @@ def test_a_probability_and_a_far_quantile_are_right(model, method):
         np.testing.assert_allclose(row.iloc[2:], arm.ppf([0.005, 0.995]), atol=0.1 * arm.std())
 
 
+def test_counts_in_pm_data_keep_the_fast_engine(fit):
+    assert fit.diagnostics["backend"] == "jax", fit.diagnostics["backend_reason"]
+
+
 def test_functions_with_kinks_branches_and_rare_events(fit):
     def shortfall(a):
         return CONTROL.pdf(a) * (a * TREATED.cdf(a) - TREATED.mean() * stats.beta(76, 717).cdf(a))

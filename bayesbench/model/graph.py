@@ -11,7 +11,7 @@ from pytensor.compile import SharedVariable
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.replace import clone_replace, graph_replace
 from pytensor.graph.traversal import ancestors, graph_inputs, toposort
-from pytensor.scalar import Cos, Sin, Tan
+from pytensor.scalar import Cast, Cos, Sin, Tan
 from pytensor.scan.op import Scan
 from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.random.type import RandomType
@@ -161,7 +161,7 @@ def _in_double(outputs: list[Any]) -> list[Any]:
     """PyTensor keeps 2.5 as a float32 and 197 as an int16, and takes their logs in float32."""
 
     def widen(node: Any, inputs: list[Any]) -> list[Any] | None:
-        if isinstance(node.op, Elemwise) and node.outputs[0].dtype in ("float16", "float32"):
+        if isinstance(node.op, Elemwise) and _is_narrow(node):
             return node.op.make_node(*(given.astype("float64") for given in inputs)).outputs
         if isinstance(node.op, HasInnerGraph):  # its inner graph fixes the types that it takes
             pairs = zip(inputs, node.inputs, strict=True)
@@ -169,6 +169,14 @@ def _in_double(outputs: list[Any]) -> list[Any]:
         return None
 
     return rebuilt(outputs, widen)
+
+
+def _is_narrow(node: Any) -> bool:
+    """JAX also takes float32 for a function of an int32, which is what pm.Data makes of counts."""
+    dtype = node.outputs[0].dtype
+    of_integers = not any(given.dtype.startswith("float") for given in node.inputs)
+    is_cast = isinstance(node.op.scalar_op, Cast)
+    return dtype in ("float16", "float32") or (dtype == "float64" and of_integers and not is_cast)
 
 
 def _initial_point(model: pm.Model, initial_values: Any) -> dict[str, Array]:

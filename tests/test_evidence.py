@@ -1,0 +1,73 @@
+"""`evidence_trusted` needs a normalised prior, and an evidence that a check has borne out."""
+
+import numpy as np
+import pymc as pm
+import pymc.dims as pmd
+import pytest
+from pymc.distributions import transforms
+from scipy import stats
+
+import bayesbench as bb
+from bayesbench.model.normalised import prior_is_normalised
+
+RING = np.roll(np.eye(4, dtype=int), 1, 0) + np.roll(np.eye(4, dtype=int), -1, 0)
+NORMALISED = {
+    "bounded": lambda: pm.TruncatedNormal("x", pm.Uniform("u", -1, 1), 1, lower=0),
+    "positive": lambda: pm.Gamma("x", 2, pm.HalfNormal("s", default_transform=None)),
+    "simplex": lambda: pm.Dirichlet("x", np.ones(3)),
+    "zero sum": lambda: pm.ZeroSumNormal("x", shape=3),
+    "walk": lambda: pm.GaussianRandomWalk("x", init_dist=pm.Normal.dist(), steps=3),
+    "mixture": lambda: pm.Mixture("x", [0.5, 0.5], pm.Gamma.dist([1, 2], 1)),
+    "lkj": lambda: pm.LKJCholeskyCov("x", n=2, eta=2, sd_dist=pm.Exponential.dist(1)),
+    "derived": lambda: pm.CustomDist("x", dist=lambda size: pm.Normal.dist(size=size) + 1),
+    "dims": lambda: pmd.Normal("x", pmd.Beta("u", 2, 2), pmd.HalfNormal("s"), dims="k"),
+    "dims vectors": lambda: pmd.ZeroSumNormal("x", core_dims="k", dims="k"),
+}
+UNNORMALISED = {
+    "flat": lambda: pm.Flat("x"),
+    "half flat": lambda: pm.HalfFlat("x"),
+    "flat start": lambda: pm.GaussianRandomWalk("x", init_dist=pm.Flat.dist(), steps=3),
+    "potential": lambda: pm.Potential("p", -(pm.Normal("x") ** 2)),
+    "ordered": lambda: pm.Normal("x", [0, 1], transform=transforms.ordered),
+    "ordered rates": lambda: pm.Gamma("x", [1, 2], 1, transform=transforms.ordered),
+    "log": lambda: pm.Normal("x", transform=transforms.log),
+    "interval": lambda: pm.Uniform("x", -1, 1, default_transform=transforms.Interval(0, 1)),
+    "icar": lambda: pm.ICAR("x", W=RING),
+    "lkj": lambda: pm.LKJCholeskyCov("x", n=2, eta=2, sd_dist=pm.Normal.dist()),
+    "by hand": lambda: pm.CustomDist("x", logp=lambda value: -(value**2)),
+    "dims flat": lambda: pmd.Flat("x", dims="k"),
+    "dims log": lambda: pmd.Normal("x", default_transform=pmd.transforms.log_transform),
+}
+
+
+@pytest.mark.parametrize(
+    ("prior", "normalised"),
+    [pytest.param(prior, True, id=name) for name, prior in NORMALISED.items()]
+    + [pytest.param(prior, False, id=f"not {name}") for name, prior in UNNORMALISED.items()],
+)
+def test_which_priors_are_normalised(prior, normalised):
+    with pm.Model(coords={"k": range(3)}) as model:
+        prior()
+    assert prior_is_normalised(model) == normalised
+
+
+def test_a_flat_prior_leaves_the_fit_trusted_and_not_its_evidence():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Flat("mu"), 1, observed=[0.5, 1.5])
+    fit = bb.approximate(model)
+    assert fit.trusted and not fit.evidence_trusted
+
+
+def test_an_evidence_is_checked_apart_from_the_moments():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("mu", 0, 1), 1, observed=1.0)
+    exact = stats.norm(0, 2**0.5).logpdf(1)
+    for method in ("auto", "laplace", "importance"):
+        fit = bb.approximate(model, method)
+        assert fit.evidence_trusted and fit.log_evidence == pytest.approx(exact, abs=0.01)
+
+    def claiming(log_evidence):
+        answer = bb.Answer(bb.Gaussian(0.5, 0.5), log_evidence=log_evidence, doubts=())
+        return bb.approximate(model, lambda target: answer).evidence_trusted
+
+    assert claiming(exact) and not claiming(exact + 0.11) and not claiming(None)
