@@ -29,7 +29,7 @@ class JaxEngine:
             if shared not in self.arguments
         }
         self.density = self.function([graph.log_density])
-        self.variables = self.function(graph.variables)
+        self.variables = self._reported = self.function(graph.variables)
         self.point = jax.ShapeDtypeStruct((graph.coordinates.size,), jnp.float64)
         data = self.data()
         self.shapes = [out.shape for out in jax.eval_shape(self.variables, self.point, data)]
@@ -105,12 +105,11 @@ class JaxEngine:
     def compile_derivatives(self) -> Kernel:
         return self._kernel(self.derivatives, CHUNK_ELEMENTS)
 
-    def compile_scalars(self) -> Kernel:
-        def scalars(point: Any, data: Sequence[Any]) -> list[Any]:
-            parts = [part.ravel().astype(float) for part in self.variables(point, data)]
-            return [jnp.concatenate(parts)]
+    def scalars(self, point: Any, data: Sequence[Any]) -> Any:
+        return jnp.concatenate([part.ravel().astype(float) for part in self._reported(point, data)])
 
-        return self._kernel(scalars, 1)
+    def compile_scalars(self) -> Kernel:
+        return self._kernel(lambda point, data: [self.scalars(point, data)], 1)
 
     def compile_graphs(self, outputs: Sequence[Any]) -> Kernel:
         return self._kernel(self.function(outputs), self.width)

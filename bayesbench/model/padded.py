@@ -7,7 +7,7 @@ data their log density is compared with PyMC's own on the true ones.
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pymc as pm
@@ -17,6 +17,7 @@ from pytensor.graph.traversal import ancestors
 from bayesbench.core.layout import Layout
 from bayesbench.model.compiled import CompiledModel
 from bayesbench.model.graph import ModelGraph
+from bayesbench.model.jax_engine import JaxEngine
 from bayesbench.model.padding import Axes, Padder, Rows, Unpaddable
 from bayesbench.model.rewriting import flattened, plain
 
@@ -33,6 +34,10 @@ class Padding:
 
     capacities: tuple[tuple[tuple[Axis, ...], int], ...]
     changing: tuple[str, ...]
+
+
+class NeedsOwnShape(BaseException):
+    """Ends a fit that would see spare rows. A method's `except Exception` must not swallow it."""
 
 
 class PaddedGraph:
@@ -97,6 +102,9 @@ class PaddedGraph:
     def fewest_rows(self) -> int:
         return self._padder.fewest
 
+    def has_rows(self, variable: Any) -> bool:
+        return any(self._padder.axes_of(variable))
+
     def real_shape(self, variable: Any, padded: tuple[int, ...]) -> tuple[int, ...]:
         counts = dict(
             zip((rows.count for rows in self._rows), self.counts.get_value(), strict=True)
@@ -115,6 +123,11 @@ class PaddedModel(CompiledModel):
         super().__init__(model)
         if self.engine_note or not self.engine.frozen.keys().isdisjoint(self._padded.arrays):
             raise Unpaddable(self.engine_note)
+        if isinstance(self.engine, JaxEngine) and any(
+            map(self._padded.has_rows, self.graph.variables)
+        ):
+            # A target picks the real scalars out. Code that is traced from the engine would not.
+            self.engine.variables = _refuse
 
     def _as_compiled(self, model: pm.Model, graph: ModelGraph) -> ModelGraph:
         self._padded = PaddedGraph(model, graph, self._padding)
@@ -148,3 +161,7 @@ class PaddedModel(CompiledModel):
             real = [whole.columns(name)[tuple(map(slice, shapes[name]))] for name in shapes]
             self.columns = np.concatenate([columns.ravel() for columns in real])
         return Layout(shapes, whole.dims, whole.coords)
+
+
+def _refuse(*_: Any) -> NoReturn:
+    raise NeedsOwnShape

@@ -23,6 +23,7 @@ from pytensor.tensor.math import All, Dot, Max, Min, Prod, Sum
 from pytensor.tensor.math import Any as AnyOf
 from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor, indices_from_subtensor
+from pytensor.xtensor.basic import TensorFromXTensor
 
 from bayesbench.model.rewriting import rebuilt
 
@@ -66,7 +67,10 @@ class Padder:
 
     def rewrite(self, outputs: Sequence[Any], given: Mapping[Any, Any]) -> list[Any]:
         """`given` has the padded array for each original one."""
-        return rebuilt(outputs, self._change, given)
+        try:
+            return rebuilt(outputs, self._change, given)
+        except (TypeError, ValueError, IndexError, NotImplementedError) as error:
+            raise Unpaddable(str(error)) from error  # an operation in a form that we do not know
 
     def axes_of(self, array: Any) -> Axes:
         return self.axes.get(array) or (None,) * getattr(array, "ndim", 0)
@@ -81,6 +85,8 @@ class Padder:
 
     def _change(self, node: Any, inputs: list[Any]) -> list[Any] | None:
         op = node.op
+        if isinstance(op, TensorFromXTensor) and not hasattr(inputs[0].type, "dims"):
+            return inputs  # the padded copy of data with named dims is a plain array already
         if (length := self._length(op, inputs)) is not None:
             return [length]
         sized = isinstance(op, Alloc | ARange) and any(given in self.lengths for given in inputs)

@@ -34,8 +34,7 @@ def scalar_derivatives(target: Target, points: Array, columns: Array) -> list[Ar
 def _compile(engine: JaxEngine) -> Kernel:
     def derivatives(point: Any, column: Any, data: Any) -> list[Any]:
         def scalar(x: Any) -> Any:
-            parts = [part.ravel().astype(float) for part in engine.variables(x, data)]
-            return jnp.concatenate(parts)[column.astype(int)]
+            return engine.scalars(x, data)[column.astype(int)]
 
         return [scalar(point), jax.grad(scalar)(point), jax.hessian(scalar)(point)]
 

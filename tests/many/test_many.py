@@ -146,6 +146,13 @@ def single():
     return model
 
 
+def test_a_method_that_would_see_spare_rows_gets_its_own_shape():
+    with pytest.warns(match="1 of 2"):
+        sets = [data(15), BAD["infinite"][0]]
+        fits = bb.approximate_many(conjugate(), sets, "nested", latent=["b"])
+    assert_exact(fits[0], closed_form(**data(15)))
+
+
 def test_a_model_that_cannot_be_padded_is_compiled_for_each_shape():
     fits = bb.approximate_many(conjugate(pt.median), [data(20), data(31)])
     for fit, rows in zip(fits.values(), (20, 31), strict=True):

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pymc as pm
+import pymc.dims as pmd
 import pytensor.tensor as pt
 import pytest
+from scipy import stats
 
 from bayesbench.model.graph import ModelGraph
 from bayesbench.model.interpreter import Interpreter
@@ -103,3 +105,15 @@ def test_what_spare_rows_would_change_is_refused(name):
     model = build(UNSAFE[name])
     with pytest.raises(Unpaddable):
         PaddedGraph(model, ModelGraph(model), PADDING)
+
+
+def test_data_with_named_dims_are_padded_too():
+    with pm.Model(coords={"row": range(3)}) as model:
+        y = pmd.Data("y", np.array([1.0, 2.0, 6.0]), dims="row")
+        pmd.Normal("out", pmd.Normal("b") * y.mean(), 1, observed=y, dims="row")
+    graph = ModelGraph(model)
+    padded = PaddedGraph(model, graph, Padding((((("y", 0),), 8),), ("y",)))
+    padded.read_data()
+    evaluate = Interpreter([graph.point], plain(graph.of_point([padded.graph.log_density])), ["y"])
+    [found] = evaluate({graph.point: np.ones(1)})
+    assert found == pytest.approx(stats.norm.logpdf([1, -2, -1, 3]).sum())

@@ -20,7 +20,7 @@ def test_moments_in_batches_keep_their_digits_beside_a_large_mean():
 
 
 def test_quantiles_of_reweighted_points_are_those_of_the_new_distribution():
-    points = sobol.normal(2**13, 1)
+    points = sobol.normal(2**13, 1, 0)
     weights, _ = weighted.normalise(
         stats.norm.logpdf(points[:, 0], 0.5, 0.7) - stats.norm.logpdf(points[:, 0])
     )
@@ -33,7 +33,7 @@ def test_quantiles_of_reweighted_points_are_those_of_the_new_distribution():
 
 @pytest.mark.parametrize("shape", [0.2, 0.8])
 def test_pareto_k_has_the_right_sign_and_size(shape):
-    log_weights = -shape * np.log(sobol.uniform(2**14, 1)[:, 0])
+    log_weights = -shape * np.log(sobol.uniform(2**14, 1, 0)[:, 0])
     assert pareto_k(log_weights) == pytest.approx(shape, abs=0.05)
 
 

@@ -22,10 +22,7 @@ def audit_for(workflow: Any) -> tuple[AuditPlan, Path]:
     if workflow.config.get(PLANNED):
         return load(AuditPlan, PLAN), Path.cwd()
     try:
-        given = workflow.config["audit"]
-        if not workflow.is_main_process and PLAN.exists():  # a job that starts in the folder
-            return load(AuditPlan, PLAN), Path.cwd()
-        settings = AuditSettings.read(given)
+        settings = AuditSettings.read(workflow.config["audit"])
         out = settings.folder
         if workflow.is_main_process:
             _locks.append(planning.take(settings)[1])

@@ -9,6 +9,8 @@ from bayesbench.fit.fitting import approximate
 from bayesbench.fit.many.compilations import Bucket, Compilations
 from bayesbench.fit.many.data_sets import DataSet, Template
 from bayesbench.methods import Method, find_method
+from bayesbench.model.compiled import serve_with
+from bayesbench.model.padded import NeedsOwnShape
 
 
 @dataclass(frozen=True)
@@ -31,5 +33,12 @@ class Fitter:
         """`to_come` is how many more of this bucket the process can expect."""
         self.template.set(data)
         self._compilations.prepare(bucket, to_come)
+        try:
+            return self._approximate()
+        except NeedsOwnShape:
+            serve_with(self.template.model, None)
+            return self._approximate()
+
+    def _approximate(self) -> Approximation:
         quiet = {} if "progress" in self.method.options else {"progress": False}
         return approximate(self.template.model, self.method, **quiet, **self.order.options)
