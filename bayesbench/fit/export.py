@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -60,31 +61,35 @@ def datatree(
         if np.isfinite(draws[name]).all():  # a user's method may leave a variable out
             draws[name] = draws[name].round().astype(dtype)
     shown = {name: values for name, values in draws.items() if name not in hidden}
-    groups = {"posterior": _dataset(shown, origin, shape)}
+    group = partial(dataset_of, origin.dims, origin.coords)
+    groups = {"posterior": group(shown, shape)}
     if log_likelihood:
-        if not (terms := origin.log_likelihood(draws)):
-            raise BayesBenchError("The model has no observed variable, so no log likelihood.")
-        groups["log_likelihood"] = _dataset(terms, origin, shape)
-    groups |= {name: _dataset(data, origin, ()) for name, data in origin.data().items() if data}
+        groups["log_likelihood"] = group(origin.log_likelihood(draws), shape)
+    groups |= {name: group(data, ()) for name, data in origin.data().items() if data}
     groups["posterior"].attrs.update(attrs, effective_draws=effective)
     if effective < LEAST_WORTH * len(rows) and attrs["trusted"]:
         warn(f"These {len(rows):,} draws repeat, and are worth {effective:,.0f} distinct ones.")
     return xr.DataTree.from_dict(groups)
 
 
-def _dataset(arrays: Mapping[str, Array], origin: Origin, leading: tuple[int, ...]) -> "xr.Dataset":
+def dataset_of(
+    dims_of: Mapping[str, Any],
+    ticks_of: Mapping[str, Any],
+    arrays: Mapping[str, Array],
+    leading: tuple[int, ...],
+) -> "xr.Dataset":
     import xarray as xr
 
     variables = {}
     for name, array in arrays.items():
         # A multivariate observation has one log likelihood, so its last dims go unused.
-        named = [*origin.dims.get(name, ()), *[None] * array.ndim][: array.ndim - len(leading)]
+        named = [*dims_of.get(name, ()), *[None] * array.ndim][: array.ndim - len(leading)]
         dims = [dim or f"{name}_dim_{axis}" for axis, dim in enumerate(named)]
         variables[name] = (["chain", "draw"][: len(leading)] + dims, array)
     dataset = xr.Dataset(variables, attrs={"inference_library": "bayesbench"})
     coords = {}
     for dim, length in dataset.sizes.items():
-        values = origin.coords.get(str(dim), ())
-        ticks = list(values) if len(values) == length else np.arange(length)
+        values = ticks_of.get(str(dim))
+        ticks = list(values) if values is not None and len(values) == length else np.arange(length)
         coords[dim] = pd.Index(ticks, tupleize_cols=False)
     return dataset.assign_coords(coords)

@@ -13,10 +13,11 @@ import pymc as pm
 from bayesbench.core.errors import BayesBenchError, ModelError, NotApplicable, unknown
 from bayesbench.fit.approximation import Approximation
 from bayesbench.fit.display import method_chosen
-from bayesbench.fit.export import require_whole
+from bayesbench.fit.export import dataset_of, require_whole
 from bayesbench.fit.fitting import approximate
 from bayesbench.model.from_bambi import is_bambi
 from bayesbench.model.graph import require_model
+from bayesbench.model.pointwise import LogLikelihood, require_observed
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -67,6 +68,8 @@ def sample(
     seed = _one_seed(random_seed)
     conversion = dict(sampler_options.pop("idata_kwargs", None) or {})
     log_likelihood = bool(conversion.pop("log_likelihood", log_likelihood))
+    if log_likelihood and not is_bambi(model):
+        require_observed(model.observed_RVs)
     quiet = sampler_options.get("quiet", False)
     progress = None if sampler_options.get("progressbar", True) and not quiet else False
 
@@ -125,14 +128,18 @@ def _by_nuts(model: Any, log_likelihood: bool, options: dict[str, Any]) -> "xr.D
     import arviz_stats
 
     if is_bambi(model):
-        sampler = options.pop("nuts_sampler", None) or "nutpie"
+        sampler = options.pop("nuts_sampler", None) or "pymc"  # Bambi's own default
         tree = model.fit(inference_method=sampler, **options)
         if log_likelihood:
             model.compute_log_likelihood(tree)
     else:
         tree = pm.sample(model=model, **options)
         if log_likelihood:
-            pm.compute_log_likelihood(tree, model=model, progressbar=False)
+            terms = LogLikelihood(model, model.free_RVs, model.observed_RVs)(tree["posterior"])
+            shape = (options["chains"], options["draws"])
+            tree["log_likelihood"] = dataset_of(
+                model.named_vars_to_dims, model.coords, terms, shape
+            )
     sizes = arviz_stats.ess(tree["posterior"].to_dataset())
     least = np.fmin.reduce([float(size.min()) for size in sizes.data_vars.values()])
     # NUTS makes no promise of ours. Its own diagnostics apply.

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 from pymc.backends.arviz import find_constants, find_observations
-from pymc.logprob.basic import transformed_conditional_logp
-from pymc.pytensorf import compile as compile_function
 from pytensor.compile import SharedVariable
 
-from bayesbench.model.pytensor_engine import MODE
-from bayesbench.model.rewriting import as_tensor
+from bayesbench.model.pointwise import LogLikelihood
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 
@@ -61,29 +59,9 @@ class Snapshot:
         return {name: dtype for name, dtype in kinds.items() if not dtype.startswith("float")}
 
     def log_likelihood(self, draws: Mapping[str, Array]) -> dict[str, Array]:
-        """Of each observation at each draw. PyMC's own function refuses a model with an initval."""
-        if not self._observed:
-            return {}
-        leading = draws[self._free[0].name].shape[:2]
+        build = partial(LogLikelihood, self.target.model, self._free, self._observed)
         with self.restored():
-            function = self.target.part("log likelihood", self._compile_log_likelihood)
-            results: list[Array] = []
-            for index in np.ndindex(leading):
-                terms = function(*(draws[variable.name][index] for variable in self._free))
-                results = results or [np.empty(leading + term.shape) for term in terms]
-                for result, term in zip(results, terms, strict=True):
-                    result[index] = term
-        return {rv.name: result for rv, result in zip(self._observed, results, strict=True)}
-
-    def _compile_log_likelihood(self) -> Any:
-        values = {variable: variable.type() for variable in self._free}
-        inputs = list(values.values())
-        values |= {rv: self.target.model.rvs_to_values[rv] for rv in self._observed}
-        terms = transformed_conditional_logp(
-            self._observed, rvs_to_values=values, rvs_to_transforms=dict.fromkeys(values)
-        )
-        outputs = [as_tensor(term) for term in terms]
-        return compile_function(inputs, outputs, mode=MODE, on_unused_input="ignore")
+            return self.target.part("log likelihood", build)(draws)
 
 
 def _values_of(roots: Any) -> dict[Any, Any]:
