@@ -52,6 +52,7 @@ def approximate(
     nodes: Annotated[int, Field(ge=5)] | None = None,
     max_evaluations: PositiveInt = MAX_EVALUATIONS,
 ) -> Answer:
+    target.require_continuous("`tweedie`")
     if tweedie is None:
         require_dense(target.dim)
     observed, links = _recognise(target)

@@ -1,4 +1,4 @@
-"""released/ holds what version 0.1.0 wrote, with its report and logs left out and its paths changed.
+"""released/ holds what version 0.1.0 wrote, less its report and logs, and with other paths.
 
     bayesbench run --config bench.yaml --out out
     bayesbench baseline out baseline

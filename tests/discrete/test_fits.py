@@ -12,7 +12,9 @@ from bayesbench.bench.files import CaseFolder
 from bayesbench.bench.reference.gold import build_reference
 from bayesbench.bench.reference.settings import ReferenceSettings
 
-pytestmark = pytest.mark.filterwarnings("ignore:Data in .* contains missing values")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:Data in .* contains missing values", "ignore:invalid value encountered in cast"
+)
 
 
 def moments(masses, values, variances=0.0):
@@ -99,9 +101,11 @@ class TestAChangePointWithMissingCounts:
         shares = np.bincount(change.ravel(), minlength=16)[1:] / change.size
         assert shares == pytest.approx(self.masses, abs=0.02)
 
-    def test_a_method_that_cannot_sum_declines(self, model):
+    @pytest.mark.parametrize("method", ["monte_carlo", "tierney_kadane", "tweedie", "pymc_advi"])
+    def test_a_method_that_cannot_sum_declines(self, model, method):
+        options = {"proposal": "prior"} if method == "monte_carlo" else {}
         with pytest.raises(bb.NotApplicable, match="discrete 'change'"):
-            bb.approximate(model, "monte_carlo", proposal="prior")
+            bb.approximate(model, method, **options)
 
     def test_the_gold_standard_matches_the_closed_form(self, model, tmp_path):
         settings = ReferenceSettings(chains=4, draws=1000, tune=300, ess=1000)
@@ -137,7 +141,7 @@ def test_occupancy_with_a_total_over_the_sites():
 def test_a_total_far_beyond_its_first_window_is_widened_to():
     def model():
         with pm.Model() as built:
-            total = pm.Poisson("total", pm.Gamma("mean", 40, 0.1, initval=5))
+            total = pm.Poisson("total", pm.Gamma("mean", 40, 0.1, initval=120))
             pm.Binomial("seen", total, 0.01, observed=3)
         return built
 

@@ -171,7 +171,8 @@ def test_elimination_matches_a_sum_over_every_joint_state(seed):
     rng = np.random.default_rng(seed)
     sizes = rng.integers(2, 4, 7)
     scopes = [rng.choice(7, (1, rng.integers(1, 4)), replace=False) for _ in range(7)]
-    tables = [np.log(rng.poisson(3, (*sizes[scope[0]], 1)) + 0.0) for scope in scopes]
+    with np.errstate(divide="ignore"):  # some states are impossible
+        tables = [np.log(rng.poisson(3, (*sizes[scope[0]], 1)) + 0.0) for scope in scopes]
     states = np.array(list(product(*map(range, sizes))))
     log_joint = sum(t[(*states[:, s[0]].T, 0)] for s, t in zip(scopes, tables, strict=True))
     plan = Elimination(sizes, scopes, 1000)

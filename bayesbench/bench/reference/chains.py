@@ -10,7 +10,6 @@ from bayesbench.core.errors import ModelError
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 from bayesbench.numerics.product import batches
-from bayesbench.verdict.discrete import overflowing
 
 
 @dataclass(frozen=True)
@@ -77,13 +76,3 @@ def values_at(target: Target, points: Array, labels: Sequence[str], seed: int = 
             scalars[:, given.columns] = np.where(drawn.usable[:, None], drawn.scalars, np.nan)
         values[batch] = scalars[:, columns]
     return values.reshape(*points.shape[:2], -1)
-
-
-def cut_short(target: Target, points: Array) -> list[str]:
-    """The discrete variables whose sums leave out mass at (chain, draw, dim) points."""
-    if target.conditionals is None:
-        return []
-    rows = points.reshape(-1, target.dim)
-    rows = rows[:: -(-len(rows) // max(4096, 2**21 // target.layout.size))]
-    drawn = target.conditionals.draw(rows, np.arange(len(rows)), np.random.default_rng(0))
-    return overflowing(target, drawn.values, drawn.edges, np.full(len(rows), 1 / len(rows)))

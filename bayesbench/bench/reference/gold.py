@@ -14,7 +14,8 @@ from bayesbench.bench.records import DIAGNOSTICS, MCSE, Estimates, ReferenceReco
 from bayesbench.bench.reference import escalation
 from bayesbench.bench.reference.bridge import Evidence, bridge_evidence
 from bayesbench.bench.reference.certificate import Certificate, Gap, evidence_gap, largest_gap
-from bayesbench.bench.reference.chains import ChainPlan, Chains, Sampler, cut_short, values_at
+from bayesbench.bench.reference.chains import ChainPlan, Chains, Sampler, values_at
+from bayesbench.bench.reference.discrete import cut_short, rao_blackwellised
 from bayesbench.bench.reference.published import published_draws
 from bayesbench.bench.reference.scored import Scored, exact_answer
 from bayesbench.bench.reference.settings import ReferenceSettings
@@ -169,6 +170,7 @@ def _sampled_on(
             plan, certificate, chains.seconds or 0.0, remaining, limits, first=attempt == 1
         )
         if not (certificate.misses and following):
+            summary = rao_blackwellised(summary, target, chains.points)
             record = _record(question, target, chains, values, summary, certificate)
             if record.certified or second_opinion or not following:
                 break
