@@ -14,10 +14,10 @@ from bayesbench.core.density import Density
 from bayesbench.core.errors import BayesBenchError, NotApplicable, unknown
 from bayesbench.core.marginals import Marginals
 from bayesbench.core.posteriors import Posterior
+from bayesbench.fit.decisions import MODE_PROBABILITIES, least_cost, mode_of
 from bayesbench.fit.draws import Stream
 from bayesbench.fit.quantiles import quantiles_of
 from bayesbench.numerics import Array, weighted
-from bayesbench.numerics.decisions import MODE_PROBABILITIES, least_cost, mode_of
 from bayesbench.numerics.weighted import Sample
 
 type Loss = str | Callable[[Any, Any], Any]

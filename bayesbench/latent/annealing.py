@@ -39,7 +39,7 @@ class Annealed:
 
 
 def anneal(field: Whitened, count: int, temperatures: int, steps: int, seed: int) -> Annealed:
-    rng, shape = np.random.default_rng(seed), (count, field.summits.centres.shape[-1])
+    rng, shape = np.random.default_rng(seed), (count, field.density.size)
     chains = Chains.at(field, fresh(rng, shape)[0])
     # Small steps come first, where the remainder of a Gaussian draw can be hugely negative.
     powers = np.linspace(0, 1, temperatures + 1) ** 1.5

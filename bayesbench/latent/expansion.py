@@ -7,16 +7,16 @@ T[z,z,.] / 2 and its odd part gives K, so no array of third or fourth derivative
 """
 
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesbench.numerics import Array
-from bayesbench.numerics.blocks import Summits
+from bayesbench.numerics.blocks import FieldSummits
+from bayesbench.numerics.directions import directions
 
 if TYPE_CHECKING:
-    from bayesbench.model.latent import BlockDensity
+    from bayesbench.model.field.density import FieldDensity
 
 PAIRS = 16
 # In sds. What a step of this size leaves in is of the order of the terms that are left out anyway.
@@ -27,39 +27,27 @@ STEP = 0.3
 class Whitened:
     """A field at each outer point, in coordinates z about `offset` from its mode."""
 
-    blocks: "BlockDensity"
-    outer: Array
-    summits: Summits
-    offset: Array = field(default_factory=lambda: np.zeros(()))
+    density: "FieldDensity"
+    summits: FieldSummits
+    offset: Array = field(default_factory=lambda: np.zeros(1))
 
     def moved(self, offset: Array) -> "Whitened":
-        return replace(self, offset=offset)
+        return replace(self, offset=np.where(np.isfinite(offset), offset, 0))
 
-    def shifted(self, half: Array) -> "Whitened":
-        """About the mean. That is exact at a row whose points have the identity as mean square."""
-        shift = _parts(self, half)[0].mean(axis=1, keepdims=True)
-        return self.moved(np.where(np.isfinite(shift), shift, 0))
+    def shifted(self) -> "Whitened":
+        """About the mean, to third order."""
+        return self.moved(self.density.expansion(self.summits).shifts[:, None])
 
-    def place(self, standard: Array) -> Array:
-        """Latent points, from (rows, points, size)."""
-        return self.summits.place((standard + self.offset)[..., None, :])
+    def scalars(self, standard: Array) -> list[Array]:
+        """At points (rows, points, size), with the latent variables' offsets from their modes."""
+        return self.density.scalars(self.summits, standard + self.offset)
 
     def remainder(self, standard: Array) -> tuple[Array, Array]:
-        """log g over the modal Gaussian of the same height, and its gradient in z."""
-        roots = self.summits.roots[:, 0]
-        latent = self.summits.centres + (standard + self.offset) @ roots.swapaxes(1, 2)
-        values, gradients = self.blocks.slopes(self.outer, latent[:, :, None])
-        with np.errstate(all="ignore"):
-            values += np.square(standard).sum(axis=-1) / 2 - self.summits.heights[:, None]
-            return values, gradients[:, :, 0] @ roots + standard
-
-
-@lru_cache(maxsize=16)
-def directions(count: int, size: int, seed: int) -> Array:
-    """Rows whose mean square is the identity if there are enough of them, and else orthogonal."""
-    normal = np.random.default_rng(seed).standard_normal((max(count, size), min(count, size)))
-    basis = np.linalg.qr(normal)[0] * np.sqrt(max(count, size))
-    return basis if count >= size else basis.T
+        """log g over a standard normal density of the mode's height, and its gradient in z."""
+        points = standard + self.offset
+        values, gradients = self.density.remainder(self.summits, points)
+        values += (self.offset * (self.offset / 2 - points)).sum(axis=-1)
+        return values, gradients - self.offset
 
 
 def _parts(whitened: Whitened, half: Array) -> tuple[Array, Array]:
@@ -71,7 +59,7 @@ def _parts(whitened: Whitened, half: Array) -> tuple[Array, Array]:
 
 def next_term(whitened: Whitened, seed: int) -> Array:
     """From whole orthogonal bases in a small field, and from a part of one in a large field."""
-    size = whitened.summits.centres.shape[-1]
+    size = whitened.density.size
     bases = range(max(1, PAIRS // size))
     half = np.concatenate([directions(min(PAIRS, size), size, seed + basis) for basis in bases])
     even, odd = _parts(whitened, half)

@@ -1,135 +1,163 @@
 """The joint posterior that an outer rule and a field's conditional Gaussians stand for."""
 
-from functools import cached_property, lru_cache
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesbench.core.density import Density
-from bayesbench.core.gaussians import Mixture
-from bayesbench.core.posteriors import Quadrature
-from bayesbench.latent import expansion
-from bayesbench.latent.hamiltonian import Chains, Sampler, fresh, mirrored, transition
-from bayesbench.latent.joint import JointPosterior, power_of_two
-from bayesbench.latent.marginal import Marginal
-from bayesbench.numerics import Array, weighted
+from bayesbench.core.posteriors import LARGEST_SAMPLE, Quadrature
+from bayesbench.latent.expansion import Whitened
+from bayesbench.latent.field_marginal import FieldMarginal
+from bayesbench.latent.field_tally import Tally, tally
+from bayesbench.latent.hamiltonian import Sampler, corrected, mirrored
+from bayesbench.latent.joint import JointPosterior, Shape, power_of_two
+from bayesbench.latent.split import whole_valued
+from bayesbench.numerics import Array, product, weighted
+from bayesbench.numerics.coupled_quantiles import mixture_quantiles, read_off
+from bayesbench.numerics.trend import PolynomialTrend
 from bayesbench.numerics.weighted import Moments, Sample
 
-# Mirrored pairs of chains at each anchor. Each pair belongs to its own block of the draws.
-PAIRS = 8
-ANCHORS, JOINT_ANCHORS = 128, 1024
+# Behind correlations: the draws at each anchor, and the least and the most anchors.
+JOINT_DRAWS, FEWEST_JOINT_ANCHORS, MOST_JOINT_ANCHORS = 16, 128, 1024
+# A scalar has no use for its linear part where that has less than this share of its variance.
+SLIGHT = 1e-3
 
 
-@lru_cache(maxsize=4)
-def _balanced(rows: int, size: int, seed: int) -> Array:
-    """(rows, PAIRS, size) standard normal points. Each block's mean square is the identity."""
-    rng = np.random.default_rng(seed)
-    if rows < size:
-        return rng.standard_normal((rows, PAIRS, size))
-    basis = expansion.directions(rows, size, seed)
-    blocks = [
-        basis[rng.permutation(rows)][:, rng.permutation(size)] * rng.choice([-1, 1], size)
-        for _ in range(PAIRS)
-    ]
-    return np.stack(blocks, axis=1)
+class Size(NamedTuple):
+    """Outer points, and the rounds of 16 draws at each."""
+
+    anchors: int
+    rounds: int
+
+
+class Estimate(NamedTuple):
+    """Standard errors are in sds. `of_draws` is the part that more rounds would remove."""
+
+    moments: Moments
+    standard_errors: Array
+    of_draws: Array
 
 
 class FieldPosterior(JointPosterior):
     """Draws from each anchor's shifted Gaussian, which `sampler`'s transitions may then correct.
 
-    Each anchor has `rounds` times 16 draws. The anchors are few, so their conditional moments are
-    compared with those over the whole outer rule, and the difference is taken out.
+    The anchors are few. Their control variates are the stand-in moments and polynomials in the
+    outer point, whose means over the whole outer rule are known.
     """
 
+    marginal: FieldMarginal
+
     def __init__(
-        self, marginal: Marginal, outer: Quadrature | Mixture, sampler: Sampler, rounds: int
+        self, marginal: FieldMarginal, outer: Quadrature, sampler: Sampler, size: Size
     ) -> None:
         super().__init__(marginal, outer)
-        self.sampler, self.rounds = sampler, rounds
+        self.sampler, self.size = sampler, size
 
-    @staticmethod
-    def fewest_rounds(size: int) -> int:
-        """Enough to balance each block, up to a point."""
-        return power_of_two(2 * (size - 1) // ANCHORS, 2, 4)
-
-    def _draw(self, anchors: Sample, rounds: int) -> tuple[Sample, Moments]:
-        """The draws, block after block, and the stand-in moments over the same anchors."""
-        marginal, size, count = self.marginal, self.marginal.split.blocks.size, len(anchors.weights)
-        rng = np.random.default_rng(self.seed)
-        half = _balanced(rounds * count, size, self.seed).reshape(count, rounds, PAIRS, size)
-        values = np.empty((PAIRS, count, rounds, 2, marginal.layout.size))
-        means, variances = np.empty((2, count, marginal.layout.size))
-        weights = anchors.weights.copy()
-        for rows in marginal.batches(count, 2 * PAIRS * rounds):
-            points = anchors.values[rows]
-            summits = marginal.summits(points)
-            weights[rows] *= np.isfinite(summits.heights)
-            field = expansion.Whitened(marginal.blocks, points, summits)
-            if not marginal.split.quadratic:
-                field = field.shifted(half[rows, 0])
-            standard = self._corrected(field, mirrored(half[rows]), rng)
-            latent = field.place(standard.reshape(len(points), -1, size))
-            found = marginal.blocks.scalars(points, latent)
-            values[:, rows] = np.moveaxis(found.reshape(len(points), rounds, PAIRS, 2, -1), 2, 0)
-            means[rows], variances[rows] = marginal.moments_given(
-                points, marginal.stand_ins(summits)
-            )
-        if not (kept := weights > 0).all():
-            values, means, variances, weights = (
-                values[:, kept],
-                means[kept],
-                variances[kept],
-                weights[kept],
-            )
-        weights /= weights.sum()
-        each = np.tile(np.repeat(weights, 2 * rounds), PAIRS) / (2 * rounds * PAIRS)
-        sample = Sample(values.reshape(len(each), -1), each)
-        return sample, weighted.moments([Sample(means, weights, variances)])
-
-    def _corrected(
-        self, field: expansion.Whitened, momenta: Array, rng: np.random.Generator
-    ) -> Array:
-        """(rows, rounds, chains, size): the momenta themselves, or the states that they lead to."""
-        burn_in, steps = self.sampler
-        if not burn_in:
-            return momenta
-        shape = momenta[:, 0].shape
-        chains = Chains.at(field, fresh(rng, shape)[0])
-        for _ in range(burn_in - 1):
-            chains = transition(field, chains, *fresh(rng, shape), steps)
-        for number in range(momenta.shape[1]):
-            log_uniform = -rng.standard_exponential(shape[:2])
-            chains = transition(field, chains, momenta[:, number], log_uniform, steps)
-            momenta[:, number] = chains.standard
-        return momenta
+    def resized(self, size: Size) -> "FieldPosterior":
+        other = FieldPosterior(self.marginal, self.outer, self.sampler, size)
+        other.whole = self.whole
+        return other
 
     @cached_property
-    def _drawn(self) -> tuple[Sample, Moments]:
-        return self._draw(self.anchors(ANCHORS), self.rounds)
-
-    def shape_sample(self, target: Density) -> Sample:
-        return self._drawn[0]
+    def tally(self) -> Tally:
+        anchors, origin = self.anchors(self.size.anchors), self.whole.between.mean
+        return tally(self.marginal, anchors, self.size.rounds, self.sampler, origin, self.seed)
 
     @cached_property
-    def _moments(self) -> Moments:
-        sample, at_anchors = self._drawn
-        drawn, whole = weighted.moments([sample]), self.outer.moments(self.marginal)
+    def estimate(self) -> Estimate:
+        found, whole = self.tally, self.whole
+        weights, count = found.weights, len(found.weights)
+        rule = self.outer.points[:], self.outer.weights
+        trend = PolynomialTrend(Sample(found.points, weights), Sample(*rule))
         with np.errstate(all="ignore"):
-            mean = drawn.mean + whole.mean - at_anchors.mean
-            # The ratio is exact where the outer point sets only the scale, or only the mean.
-            sd = drawn.sd * np.where(at_anchors.varying, whole.sd / at_anchors.sd, 1)
-        return Moments(
-            np.where(self.is_outer, whole.mean, mean), np.where(self.is_outer, whole.sd, sd)
-        )
+            shift, mean_misses = trend.split(found.means - found.stand_in_means)
+            squares = found.squares - 2 * shift * found.means + shift**2
+            rest, misses = trend.split(squares - found.stand_in_means**2)
+            # The stand-in variances are off by a factor that hardly changes between outer points.
+            level, own = trend.split(found.stand_in_variances)
+            spread = weights @ own**2
+            factor = np.clip(weights @ (own * misses) / spread, 0, 2 * np.abs(rest / level))
+            factor = np.where(spread > 1e-12 * whole.within**2, factor, 0)
+            rest, misses = rest + factor * (whole.within - level), misses - factor * own
+            variance = np.where(self.is_outer, 0, rest) + whole.between.sd**2
+            shares = weights**2 * count / max(count - trend.terms - 1, 1)
+            errors = np.maximum(shares @ mean_misses**2, shares @ misses**2 / 4 / variance)
+            of_draws = weights**2 @ found.noise / 4 / variance
+            errors, of_draws = np.where(self.is_outer, 0, np.sqrt([errors, of_draws] / variance))
+            mean = whole.between.mean + np.where(self.is_outer, 0, shift)
+            return Estimate(Moments(mean, np.sqrt(variance)), errors, of_draws)
 
     def moments(self, target: Density) -> Moments:
-        return self._moments
+        return self.estimate.moments
+
+    def shape(self, probabilities: Array) -> Shape:
+        found, origin = self.tally, self.whole.between.mean
+        count, each = found.draws.shape[1:]
+        result, ends = np.empty((len(probabilities), len(origin))), np.empty((2, len(origin)))
+        mean = found.weights @ found.means
+        with np.errstate(all="ignore"):
+            drawn = Moments(origin + mean, np.sqrt(found.weights @ found.squares - mean**2))
+            for part in product.batches(len(origin), max(1, 2**20 // (count * each))):
+                means, variances = found.means[:, part], found.linear_variances[:, part]
+                draws = found.draws[part].reshape(-1, count * each)
+                companions = found.companions[part] + means.T[..., None].astype(np.float32)
+                ordered, companions = np.sort(draws), np.sort(companions.reshape(draws.shape))
+                levels = mixture_quantiles(means, np.sqrt(variances), found.weights, probabilities)
+                linear = np.abs(ordered - companions).max(axis=1) < 1e-4 * drawn.sd[part]
+                levels = np.where(linear, levels, read_off(ordered, companions, levels))
+                if (plain := ~(found.weights @ variances > SLIGHT * drawn.sd[part] ** 2)).any():
+                    sample = Sample(draws[plain].T, np.repeat(found.weights / each, each))
+                    levels[:, plain] = weighted.quantiles(sample, probabilities)
+                result[:, part] = levels
+                ends[:, part] = np.where(linear, [[-np.inf], [np.inf]], ordered[:, [0, -1]].T)
+        result += origin
+        # The draws are kept in single precision, about an origin, which would spoil whole values.
+        whole_values = whole_valued(self.marginal.full)
+        return Shape(np.where(whole_values, np.round(result), result), drawn, *ends + origin)
+
+    def _rows(self, anchors: Sample, each: int, seed: int, mirror: bool) -> Iterator[Sample]:
+        """`each` draws at each anchor, in batches."""
+        marginal, rng = self.marginal, np.random.default_rng(seed)
+        for rows in marginal.batches(len(anchors.weights), max(each, JOINT_DRAWS)):
+            summits = marginal.summits(anchors.values[rows])
+            if not (found := np.isfinite(summits.heights)).any():
+                continue
+            field = Whitened(marginal.field, summits[found])
+            field = field if marginal.split.quadratic else field.shifted()
+            shape = found.sum(), each // (1 + mirror), marginal.field.size
+            standard = (
+                mirrored(rng.standard_normal(shape)) if mirror else rng.standard_normal(shape)
+            )
+            if self.sampler.burn_in:
+                standard = corrected(field, self.sampler, None, standard, rng, mirror).standard
+            values = field.scalars(standard)[0].reshape(found.sum() * each, -1)
+            yield Sample(values, np.repeat(anchors.weights[rows][found] / each, each))
+
+    def rule(self, target: Density) -> Iterator[Sample]:
+        if self._small_sample is not None:
+            return iter([self._small_sample])
+        return self._rows(self.anchors(FEWEST_JOINT_ANCHORS), JOINT_DRAWS, self.seed, True)
 
     @cached_property
-    def _joint(self) -> Sample:
-        if not self.marginal.dim:
-            return self._drawn[0]
-        count = power_of_two(2**20 // self.marginal.layout.size, ANCHORS, JOINT_ANCHORS)
-        return self._draw(self.anchors(count), 1)[0]
+    def _small_sample(self) -> Sample | None:
+        fitting = LARGEST_SAMPLE // (JOINT_DRAWS * self.marginal.full.layout.size)
+        if fitting < FEWEST_JOINT_ANCHORS:
+            return None
+        anchors = self.anchors(power_of_two(fitting // 8, FEWEST_JOINT_ANCHORS, MOST_JOINT_ANCHORS))
+        return _pooled(self._rows(anchors, JOINT_DRAWS, self.seed, True))
 
     def sample(self, target: Density) -> Sample:
-        return self._joint
+        rows = max(256, LARGEST_SAMPLE // target.layout.size)
+        return self._small_sample or self.draws(target, rows, self.seed)
+
+    def draws(self, target: Density, count: int, seed: int) -> Sample:
+        cost = self.marginal.field.row_size + JOINT_DRAWS * target.layout.size
+        return _pooled(self._rows(*self.fresh_anchors(count, seed, cost), seed, False))
+
+
+def _pooled(batches: Iterator[Sample]) -> Sample:
+    parts = list(batches)
+    weights = np.concatenate([part.weights for part in parts])
+    return Sample(np.concatenate([part.values for part in parts]), weights / weights.sum())

@@ -8,8 +8,9 @@ import numpy as np
 
 from bayesbench.latent import expansion
 from bayesbench.latent.annealing import Annealed, anneal
+from bayesbench.latent.field_marginal import FieldMarginal
 from bayesbench.latent.hamiltonian import Chains, fresh, transition
-from bayesbench.latent.marginal import FOR_DERIVATIVES, Marginal
+from bayesbench.latent.marginal import FOR_DERIVATIVES
 from bayesbench.numerics import Array
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Moments
@@ -60,52 +61,51 @@ class Surface:
 class FieldProbes:
     """A field at a few outer points, about its shifted modes."""
 
-    def __init__(self, marginal: Marginal, points: Array) -> None:
-        self.marginal, self.points, self.size = marginal, points, marginal.split.blocks.size
+    def __init__(self, marginal: FieldMarginal, points: Array) -> None:
+        self.marginal, self.points, self.size = marginal, points, marginal.field.size
         self.seed = marginal.context.stream(6)
         # With few points, each has more chains.
         self.chains = CHAINS * -(-FEWEST_CHAINS // (CHAINS * len(points)))
         summits = marginal.summits(points, FOR_DERIVATIVES)
-        self.at_modes = expansion.Whitened(marginal.blocks, points, summits)
-        pairs = max(expansion.PAIRS, COUPLED_DRAWS // len(points))
-        if self.size <= pairs:
-            half = expansion.directions(self.size, self.size, self.seed)
-        else:
-            half = np.random.default_rng(self.seed).standard_normal((len(points), pairs, self.size))
-        self.field = self.at_modes.shifted(half)
+        self.at_modes = expansion.Whitened(marginal.field, summits)
+        self.field = self.at_modes.shifted()
 
     @cached_property
     def next_terms(self) -> Array:
         return expansion.next_term(self.at_modes, self.marginal.context.stream(4))
 
+    def misfit(self) -> float:
+        """The sd of the log weights of the Gaussian's own draws, or NaN."""
+        momenta = fresh(np.random.default_rng(self.seed), (CHAINS, self.size))[0]
+        with np.errstate(invalid="ignore"):
+            return float(np.sqrt(self.field.remainder(momenta)[0].var(axis=1).mean()))
+
     def cost_of(self, transitions: int, steps: int) -> int:
         return len(self.points) * self.chains * transitions * steps
 
     def anneal(self, temperatures: int, steps: int) -> Annealed:
-        # The shift's own noise would differ between the points, and so would not cancel.
-        exact = self.size <= max(expansion.PAIRS, COUPLED_DRAWS // len(self.points))
-        field = (
-            self.field if exact else self.at_modes.moved(self.field.offset.mean(0, keepdims=True))
-        )
-        annealed = anneal(field, self.chains, temperatures, steps, self.seed + temperatures)
-        standard = annealed.chains.standard + field.offset - self.field.offset
-        return Annealed(annealed.log_weights, Chains.at(self.field, standard))
+        return anneal(self.field, self.chains, temperatures, steps, self.seed + temperatures)
 
     def _scalars(self, standard: Array) -> Array:
-        return self.marginal.blocks.scalars(self.points, self.field.place(standard))
+        return self.field.scalars(standard)[0][..., self.marginal.watched]
 
-    def gaussian_errors(self, start: Chains, steps: int) -> tuple[Array, Array]:
+    def gaussian_errors(self, start: Chains, steps: int, enough: float) -> tuple[Array, Array]:
         """For each scalar, how far the shifted Gaussian is from long chains, and the noise of that.
 
         Each state is compared with the momentum that led to it, which is a draw of the Gaussian.
+        The chains stop early if that is within twice `enough`, noise and all.
         """
         rng, shape = np.random.default_rng(self.seed + 1), start.standard.shape
         chains, states, momenta = start, [], []
-        for _ in range(max(2, COUPLED_DRAWS // (shape[0] * shape[1]))):
+        for number in range(max(2, COUPLED_DRAWS // (shape[0] * shape[1]))):
             momentum, log_uniform = fresh(rng, shape)
             chains = transition(self.field, chains, momentum, log_uniform, steps)
             states.append(self._scalars(chains.standard))
             momenta.append(self._scalars(momentum))
+            if number in (1, 3):
+                sizes, noise = _differences(np.array(states), np.array(momenta))
+                if (sizes + noise).max() <= 2 * enough:
+                    return sizes, noise
         return _differences(np.array(states), np.array(momenta))
 
     def remaining_errors(self, start: Chains, steps: int) -> Iterator[tuple[Array, Array]]:
@@ -131,8 +131,8 @@ def _differences(right: Array, rough: Array) -> tuple[Array, Array]:
         moments = Moments(right.mean(axis=(0, 1, 2)), right.std(axis=(0, 1, 2)))
         a, b = ((values - moments.mean) / moments.sd for values in (right, rough))
         squares = a * a, b * b
-        gaps = a - b, (squares[0] - squares[1]) / 2
-        gaps += (0.14 * (a * squares[0] - b * squares[1] - 3 * gaps[0]),)
+        gaps = [a - b, (squares[0] - squares[1]) / 2]
+        gaps.append(0.14 * (a * squares[0] - b * squares[1] - 3 * gaps[0]))
         # A mirrored pair of chains, over all its rounds, is one independent unit.
         units = np.array([gap.mean(axis=0) for gap in gaps]).reshape(3, -1, 2, a.shape[-1]).mean(2)
         sizes, noise = np.abs(units.mean(axis=1)), units.std(axis=1) / np.sqrt(units.shape[1])

@@ -5,10 +5,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from bayesbench.core.density import Density
-from bayesbench.core.gaussians import Mixture
 from bayesbench.core.posteriors import Quadrature
-from bayesbench.latent.joint import JointPosterior, power_of_two
-from bayesbench.latent.marginal import Marginal
+from bayesbench.latent.group_marginal import GroupMarginal
+from bayesbench.latent.joint import JointPosterior, Shape, power_of_two
 from bayesbench.latent.split import MANY_GROUPS
 from bayesbench.numerics import Array, hermite, product, weighted
 from bayesbench.numerics.weighted import Moments, Sample
@@ -48,37 +47,42 @@ class GroupedPosterior(JointPosterior):
     Scalars that depend on several groups have only the `rows` draws to go by.
     """
 
-    def __init__(self, marginal: Marginal, outer: Quadrature | Mixture, rows: int) -> None:
+    marginal: GroupMarginal
+
+    def __init__(self, marginal: GroupMarginal, outer: Quadrature, rows: int) -> None:
         super().__init__(marginal, outer)
         self.rows = rows
         self.shared = marginal.split.scalar_groups == MANY_GROUPS
         size = marginal.split.blocks.shape[1]
         self._anchor_cost = marginal.full.cost * (marginal.precision.nodes**size + 6 * size)
 
-    def _draw(self, anchors: int, rows: int, joint: bool) -> Sample:
-        """`rows` draws that share `anchors` outer points, stratified within each group."""
+    def _stratified(self, anchors: int, rows: int, joint: bool) -> Sample:
+        chosen = self.anchors(anchors if self.marginal.dim else 1)
+        return self._draw(chosen, max(1, rows // len(chosen.weights)), joint, self.seed)
+
+    def _draw(self, chosen: Sample, each: int, joint: bool, seed: int) -> Sample:
+        """`each` draws at each outer point, stratified within each group."""
         marginal, (groups, size) = self.marginal, self.marginal.split.blocks.shape
-        chosen = self.anchors(anchors if marginal.dim else 1)
         points, weights = chosen.values, chosen.weights
-        each = max(1, rows // len(points))
-        rng = np.random.default_rng(self.seed)
+        rng = np.random.default_rng(seed)
         strata = np.broadcast_to(np.arange(len(points))[:, None], (len(points), groups))
-        offsets = (rng.permuted(strata, axis=0) + 0.5) / len(points)
-        values = np.empty((len(points), each, marginal.layout.size))
+        offsets = (rng.permuted(strata, axis=0) + rng.random(strata.shape)) / len(points)
+        values = np.empty((len(points), each, marginal.full.layout.size))
         usable = np.ones(len(points), bool)
         for part in marginal.batches(len(points), max(each, 8 if size == 1 else 256)):
-            given = marginal.conditionals(points[part])
-            usable[part] = np.isfinite(given.log_marginal)
+            summits = marginal.summits(points[part])
+            given = marginal.conditionals(summits)
+            usable[part] = np.isfinite(given.log_integrals)
             masses = np.nan_to_num(
                 given.masses.swapaxes(1, 2).reshape(-1, given.masses.shape[1]), nan=1
             )
             levels = (np.arange(each) + offsets[part].reshape(-1, 1)) / each
-            standard = _invert(masses, levels, marginal.precision.nodes, size, self.seed)
+            standard = _invert(masses, levels, marginal.precision.nodes, size, seed)
             if joint:
                 order = rng.random(levels.shape).argsort(axis=1)
                 standard = np.take_along_axis(standard, order[..., None], axis=1)
-            latent = given.summits.place(standard.reshape(-1, groups, each, size).swapaxes(1, 2))
-            values[part] = marginal.blocks.scalars(points[part], latent)
+            latent = summits.place(standard.reshape(-1, groups, each, size).swapaxes(1, 2))
+            values[part] = marginal.groups.scalars(summits.outer, latent)
         if not usable.all():
             values, weights = values[usable], weights[usable]
         weights = np.repeat(weights / (each * weights.sum()), each)
@@ -86,22 +90,33 @@ class GroupedPosterior(JointPosterior):
 
     @cached_property
     def _joint(self) -> Sample:
-        rows = power_of_two(2**24 // self.marginal.layout.size, 512, self.rows)
-        return self._draw(power_of_two(2**26 // self._anchor_cost, 256, rows), rows, joint=True)
+        rows = power_of_two(2**24 // self.marginal.full.layout.size, 512, self.rows)
+        return self._stratified(
+            power_of_two(2**26 // self._anchor_cost, 256, rows), rows, joint=True
+        )
 
     def sample(self, target: Density) -> Sample:
         return self._joint
 
-    def shape_sample(self, target: Density) -> Sample:
+    def draws(self, target: Density, count: int, seed: int) -> Sample:
+        return self._draw(*self.fresh_anchors(count, seed, self._anchor_cost), True, seed)
+
+    @cached_property
+    def shape_sample(self) -> Sample:
+        """Draws that give each scalar's shape. They need not be joint."""
         if self.shared.any():
             return self._joint
-        rows = power_of_two(2**20 // target.layout.size, 256, 4096)
-        return self._draw(
-            power_of_two(2**21 // self._anchor_cost, 16, rows // 32), rows, joint=False
-        )
+        rows = power_of_two(2**20 // self.marginal.full.layout.size, 256, 4096)
+        anchors = power_of_two(2**21 // self._anchor_cost, 16, rows // 32)
+        return self._stratified(anchors, rows, joint=False)
+
+    def shape(self, probabilities: Array) -> Shape:
+        sample = self.shape_sample
+        ends = sample.values.min(axis=0), sample.values.max(axis=0)
+        return Shape(weighted.quantiles(sample, probabilities), weighted.moments([sample]), *ends)
 
     def moments(self, target: Density) -> Moments:
-        exact = self.outer.moments(self.marginal)
+        exact = self.whole.moments
         if not self.shared.any():
             return exact
         drawn = weighted.moments([self._joint])

@@ -70,8 +70,27 @@ def transition(
     )
 
 
-def fresh(rng: np.random.Generator, shape: tuple[int, ...]) -> tuple[Array, Array]:
-    """Mirrored momenta for chains of this shape, and the log uniforms of their accept steps."""
+def fresh(
+    rng: np.random.Generator, shape: tuple[int, ...], mirror: bool = True
+) -> tuple[Array, Array]:
+    """Momenta for chains of this shape, and the log uniforms of their accept steps."""
     *rows, count, size = shape
-    half = rng.standard_normal((*rows, count // 2, size))
-    return mirrored(half), -rng.standard_exponential((*rows, count))
+    momenta = rng.standard_normal((*rows, count // (1 + mirror), size))
+    return mirrored(momenta) if mirror else momenta, -rng.standard_exponential((*rows, count))
+
+
+def corrected(
+    field: Whitened,
+    sampler: Sampler,
+    chains: Chains | None,
+    momenta: Array,
+    rng: np.random.Generator,
+    mirror: bool = True,
+) -> Chains:
+    """The states that `momenta` lead to. Chains that have not begun are burnt in first."""
+    if chains is None:
+        chains = Chains.at(field, fresh(rng, momenta.shape, mirror)[0])
+        for _ in range(sampler.burn_in - 1):
+            chains = transition(field, chains, *fresh(rng, momenta.shape, mirror), sampler.steps)
+    log_uniform = -rng.standard_exponential(momenta.shape[:2])
+    return transition(field, chains, momenta, log_uniform, sampler.steps)

@@ -100,7 +100,7 @@ class MixedPosterior(Marginals):
         ]
         return Sample(np.concatenate(rows), spread.weights[alive])
 
-    def sample(self, target: Target) -> Sample:
+    def sample(self, target: Density) -> Sample:
         return self.joint
 
     def exact_tails(self, target: Density) -> Array:
@@ -120,7 +120,7 @@ class MixedPosterior(Marginals):
             result[:, chosen] = _quantiles(self.joint, columns[chosen], probabilities)
         return result
 
-    def correlation(self, target: Target, columns: Array) -> Array:
+    def correlation(self, target: Density, columns: Array) -> Array:
         if self.sampled[columns].any():
             joint = self.joint
             _, covariance = weighted.covariance(Sample(joint.values[:, columns], joint.weights))

@@ -18,6 +18,8 @@ SMALL_GAIN = 0.01
 PATH = np.array([1, 0.7, 0.4, 0.15])
 # In sds. A straight line predicts the conditional mode well only this near.
 LINEAR_RANGE = 3.0
+# This far below the highest log density, a rough value serves.
+NO_MASS = 12.0
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def _climbed(marginal: Marginal, start: Array) -> newton.Ascent:
         summits = marginal.summits(point[None])
         [value], gradient = summits.log_integrals, np.zeros(len(point))
         if np.isfinite(value):
-            [gradient] = marginal.blocks.outer_gradients(point[None], summits)
+            [gradient] = marginal.laplace_gradient(summits)
         if not np.isfinite(value + gradient.sum()):
             # A finite cost lets the line search step back.
             return 1e3 - max(highest, -1e300), np.zeros(len(point))
@@ -101,6 +103,8 @@ def find_outer_modes(laplace: Marginal) -> Survey:
 def _uphill(marginal: Marginal, starts: Array, top: newton.Ascent) -> Array:
     if not len(starts) or not top.stationary[0]:
         return np.zeros(len(starts), bool)
+    centres = marginal.summits(top.points).centres
+    marginal = marginal.at(lambda _: centres, floor=top.values[0] - NO_MASS)
     points = top.points + PATH[:, None, None] * (starts - top.points)
     heights = marginal.log_density(points.reshape(-1, marginal.dim)).reshape(len(PATH), -1)
     return (heights[1:] >= heights[:-1]).all(axis=0) & (heights[-1] < top.values + SMALL_GAIN)

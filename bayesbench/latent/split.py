@@ -15,7 +15,7 @@ from bayesbench.search.modes import finite_starts
 if TYPE_CHECKING:
     from bayesbench.model.structure import Structure
 
-MOST_OUTER, LARGEST_GROUP, LARGEST_FIELD = 24, 4, 1000
+MOST_OUTER, LARGEST_GROUP = 24, 4
 FEWEST_GROUPS = 3
 # What an output depends on, where that is not one group.
 NO_GROUP, MANY_GROUPS = -1, -2
@@ -65,11 +65,6 @@ def find_field(target: Target, latent: Sequence[str] | None = None) -> Split:
     if not names:
         raise NotApplicable("The model has no latent variables. Name some with `latent`.")
     blocks = np.concatenate([target.coordinates.columns(name).ravel() for name in names])[None]
-    if blocks.size > LARGEST_FIELD:
-        raise NotApplicable(
-            f"The {blocks.size:,} latent variables are not in small independent groups, and the "
-            f"limit for a dense factorisation is {LARGEST_FIELD:,}."
-        )
     if target.dim - blocks.size > MOST_OUTER:
         outer = target.dim - blocks.size
         raise NotApplicable(f"There are {outer} outer variables, and the limit is {MOST_OUTER}.")
@@ -126,7 +121,7 @@ def _find_groups(target: Target, given: tuple[str, ...]) -> Split | None:
     names, blocks, groups = best
     scalars = _dependence(target, target.scalars, blocks, (0.1, -3.0))
     # A step function may not move when probed, so what the graph allows is taken as shared.
-    scalars[_follows(target, names) & ((scalars == NO_GROUP) | _is_discrete(target))] = MANY_GROUPS
+    scalars[_follows(target, names) & ((scalars == NO_GROUP) | whole_valued(target))] = MANY_GROUPS
     scalars[~_follows(target, names)] = NO_GROUP
     outer = np.setdiff1d(np.arange(target.dim), blocks)
     terms = np.where(groups == NO_GROUP, len(blocks), groups)
@@ -174,7 +169,7 @@ def _follows(target: Target, names: Sequence[str]) -> Array:
     return _for_each_scalar(target, target.compiled.graph.depends_on(names))
 
 
-def _is_discrete(target: Target) -> Array:
+def whole_valued(target: Target) -> Array:
     variables = target.compiled.graph.variables
     return _for_each_scalar(target, [not graph.dtype.startswith("float") for graph in variables])
 

@@ -19,6 +19,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from bayesbench.core.answer import Answer
+from bayesbench.core.density import Density
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.core.limits import MAX_EVALUATIONS, require_dense
@@ -164,7 +165,7 @@ class _Mixed(Marginals):
         self.numbers[links.columns] = numbers[links.sources]
         self.rates[links.columns] = rates[links.sources]
 
-    def correlation(self, target: Target, columns: Array) -> Array:
+    def correlation(self, target: Density, columns: Array) -> Array:
         _, between = weighted.covariance(Sample(self.given.mean[:, columns], self.weights))
         sds = self.given.sd[:, columns] * self.signs[columns]
         numbers, rates = self.numbers[columns], self.rates[columns]

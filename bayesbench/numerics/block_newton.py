@@ -11,113 +11,117 @@ MOST_ITERATIONS = 60
 QUADRATIC = 1e6
 # Levenberg's damping, as a share of the diagonal, where the curvature is not all downward.
 FIRST_DAMPING, DAMPING_GROWTH, MOST_DAMPING = 1e-3, 8.0, 1e12
-# Up to this size a factorisation is written out, since a call to LAPACK costs more than its work.
-UNROLLED = 4
+
+
+class Solved(NamedTuple):
+    """For each group. A decrement is the squared distance to the top in sds, or NaN on failure."""
+
+    factor: Any
+    step: Any
+    decrements: Any
+    log_volumes: Any
+
+
+class Local(NamedTuple):
+    """A density near a point: each group's value, gradient, and diagonal of minus the Hessian.
+
+    `rest` is the part that no group moves. `solve` takes what to add to that diagonal.
+    """
+
+    values: Any
+    gradients: Any
+    bends: Any
+    rest: Any
+    solve: Callable[[Any], Solved]
 
 
 class Climb(NamedTuple):
-    """For each group: the highest point so far, the next step, and what was found there.
-
-    `rest` is the part of the log density that no group moves. A decrement is the squared distance
-    to the top, in sds. `lower` is the Cholesky factor of minus the Hessian.
-    """
+    """For each group: the highest point so far, and what was found there."""
 
     best: Any
-    step: Any
     heights: Any
     rest: Any
-    decrements: Any
-    lower: Any
+    solved: Solved
     concave: Any
     iterations: Any
 
+    @property
+    def height(self) -> Any:
+        """At the top that the last step points to."""
+        return (self.heights + self.solved.decrements / 2).sum() + self.rest
 
-def ascend(derivatives: Callable[[Any], tuple[Any, ...]], start: Any, arrived: Any) -> Climb:
-    """`derivatives` maps (groups, size) to each group's value, gradient and Hessian, and the rest.
 
-    It stops once every decrement is within `arrived`. With QUADRATIC the density is taken to be
-    so, and a step is exact. A group that lost height goes back most of the way.
+def ascend(
+    local: Callable[[Any], Local],
+    start: Any,
+    blank: Any,
+    arrived: Callable[[Climb], Any],
+    exact: Any,
+) -> tuple[Climb, Any]:
+    """The climb from `start`, which is (groups, size), and whether it found every top.
+
+    It stops once each decrement is within `arrived`. With `exact` the density is taken to be
+    quadratic. A group that lost height goes back most of the way. `blank` is shaped as a factor.
     """
-    groups, size = start.shape
-    identity = jnp.eye(size)
+    groups = len(start)
 
     def iterate(state: Climb) -> Climb:
-        trial = state.best + state.step
-        values, gradients, hessians, rest = derivatives(trial)
+        trial = state.best + state.solved.step
+        values, gradients, bends, rest, solve = local(trial)
         squares = jnp.square(gradients)
-        bends = jnp.diagonal(hessians, axis1=1, axis2=2)
         rose = jnp.isfinite(values + squares.sum(1) + bends.sum(1))
         rose &= values >= state.heights - 1e-12 * jnp.abs(values) - 1e-12
         # The ridge bounds the step where the density is nearly linear, and vanishes at the top.
-        ridge = jnp.where(arrived >= QUADRATIC, 0, squares / (1e2 + 1e2 * jnp.abs(values))[:, None])
-        precisions = jnp.where(rose[:, None, None], ridge[:, None] * identity - hessians, identity)
-        lower, concave = _damped_cholesky(precisions)
-        slopes = _solve(lower, gradients, transposed=False)
+        ridge = jnp.where(exact, 0, squares / (1e2 + 1e2 * jnp.abs(values))[:, None])
+        solved, concave = _damped(solve, ridge, bends, rose)
+
+        def either(new: Any, old: Any) -> Any:
+            return jnp.where(rose.reshape(groups, *[1] * (new.ndim - 1)), new, old)
+
+        old = state.solved
+        back = old._replace(step=old.step / 5, decrements=old.decrements / 25)
         return Climb(
-            jnp.where(rose[:, None], trial, state.best),
-            jnp.where(rose[:, None], _solve(lower, slopes, transposed=True), state.step / 5),
-            jnp.where(rose, values, state.heights),
+            either(trial, state.best),
+            either(values, state.heights),
             jnp.where(jnp.isfinite(rest), rest, state.rest),
-            jnp.where(rose, jnp.square(slopes).sum(1), state.decrements / 25),
-            jnp.where(rose[:, None, None], lower, state.lower),
-            jnp.where(rose, concave, state.concave),
+            jax.tree.map(either, solved, back),
+            either(concave, state.concave),
             state.iterations + 1,
         )
 
     def unfinished(state: Climb) -> Any:
-        going = (state.decrements > arrived).any() & jnp.isfinite(state.heights).all()
+        going = (state.solved.decrements > arrived(state)).any() & jnp.isfinite(state.heights).all()
         return (state.iterations == 0) | (going & (state.iterations < MOST_ITERATIONS))
 
-    low, high = jnp.full(groups, -jnp.inf), jnp.full(groups, jnp.inf)
-    unit, no = jnp.tile(identity, (groups, 1, 1)), jnp.zeros(groups, bool)
-    first = Climb(start, jnp.zeros_like(start), low, low[0], high, unit, no, jnp.zeros((), int))
-    return jax.lax.while_loop(unfinished, iterate, first)
+    low = jnp.full(groups, -jnp.inf)
+    nothing = Solved(blank, jnp.zeros_like(start), -low, jnp.zeros(groups))
+    first = Climb(start, low, low[0], nothing, jnp.zeros(groups, bool), jnp.zeros((), int))
+    end = jax.lax.while_loop(unfinished, iterate, first)
+    found = (end.solved.decrements <= arrived(end)) & end.concave
+    return end, found.all() & jnp.isfinite(end.height)
 
 
-def _damped_cholesky(precisions: Any) -> tuple[Any, Any]:
-    """Factors, and which groups needed no damping to have one."""
-    groups, size, _ = precisions.shape
-    diagonal = jnp.abs(jnp.diagonal(precisions, axis1=1, axis2=2))
+def _damped(
+    solve: Callable[[Any], Solved], ridge: Any, bends: Any, wanted: Any
+) -> tuple[Solved, Any]:
+    """The solutions, and which groups needed no damping to have one."""
+    groups, size = bends.shape
     if size == 1:
-        return jnp.sqrt(diagonal + 1e-300)[..., None], precisions[:, 0, 0] > 0
-    scale = (diagonal + 1e-9 * diagonal.max(axis=1, keepdims=True) + 1e-300)[:, None] * jnp.eye(
-        size
-    )
+        return solve(jnp.abs(bends + ridge) - bends + 1e-300), (bends + ridge)[:, 0] > 0
+    scale = jnp.abs(bends) + 1e-9 * jnp.abs(bends).max(axis=1, keepdims=True) + 1e-300
+    solve = jax.jit(solve)  # so that it is traced once
 
-    def attempt(state: tuple[Any, Any, Any]) -> tuple[Any, Any, Any]:
+    def attempt(state: tuple[Solved, Any, Any]) -> tuple[Solved, Any, Any]:
         _, damping, _ = state
-        lower = _cholesky(precisions + damping[:, None, None] * scale)
-        done = lower[:, -1, -1] > 0  # a failure anywhere leaves NaN there
+        solved = solve(ridge + damping[:, None] * scale)
+        done = jnp.isfinite(solved.decrements + solved.log_volumes) | ~wanted
         more = jnp.maximum(FIRST_DAMPING, DAMPING_GROWTH * damping)
-        return lower, jnp.where(done, damping, more), done
+        return solved, jnp.where(done, damping, more), done
 
-    lower, damping, _ = jax.lax.while_loop(
+    nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(solve, ridge))
+    solved, damping, _ = jax.lax.while_loop(
         lambda state: (~state[2] & (state[1] < MOST_DAMPING)).any(),
         attempt,
-        (jnp.zeros_like(precisions), jnp.zeros(groups), jnp.zeros(groups, bool)),
+        (nothing, jnp.zeros(groups), jnp.zeros(groups, bool)),
     )
-    return lower, damping == 0
-
-
-def _cholesky(matrices: Any) -> Any:
-    size = matrices.shape[-1]
-    if size > UNROLLED:
-        return jax.lax.linalg.cholesky(matrices, symmetrize_input=False)
-    columns: list[Any] = []
-    for index in range(size):
-        column = matrices[:, index] - sum(done * done[:, index, None] for done in columns)
-        columns.append(column / jnp.sqrt(column[:, index, None]) * (jnp.arange(size) >= index))
-    return jnp.stack(columns, axis=2)
-
-
-def _solve(lower: Any, vectors: Any, transposed: bool) -> Any:
-    size = lower.shape[-1]
-    if size > UNROLLED:
-        return jax.lax.linalg.triangular_solve(
-            lower, vectors[..., None], left_side=True, lower=True, transpose_a=transposed
-        )[..., 0]
-    matrix, found = lower.swapaxes(1, 2) if transposed else lower, dict[int, Any]()
-    for row in reversed(range(size)) if transposed else range(size):
-        known = sum(matrix[:, row, column] * value for column, value in found.items())
-        found[row] = (vectors[:, row] - known) / matrix[:, row, row]
-    return jnp.stack([found[row] for row in range(size)], axis=1)
+    return solved, damping == 0

@@ -135,6 +135,9 @@ RIVAL_DISTANCE = 2.0
 RIVAL_DEPTH = 10.0
 # In sds: how far some thousands of draws of a field reach.
 FIELD_REACH = 3.5
+# Up to this size rays follow every coordinate of a field. In a larger one, each coordinate's
+# curvature is looked at this many sds out, and rays follow so many of the worst.
+ALL_RAYS, SCREENING_RADII, SUSPECT_RAYS = 1000, (4.0, 12.0), 64
 # Standard errors of a coupled comparison that are put down to noise, and the most that may be.
 COUPLED_NOISE_ALLOWED, MOST_COUPLED_NOISE = 2.0, 0.04
 

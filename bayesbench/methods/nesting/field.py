@@ -4,35 +4,41 @@ The log integral may get its next term, and a smooth surface fitted to what anne
 draws come from the shifted Gaussian, or from Hamiltonian chains that start there.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesbench.core.findings import Check, Finding
-from bayesbench.core.gaussians import Mixture
 from bayesbench.core.posteriors import Quadrature
 from bayesbench.importance.student_mixture import adapt, proposal_at
 from bayesbench.latent.annealing import Annealed
-from bayesbench.latent.field_draws import FieldPosterior
+from bayesbench.latent.field_draws import FieldPosterior, Size
+from bayesbench.latent.field_marginal import FieldMarginal
 from bayesbench.latent.field_probes import FieldProbes, Surface, probe_count
 from bayesbench.latent.hamiltonian import Chains, Sampler
-from bayesbench.latent.joint import JointPosterior
-from bayesbench.latent.marginal import FOR_DERIVATIVES, FOR_LAPLACE
+from bayesbench.latent.joint import JointPosterior, power_of_two
+from bayesbench.latent.marginal import FOR_DERIVATIVES, FOR_LAPLACE, Precision
+from bayesbench.latent.marginalise import marginalise
 from bayesbench.latent.split import Split
 from bayesbench.methods.nesting.inner import Nesting
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.elliptical import Frame
-from bayesbench.numerics.weighted import Sample
 from bayesbench.verdict.comparison import worst_of
+from bayesbench.verdict.field import field_modes, field_scatter, field_tails
 from bayesbench.verdict.thresholds import COUPLED_NOISE_ALLOWED, MOST_COUPLED_NOISE, TRUSTED_ERROR
 
 # Temperatures, and the leapfrog steps at each, in the order in which they are tried.
-SCHEDULES = ((8, 3), (32, 4), (128, 5))
+SCHEDULES = ((3, 2), (8, 3), (20, 3), (48, 4), (128, 5))
+# The shortest is for a Gaussian so close that its own log weights have at most this sd.
+NEARLY_GAUSSIAN = 0.7
 LONGEST_BURN_IN = 24
 PILOT_ROUNDS = 4
+# Outer points and draws behind the latent moments, and the numbers that they may hold and touch.
+FEWEST_ANCHORS, FIRST_ANCHORS, MOST_ANCHORS, MOST_DRAWS = 32, 64, 2048, 2**16
+HELD_ELEMENTS, TOUCHED_ELEMENTS = 2**21, 2**28
 # A correction whose sd is above this moves the outer posterior away from the probes.
 LARGE_CORRECTION = 0.5
 
@@ -46,11 +52,13 @@ class _Choice(NamedTuple):
     correction: Callable[[Array], Array]
 
 
-class Field(Nesting):
+class Field(Nesting[FieldMarginal]):
     def __init__(self, full: Target, split: Split, tolerance: float, budget: int) -> None:
         self.sampler = Sampler(0, 0)
-        super().__init__(full, split, tolerance, budget)
-        self.diagnostics["field_size"] = split.blocks.size
+        marginal = marginalise(full, split, Precision())
+        assert isinstance(marginal, FieldMarginal)
+        super().__init__(marginal, tolerance, budget)
+        self.diagnostics |= {"field_size": split.blocks.size, "sparse": marginal.field.is_sparse}
         if split.quadratic:
             self._confirm_quadratic()
             return
@@ -64,9 +72,9 @@ class Field(Nesting):
 
     def _confirm_quadratic(self) -> None:
         """The graph says that Laplace's method is exact. The density must bear that out."""
-        probes = FieldProbes(self.marginal, self.centre)
-        standard = np.random.default_rng(probes.seed).standard_normal((16, probes.size))
-        remainder, _ = probes.at_modes.remainder(2 * standard)
+        field, rng = self.marginal.field, np.random.default_rng(self.full.context.stream(6))
+        standard = rng.standard_normal((16, field.size))
+        remainder, _ = field.remainder(self.marginal.summits(self.centre), 2 * standard)
         how = "between the Gaussian and the density"
         self.findings = [Finding(Check.INNER_ERROR, float(np.abs(remainder).max()), how=how)]
         self.diagnostics["inner"] = "exact"
@@ -88,16 +96,18 @@ class Field(Nesting):
     def _settle_integral(self) -> tuple[FieldProbes, Annealed, int, float]:
         """Anneals for longer until some choice is within the tolerance, or the budget is spent."""
         probes, frame = self._probes()
-        for number, (temperatures, steps) in enumerate(SCHEDULES):
+        schedules = SCHEDULES[0 if probes.misfit() <= NEARLY_GAUSSIAN else 1 :]
+        for number, (temperatures, steps) in enumerate(schedules):
             annealed = probes.anneal(temperatures, steps)
             choice = self._choose(probes, frame, annealed)
-            following = SCHEDULES[min(number + 1, len(SCHEDULES) - 1)]
+            following = schedules[min(number + 1, len(schedules) - 1)]
             left = self.budget - self.full.evaluations
-            # Only noise falls with longer annealing, and it falls by half.
-            noise, halvings = annealed.noise()[1], len(SCHEDULES) - 1 - number
-            hopeless = noise > 2 * TRUSTED_ERROR * 4**halvings
+            # Only noise falls with longer annealing, and at best in proportion to its length.
+            noise = annealed.noise()[1]
+            hopeless = noise > 2 * TRUSTED_ERROR * schedules[-1][0] / temperatures
             settled = choice.error <= self.tolerance or (
-                choice.error <= 0.75 * TRUSTED_ERROR and (number or noise < choice.error / 2)
+                choice.error <= 0.75 * TRUSTED_ERROR
+                and (temperatures > 8 or noise < choice.error / 2)
             )
             if settled or hopeless or probes.cost_of(*following) > left / 2:
                 break
@@ -135,7 +145,8 @@ class Field(Nesting):
 
     def _settle_draws(self, probes: FieldProbes, settled: Chains, steps: int) -> None:
         finding = self._net(
-            probes.gaussian_errors(settled, steps), "between the Gaussian and chains"
+            probes.gaussian_errors(settled, steps, self.tolerance),
+            "between the Gaussian and chains",
         )
         if finding.size > self.tolerance:
             errors = islice(probes.remaining_errors(settled, steps), LONGEST_BURN_IN)
@@ -143,7 +154,9 @@ class Field(Nesting):
                 # Chains that have met differ by nothing, so no noise is allowed for here.
                 sizes = found[0].max(axis=0)
                 how = f"between chains after {count} transitions and annealed ones"
-                finding = worst_of(Check.INNER_ERROR, self.full, sizes, self.full.covered, how)
+                finding = worst_of(
+                    Check.INNER_ERROR, self.marginal, sizes, self.marginal.covered, how
+                )
                 self.sampler = Sampler(count, steps)
                 if finding.size <= max(self.tolerance, 0.75 * TRUSTED_ERROR):
                     break
@@ -153,14 +166,49 @@ class Field(Nesting):
     def _net(self, found: tuple[Array, Array], how: str) -> Finding:
         sizes, noise = found
         net = sizes - np.minimum(COUPLED_NOISE_ALLOWED * noise, MOST_COUPLED_NOISE)
-        return worst_of(Check.INNER_ERROR, self.full, net.max(axis=0), self.full.covered, how)
+        return worst_of(
+            Check.INNER_ERROR, self.marginal, net.max(axis=0), self.marginal.covered, how
+        )
 
-    def joint(self, outer: Quadrature | Mixture, effort: int) -> JointPosterior:
-        rounds = FieldPosterior.fewest_rounds(self.marginal.split.blocks.size) << effort
-        return FieldPosterior(self.marginal, outer, self.sampler, rounds)
+    def joint(self, outer: Quadrature) -> JointPosterior:
+        anchors = min(FIRST_ANCHORS, self._most_anchors)
+        return FieldPosterior(self.marginal, outer, self.sampler, Size(anchors, 1))
 
-    def draws_of(self, posterior: JointPosterior) -> tuple[Sample, Array]:
-        return posterior.shape_sample(self.full), ~posterior.is_outer
+    @property
+    def _most_anchors(self) -> int:
+        return power_of_two(HELD_ELEMENTS // self.full.layout.size, FEWEST_ANCHORS, MOST_ANCHORS)
+
+    def scatter(self, posterior: FieldPosterior) -> Iterator[Finding]:
+        return field_scatter(posterior)
+
+    def enlarged(self, posterior: FieldPosterior, factor: float) -> JointPosterior | None:
+        """More anchors mend the part of the error that is not due to the draws at each."""
+        _, errors, of_draws = posterior.estimate
+        errors, of_draws = (
+            np.nan_to_num(part[self.full.covered]) ** 2 for part in (errors, of_draws)
+        )
+        (anchors, rounds), wanted = posterior.size, errors.max() / factor / 1.5
+        if not np.isfinite(factor):
+            return None
+        # Chains cost a few evaluations for each draw, and their burn-in for each anchor.
+        burn_in, steps = self.sampler
+        left = (self.budget - self.full.evaluations) // (16 * max(1, steps))
+        most = max(1, min(self._most_anchors, left // (3 * burn_in + 1)) // anchors)
+        more = power_of_two(
+            int(3 * (errors - of_draws).max() / wanted), 1, power_of_two(most, 1, most)
+        )
+        left -= more * anchors * burn_in
+        draws = min(min(MOST_DRAWS, TOUCHED_ELEMENTS // self.full.layout.size) // 16, left)
+        rounds_wanted = int(rounds * max(1, 1.5 * factor / more) + 0.5)
+        size = Size(anchors * more, min(rounds_wanted, draws // (anchors * more)))
+        if size.anchors * size.rounds < 1.5 * anchors * rounds:
+            return None
+        return posterior.resized(size)
+
+    def around(self, posterior: FieldPosterior) -> Iterator[Finding]:
+        home = self.marginal.summits(self.centre, FOR_DERIVATIVES)
+        yield field_modes(self.marginal, home)
+        yield field_tails(self.marginal, home, posterior.moments(self.full))
 
 
 def _constant(value: float) -> Callable[[Array], Array]:

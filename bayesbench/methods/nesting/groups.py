@@ -1,24 +1,28 @@
 """Independent groups: adaptive Gauss-Hermite quadrature within each, at each outer point."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesbench.core.findings import Check, Finding
-from bayesbench.core.gaussians import Mixture
-from bayesbench.core.posteriors import Quadrature
+from bayesbench.core.posteriors import Posterior, Quadrature
 from bayesbench.latent.group_draws import GroupedPosterior
+from bayesbench.latent.group_marginal import GroupMarginal
 from bayesbench.latent.joint import JointPosterior
-from bayesbench.latent.marginal import FOR_NODES, TO_ROUNDING
-from bayesbench.latent.split import MANY_GROUPS, Split
-from bayesbench.methods.nesting.inner import PROBE_RADIUS, Nesting
+from bayesbench.latent.marginal import FOR_NODES, TO_ROUNDING, Precision
+from bayesbench.latent.marginalise import marginalise
+from bayesbench.latent.split import Split
+from bayesbench.methods.nesting.inner import Nesting
+from bayesbench.methods.nesting.outer import PROBE_RADIUS, axis_probes
 from bayesbench.model.target import Target
-from bayesbench.numerics import Array
-from bayesbench.numerics.blocks import Summits
+from bayesbench.numerics import Array, weighted
+from bayesbench.numerics.blocks import GroupSummits
 from bayesbench.numerics.weighted import Sample
 from bayesbench.search.propriety import require_falling
-from bayesbench.verdict.inner import require_independent
+from bayesbench.verdict.groups import group_modes, group_tails, require_independent
+from bayesbench.verdict.weights import Scatter
 
 # Nodes for each axis, by the size of a group.
 ORDERS = {1: (5, 8, 12, 18, 27, 40, 60, 90), 2: (4, 6, 9, 13, 19), 3: (3, 5, 7, 10), 4: (3, 4, 6)}
@@ -28,7 +32,8 @@ COSTLY = 5_000
 DEAD = 30.0
 # In sds. A tilt of the marginal above this moves its mode enough to look for it again.
 LARGE_TILT = 0.3
-FIRST_DRAWS = 4096
+# Draws, and the numbers in them, for scalars that depend on several groups.
+FIRST_DRAWS, MOST_DRAWS, MOST_ELEMENTS = 2**12, 2**16, 2**24
 
 
 class _Outcome(NamedTuple):
@@ -37,13 +42,23 @@ class _Outcome(NamedTuple):
     sds: Array
 
 
-class Groups(Nesting):
+class _Given(Posterior):
+    def __init__(self, sample: Sample) -> None:
+        self._sample = sample
+
+    def sample(self, target: object) -> Sample:
+        return self._sample
+
+
+class Groups(Nesting[GroupMarginal]):
     def __init__(
         self, full: Target, split: Split, tolerance: float, budget: int, inner_nodes: int | None
     ) -> None:
-        super().__init__(full, split, tolerance, budget)
+        marginal = marginalise(full, split, Precision())
+        assert isinstance(marginal, GroupMarginal)
+        super().__init__(marginal, tolerance, budget)
         full.context.announce("choosing the rule within groups")
-        laplace = self.marginal.log_density(self.axis_probes())
+        laplace = self.marginal.summits(axis_probes(self.survey)).log_integrals
         finding, outcome = self._settle(inner_nodes)
         with np.errstate(invalid="ignore"):
             if self.marginal.dim and _tilt(outcome.log_marginal - laplace) > LARGE_TILT:
@@ -51,9 +66,9 @@ class Groups(Nesting):
                 finding, _ = self._settle(inner_nodes)
         self.findings.append(finding)
         home = self.marginal.summits(self.centre)
-        require_independent(self.marginal, self.centre, home)
+        require_independent(self.marginal, home)
         if not self.sound and finding.label is not None:
-            whole = self.marginal.blocks.join(self.centre, home.centres[None])[0]
+            whole = self.marginal.groups.join(home.outer, home.centres)[0]
             group = split.scalar_groups[full.labels.index(finding.label)]
             require_falling(full, whole, split.blocks[group])
         groups, size = split.blocks.shape
@@ -71,16 +86,16 @@ class Groups(Nesting):
         Small errors in each group add up, so the marginal density decides, and no single group.
         """
         others = [mode.frame.centre[None] for mode in self.survey.modes[1:4]]
-        points = np.concatenate([self.axis_probes(), *others])
+        points = np.concatenate([axis_probes(self.survey), *others])
         orders = ORDERS[self.marginal.split.blocks.shape[1]]
         if fixed:
             orders = (fixed, max(3, -(-3 * fixed // 2)))
         arrived = TO_ROUNDING if fixed == 1 else FOR_NODES
         summits = self.marginal.summits(points, arrived)
-        rough = self._outcome(points, summits, orders[0])
+        rough = self._outcome(summits, orders[0])
         alive = rough.log_marginal > rough.log_marginal.max() - DEAD
         for low, high in pairwise(orders):
-            fine = self._outcome(points, summits, high)
+            fine = self._outcome(summits, high)
             finding = self._change(
                 rough, fine, alive, f"between {low} and {high} nodes in each group"
             )
@@ -92,11 +107,9 @@ class Groups(Nesting):
         self.marginal = self.marginal.at(nodes=nodes, arrived=arrived)
         return finding, _Outcome(*(part[: len(points) - len(others)] for part in fine))
 
-    def _outcome(self, points: Array, summits: Summits, nodes: int) -> _Outcome:
-        marginal, parts = self.marginal.at(nodes=nodes), []
-        for rows in marginal.batches(len(points)):
-            given = marginal.conditionals(points[rows], summits[rows])
-            parts.append((given.log_marginal, *marginal.moments_given(points[rows], given)))
+    def _outcome(self, summits: GroupSummits, nodes: int) -> _Outcome:
+        marginal = self.marginal.at(nodes=nodes)
+        parts = [marginal.integrals(summits[rows]) for rows in marginal.batches(len(summits.outer))]
         log_marginal, means, variances = map(np.concatenate, zip(*parts, strict=True))
         return _Outcome(log_marginal, means, np.sqrt(variances))
 
@@ -116,12 +129,36 @@ class Groups(Nesting):
         label = self.full.labels[worst] if moves[worst] > size / 10 else None
         return Finding(Check.INNER_ERROR, size, label, how)
 
-    def joint(self, outer: Quadrature | Mixture, effort: int) -> JointPosterior:
-        return GroupedPosterior(self.marginal, outer, FIRST_DRAWS << effort)
+    def joint(self, outer: Quadrature) -> JointPosterior:
+        return GroupedPosterior(self.marginal, outer, FIRST_DRAWS)
 
-    def draws_of(self, posterior: JointPosterior) -> tuple[Sample, Array] | None:
-        shared = self.marginal.split.scalar_groups == MANY_GROUPS
-        return (posterior.shape_sample(self.full), shared) if shared.any() else None
+    def scatter(self, posterior: GroupedPosterior) -> Iterator[Finding]:
+        if not posterior.shared.any():
+            yield Finding(Check.DRAWS, 0.0)
+            return
+        sample = posterior.shape_sample
+        moments = weighted.moments([sample])
+        # A zero sd leaves out the scalars that do not rest on the draws.
+        moments = moments._replace(sd=np.where(posterior.shared, moments.sd, 0))
+        scatter = Scatter.of(self.full, _Given(sample), moments, np.ones(len(sample.weights), bool))
+        yield scatter.error(Check.DRAWS)
+        yield scatter.far_points()
+
+    def enlarged(self, posterior: GroupedPosterior, factor: float) -> JointPosterior | None:
+        rows = 2 * posterior.rows
+        left = self.budget - self.full.evaluations
+        if rows > min(
+            MOST_DRAWS,
+            MOST_ELEMENTS // self.full.layout.size,
+            left // self.marginal.evaluations_each,
+        ):
+            return None
+        return GroupedPosterior(self.marginal, posterior.outer, rows)
+
+    def around(self, posterior: GroupedPosterior) -> Iterator[Finding]:
+        home = self.marginal.summits(self.centre)
+        yield group_modes(self.marginal, home)
+        yield group_tails(self.marginal, home, posterior.moments(self.full))
 
 
 def _tilt(gaps: Array) -> float:

@@ -2,74 +2,48 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
-from bayesbench.core.gaussians import Mixture
-from bayesbench.core.posteriors import Posterior, Quadrature
+from bayesbench.core.posteriors import Quadrature, WeightedPoints
 from bayesbench.latent.joint import JointPosterior
-from bayesbench.latent.marginal import Precision, marginalise
-from bayesbench.latent.outer_search import LinearGuess, find_outer_modes, polished
-from bayesbench.latent.split import Split
+from bayesbench.latent.marginal import Marginal
+from bayesbench.latent.outer_search import polished
+from bayesbench.methods.nesting.outer import axis_probes, prepared
 from bayesbench.methods.refinement import rising
-from bayesbench.model.target import Target
-from bayesbench.numerics import Array, weighted
+from bayesbench.numerics import Array, sobol
 from bayesbench.numerics.weighted import Sample
-from bayesbench.search.modes import Survey, with_summits
-from bayesbench.verdict.inner import inner_modes, inner_tails
+from bayesbench.search.modes import with_summits
 from bayesbench.verdict.thresholds import TRUSTED_ERROR
 from bayesbench.verdict.trust import examined, failed, fails
-from bayesbench.verdict.weights import Scatter
 
 # Outer points are dear, so product rules give way to Sobol points sooner, and those start fewer.
-LARGEST_PRODUCT, FIRST_POINTS = 400, 256
-# In sds. The warm start and the inner order are fitted this far from the mode along each axis.
-PROBE_RADIUS = 2.0
+LARGEST_PRODUCT, FIRST_POINTS = 700, 256
 
 
-class _Given(Posterior):
-    def __init__(self, sample: Sample) -> None:
-        self._sample = sample
-
-    def sample(self, target: object) -> Sample:
-        return self._sample
-
-
-class Nesting:
+class Nesting[M: Marginal]:
     """Subclasses settle `marginal`'s precision and leave their `findings` on it."""
 
-    def __init__(self, full: Target, split: Split, tolerance: float, budget: int) -> None:
-        self.full, self.tolerance, self.budget = full, tolerance, budget
-        self.marginal = marginalise(full, split, Precision())
+    def __init__(self, marginal: M, tolerance: float, budget: int) -> None:
+        self.full, self.tolerance, self.budget = marginal.full, tolerance, budget
         self.findings: list[Finding] = []
-        self.diagnostics: dict[str, object] = {"latent": list(split.latent)}
-        self.survey = Survey([], 0)
-        if self.marginal.dim:
-            self.survey = find_outer_modes(self.marginal)
-            points = self.axis_probes()
-            summits = self.marginal.summits(points)
-            if (found := np.isfinite(summits.heights)).any():
-                frame = self.survey.modes[0].frame
-                guess = LinearGuess.through(frame, points[found], summits.centres[found])
-                self.marginal = self.marginal.at(guess)
-        if full.context.best is None and full.context.max_seconds is not None:
-            frames = [mode.frame for mode in self.survey.modes[:1]]
-            first = Mixture(frames, np.ones(1)) if frames else _lone_point()
-            full.context.best = Answer(self.joint(first, 0), forms=[Form.NESTED])
+        self.diagnostics: dict[str, object] = {"latent": list(marginal.split.latent)}
+        self.marginal, self.survey = prepared(marginal)
+        context = marginal.context
+        if context.best is None and context.max_seconds is not None:
+            first = _lone_point()
+            for mode in self.survey.modes[:1]:
+                standard = sobol.normal(FIRST_POINTS // 2, marginal.dim, context.stream())
+                first = WeightedPoints(mode.frame.place(standard))
+            context.best = Answer(self.joint(first), forms=[Form.NESTED])
 
     @property
     def centre(self) -> Array:
-        return self.axis_probes()[:1]
-
-    def axis_probes(self) -> Array:
-        """The main mode, and a point on each side of it along each axis."""
-        if not self.marginal.dim:
-            return np.empty((1, 0))
-        axes = PROBE_RADIUS * np.eye(self.marginal.dim)
-        return self.survey.modes[0].frame.place(np.concatenate([axes[:1] * 0, axes, -axes]))
+        return axis_probes(self.survey)[:1]
 
     def recentre(self) -> None:
         """The search was of Laplace's marginal. A better inner integral moves the mode."""
@@ -90,12 +64,20 @@ class Nesting:
     def pilot(self) -> int:
         return max(64, 1 << (24 * self.marginal.dim).bit_length())
 
-    def joint(self, outer: Quadrature | Mixture, effort: int) -> JointPosterior:
-        """`effort` counts the doublings of the number of draws."""
+    def joint(self, outer: Quadrature) -> JointPosterior:
+        """With the fewest draws that may serve."""
         raise NotImplementedError
 
-    def draws_of(self, posterior: JointPosterior) -> tuple[Sample, Array] | None:
-        """The draws that some moments rest on, and which moments."""
+    def scatter(self, posterior: Any) -> Iterator[Finding]:
+        """Of the draws that some moments rest on."""
+        raise NotImplementedError
+
+    def enlarged(self, posterior: Any, factor: float) -> JointPosterior | None:
+        """With up to `factor` times the draws. None if no more are affordable."""
+        raise NotImplementedError
+
+    def around(self, posterior: Any) -> Iterator[Finding]:
+        """Of what lies beyond the inner points."""
         raise NotImplementedError
 
     def answer(self) -> Answer | None:
@@ -119,16 +101,16 @@ class Nesting:
 
         def keep(outer: Answer) -> None:
             if context.max_seconds is not None:
-                context.best = self._with_latent(outer, 0)
+                context.best = self._with_latent(outer)
 
         outer = rising.first_within(rising.rising(marginal, self.survey, effort), tolerance, keep)
         return outer and self.completed(outer)
 
-    def _with_latent(self, outer: Answer, effort: int) -> Answer:
+    def _with_latent(self, outer: Answer) -> Answer:
         assert isinstance(outer.posterior, Quadrature)
         return replace(
             outer,
-            posterior=self.joint(outer.posterior, effort),
+            posterior=self.joint(outer.posterior),
             forms=[*outer.forms, Form.NESTED],
             findings=[*self.findings, *outer.findings],
         ).noting(
@@ -139,39 +121,16 @@ class Nesting:
         """The answer for all the variables, from that for the outer ones."""
         context = self.full.context
         context.announce("drawing the latent variables")
-        for effort in range(self.most_doublings + 1):
-            answer, before = self._with_latent(outer, effort), context.evaluations
-            if failed(answer):
-                return answer
-            context.best = answer
-            assert isinstance(answer.posterior, JointPosterior)
-            answer = answer.noting(*self._scatter(answer.posterior))
-            affordable = 3 * context.evaluations - 2 * before <= self.budget
-            if answer.size_of(Check.DRAWS) <= self.tolerance or not affordable:
-                break
-        return examined(answer, self._around(answer.posterior))
-
-    @property
-    def most_doublings(self) -> int:
-        """Of the draws, within a bound on the memory that they take."""
-        return int(np.clip(np.log2(2**13 / self.full.layout.size) // 1, 0, 4))
-
-    def _scatter(self, posterior: JointPosterior) -> Iterator[Finding]:
-        if (drawn := self.draws_of(posterior)) is None:
-            yield Finding(Check.DRAWS, 0.0)
-            return
-        sample, among = drawn
-        moments = weighted.moments([sample])
-        # A zero sd leaves out the scalars that do not rest on the draws.
-        moments = moments._replace(sd=np.where(among, moments.sd, 0))
-        scatter = Scatter.of(self.full, _Given(sample), moments, np.ones(len(sample.weights), bool))
-        yield scatter.error(Check.DRAWS)
-        yield scatter.far_points()
-
-    def _around(self, posterior: Posterior) -> Iterator[Finding]:
-        home = self.marginal.summits(self.centre)
-        yield inner_modes(self.marginal, self.centre, home)
-        yield inner_tails(self.marginal, self.centre, home, posterior.moments(self.full))
+        bare = self._with_latent(outer)
+        if failed(bare):
+            return bare
+        context.best, posterior = bare, bare.posterior
+        while True:
+            answer = replace(bare, posterior=posterior).noting(*self.scatter(posterior))
+            factor = (answer.size_of(Check.DRAWS) / self.tolerance) ** 2
+            if factor <= 1 or (larger := self.enlarged(posterior, factor)) is None:
+                return examined(answer, self.around(posterior))
+            context.best, posterior = answer, larger
 
 
 def _lone_point() -> Quadrature:

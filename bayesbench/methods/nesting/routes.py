@@ -9,7 +9,7 @@ from bayesbench.methods.nesting.groups import Groups
 from bayesbench.methods.nesting.inner import Nesting
 from bayesbench.model.target import Target
 
-# Past this size a dense factorisation at each outer point costs more than looking for groups.
+# In a larger field the errors of many groups add up, so that Laplace's method seldom serves.
 SMALL_FIELD = 150
 # Groups leave intercepts and slopes outside. With at most this many, the outer rule stays small.
 FEW_OUTER = 3
@@ -20,29 +20,34 @@ def nestings(
 ) -> Iterator[Nesting]:
     """Each way to integrate the latent variables, the most promising first.
 
-    A small Gaussian field comes first, as its outer posterior has the fewest dimensions. Groups
-    come first where they are many or not Gaussian, or where the field's Gaussians prove poor.
+    A field comes first if it is exactly Gaussian, or small with a Gaussian prior, as its outer
+    posterior has the fewest dimensions. Groups come first where they are many or not Gaussian, or
+    where the field's Gaussians prove poor.
     """
-    field: Split | None = None
+    tried = False
+
+    def groups(few_outer: bool) -> Iterator[Nesting]:
+        nonlocal tried
+        split = None if tried else find_groups(target, latent)
+        if split is not None and (len(split.outer) <= FEW_OUTER or not few_outer):
+            tried = True
+            yield Groups(target, split, tolerance, budget, None)
+
     try:
-        field = find_field(target, latent)
+        split = find_field(target, latent)
+        if not _suits_a_field(target, split):
+            yield from groups(few_outer=True)
+        field = Field(target, split, tolerance, budget)
     except NotApplicable:
-        if find_groups(target, latent) is None:
+        yield from groups(few_outer=False)
+        if not tried:
             raise
+        return
+    if field.sampler.burn_in or not field.sound:
+        yield from groups(few_outer=field.sound)
+    yield field
 
-    def groups_first() -> Split | None:
-        groups = find_groups(target, latent)
-        return groups if groups and (field is None or len(groups.outer) <= FEW_OUTER) else None
 
-    gaussian = field is not None and set(field.latent) <= set(structure_of(target).gaussian)
-    small = field is not None and field.blocks.size <= SMALL_FIELD
-    groups = None if gaussian and small else groups_first()
-    if groups is not None:
-        yield Groups(target, groups, tolerance, budget, None)
-    if field is not None:
-        nesting = Field(target, field, tolerance, budget)
-        if groups is None and (nesting.sampler.burn_in or not nesting.sound):
-            groups = groups_first() if nesting.sound else find_groups(target, latent)
-            if groups is not None:
-                yield Groups(target, groups, tolerance, budget, None)
-        yield nesting
+def _suits_a_field(target: Target, split: Split) -> bool:
+    gaussian = set(split.latent) <= set(structure_of(target).gaussian)
+    return split.quadratic or (gaussian and split.blocks.size <= SMALL_FIELD)

@@ -1,0 +1,1 @@
+"""Sparse symmetric matrices: their patterns in SciPy, and their factors in JAX."""

@@ -1,0 +1,111 @@
+"""Checks of a latent field at one outer point, and of the draws behind its moments."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesbench.core.findings import Check, Finding
+from bayesbench.latent.field_draws import FieldPosterior
+from bayesbench.latent.field_marginal import FieldMarginal
+from bayesbench.numerics import Array, product
+from bayesbench.numerics.blocks import FieldSummits
+from bayesbench.numerics.pareto import pareto_k
+from bayesbench.numerics.weighted import Moments
+from bayesbench.search.modes import USUAL_STARTS
+from bayesbench.verdict import thresholds as limit
+from bayesbench.verdict.comparison import promised, worst_of
+from bayesbench.verdict.groups import NO_INNER_MODE, RIVAL_ARRIVED
+from bayesbench.verdict.rays import NOTHING, log_variance_density, share_beyond
+
+# Doubles in one batch of rays.
+BATCH_ELEMENTS = 2**20
+
+
+def field_modes(marginal: FieldMarginal, home: FieldSummits) -> Finding:
+    """Climbs from a spread of starts, and from the mode's mirror images, should all meet."""
+    if np.isinf(home.heights[0]):
+        return NO_INNER_MODE
+    if marginal.split.quadratic:
+        return Finding(Check.INNER_MODE, 0)
+    field, centre = marginal.field, home.centres
+    starts = field.part_of(marginal.full.starts[1 : USUAL_STARTS - 2])
+    starts, rivals = np.concatenate([starts, -centre, centre[:, ::-1]]), 0
+    for rows in marginal.batches(len(starts)):
+        outer = np.repeat(home.outer, len(starts[rows]), axis=0)
+        others = field.summits(outer, starts[rows], RIVAL_ARRIVED, -np.inf)
+        # In conditional sds, which are the shortest: a climb that only stopped early is nearer.
+        apart = (np.square(others.centres - centre) * home.bends).max(axis=1)
+        heavy = others.log_integrals > home.log_integrals - limit.RIVAL_DEPTH
+        for row in np.flatnonzero(heavy & (apart > limit.RIVAL_DISTANCE**2)):
+            again = field.summits(home.outer, others.centres[[row]], RIVAL_ARRIVED**4, -np.inf)
+            gap = np.square(again.centres - centre) * home.bends
+            rivals += int(gap.max() > limit.RIVAL_DISTANCE**2)
+    return Finding(Check.INNER_MODE, min(rivals, 1))
+
+
+def field_tails(marginal: FieldMarginal, home: FieldSummits, moments: Moments) -> Finding:
+    """Two rays follow a coordinate each way: alone, and with the others' conditional means."""
+    field, full = marginal.field, marginal.full
+    among = promised(full, moments) & (marginal.split.scalar_groups >= 0)
+    level = full.log_density(field.join(home.outer, home.centres))
+
+    def profile(offsets: Array) -> Array:
+        points = field.join(home.outer, home.centres + offsets)
+        heights, logs = (
+            full.log_density(points) - level,
+            np.full((len(points), len(among)), NOTHING),
+        )
+        if (alive := heights > NOTHING).any():
+            with np.errstate(all="ignore"):
+                squares = np.square((full.scalars(points[alive]) - moments.mean) / moments.sd)
+            logs[alive] = log_variance_density(heights[alive, None], squares, among)
+        return logs
+
+    missed, size = np.zeros(len(among)), home.centres.shape[1]
+    chosen = _suspects(marginal, home)
+    for part in product.batches(len(chosen), max(16, BATCH_ELEMENTS // size)):
+        axes = (chosen[part, None] == np.arange(size)) * 1.0
+        columns = field.dispersed(home, axes)[0]
+        sds = np.sqrt((columns * axes).sum(axis=1, keepdims=True))
+        rays = np.concatenate([columns / sds, -columns / sds, axes * sds, -axes * sds])
+        missed = np.maximum(missed, share_beyond(profile, rays, limit.FIELD_REACH, len(among)))
+    return worst_of(Check.INNER_TAILS, full, missed, among)
+
+
+def _suspects(marginal: FieldMarginal, home: FieldSummits) -> Array:
+    """Every coordinate, or in a large field those whose curvature falls most away from the mode.
+
+    A ray costs a pass over the whole field, while one pass shows the curvature of all of them.
+    """
+    field, size = marginal.field, home.centres.shape[1]
+    if size <= limit.ALL_RAYS:
+        return np.arange(size)
+    noise = np.random.default_rng(marginal.context.stream(7)).choice([-1, 1], (2, size))
+    moves = field.dispersed(home, noise * np.sqrt(home.bends))[0]
+    moves = np.multiply.outer(limit.SCREENING_RADII, np.concatenate([moves, -moves]))
+    bends = field.bends_at(home.outer, home.centres + moves.reshape(-1, size))
+    falls = np.where(bends == 0, 1, bends / home.bends).min(axis=0)
+    return np.argsort(falls, kind="stable")[: limit.SUSPECT_RAYS]
+
+
+def field_scatter(posterior: FieldPosterior) -> Iterator[Finding]:
+    full, (moments, errors, _) = posterior.marginal.full, posterior.estimate
+    among = promised(full, moments) & ~posterior.is_outer
+    multiple = limit.TRUSTED_ERROR / limit.TRUSTED_STANDARD_ERROR
+    yield worst_of(
+        Check.DRAWS, full, multiple * errors, among, f"which is {multiple:g} standard errors"
+    )
+
+    # The Pareto shape of the terms of the variance that rests most on one draw.
+    found = posterior.tally
+    count = found.draws[0].size
+    with np.errstate(all="ignore"):
+        farthest = np.maximum(found.draws.max(axis=2), -found.draws.min(axis=2)).astype(float)
+        shares = (farthest**2 * found.weights).max(axis=1) / found.draws.shape[2] / moments.sd**2
+        suspect = int(np.argmax(np.where(among, np.nan_to_num(shares), 0)))
+        terms = 2 * np.log(np.abs(found.draws[suspect])) + np.log(found.weights)[:, None]
+    telling = among[suspect] and shares[suspect] > max(
+        2 * limit.TELLING_SHARE, limit.TELLING_SQUARE / count
+    )
+    shape = pareto_k(terms.astype(float).ravel()) if telling else -np.inf
+    yield Finding(Check.FAR_POINTS, shape, full.labels[suspect])
