@@ -1,0 +1,58 @@
+"""A stationary AR(1) behind a series: the model's part, and the answer by a grid filter."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pymc as pm
+from scipy import special, stats
+
+from bayesbench.cases.common.outer_grid import log_half_normal, over_grid
+from bayesbench.numerics import Array
+
+LEVEL_SD, STEP_SD = 2.0, 1.0
+# The states are this far apart at most, in sds of a step, and reach this far, in stationary sds.
+SPACING, REACH = 0.6, 6.0
+
+
+def hidden_state(length: int, centred: bool) -> Any:
+    level, rho = pm.Normal("level", 0, LEVEL_SD), pm.Uniform("rho", -1, 1)
+    sigma = pm.HalfNormal("sigma", STEP_SD)
+    step = sigma if centred else 1.0
+    first = pm.Normal.dist(0, step / pm.math.sqrt(1 - rho**2))
+    swing = pm.AR("swing", rho=[rho], sigma=step, init_dist=first, shape=length)
+    return pm.Deterministic("state", level + (swing if centred else sigma * swing))
+
+
+def filtered_answer(log_likelihoods: Callable[[Array], Array], nodes: int) -> dict[str, Any]:
+    """`log_likelihoods` takes a grid of states, and gives a row for each time."""
+
+    def given(point: Array, moments: bool) -> tuple[float, Array, Array]:
+        level, rho, sigma = point[0], np.tanh(point[1] / 2), np.exp(point[2])
+        spread = sigma / np.sqrt(1 - rho**2)
+        half = np.ceil(REACH * spread / (SPACING * sigma))
+        swings = np.arange(-half, half + 1) * SPACING * sigma
+        moves = stats.norm.pdf(swings, rho * swings[:, None], sigma) * SPACING * sigma
+        logs = log_likelihoods(level + swings)
+        fits = np.exp(logs - logs.max(axis=1, keepdims=True))
+        ahead, totals = stats.norm.pdf(swings, 0, spread) * SPACING * sigma, np.empty(len(fits))
+        filtered = np.empty(fits.shape)
+        for time, fit in enumerate(fits):
+            totals[time] = ahead @ fit
+            filtered[time] = ahead * fit / totals[time]
+            ahead = filtered[time] @ moves
+        prior = stats.norm.logpdf(level, 0, LEVEL_SD) + log_half_normal(point[2:], STEP_SD)
+        prior += special.log_expit(point[1]) + special.log_expit(-point[1])
+        behind = np.ones(len(swings))
+        for time in range(len(fits) - 1, 0, -1) if moments else ():
+            behind = moves @ (fits[time] * behind) / totals[time]
+            filtered[time - 1] *= behind
+        mean = filtered @ swings
+        means, variances = (
+            np.r_[level + mean, level, rho, sigma],
+            np.r_[filtered @ swings**2 - mean**2, 0, 0, 0],
+        )
+        return float(np.log(totals).sum() + logs.max(axis=1).sum() + prior), means, variances
+
+    labels = [f"state[{time}]" for time in range(len(log_likelihoods(np.zeros(1))))]
+    return over_grid(given, [0.0, 3.0, -1.5], [nodes] * 3, [*labels, "level", "rho", "sigma"])

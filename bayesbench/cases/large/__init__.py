@@ -1,0 +1,1 @@
+"""Models with thousands of crossed, spatial or temporal effects."""

@@ -1,0 +1,30 @@
+import numpy as np
+import pymc as pm
+from scipy import special
+
+import bayesbench as bb
+from bayesbench.cases.large import counts
+
+
+def test_counts_over_a_long_chain_match_the_grid_filter():
+    truth = counts.exact(length=1100)
+    fit = bb.approximate(counts.model(length=1100), variables=counts.VARIABLES)
+    found = fit.summary().loc[list(truth["mean"])]
+    mean, sd = (np.array(list(truth[column].values())) for column in ("mean", "sd"))
+    assert fit.trusted, fit.reason
+    assert np.abs((found["mean"] - mean) / sd).max() < 0.05
+    assert np.abs(found["sd"] / sd - 1).max() < 0.05
+
+
+def test_rare_binary_outcomes_with_a_large_variance_are_doubted():
+    rng, people, items = np.random.default_rng(0), 1200, 30
+    person, item = np.repeat(np.arange(people), 2), rng.integers(items, size=2 * people)
+    logits = -5 + rng.normal(0, 4, people)[person] + rng.normal(0, 1, items)[item]
+    with pm.Model() as model:
+        u = pm.Normal("u", 0, pm.HalfNormal("sd", 5), shape=people)
+        v = pm.Normal("v", shape=items)
+        y = rng.random(len(logits)) < special.expit(logits)
+        pm.Bernoulli("y", logit_p=pm.Normal("base", 0, 5) + u[person] + v[item], observed=y)
+    fit = bb.approximate(model, max_evaluations=50_000)
+    assert fit.diagnostics["sparse"]
+    assert "inner_error" in [doubt.code for doubt in fit.doubts]
