@@ -25,8 +25,7 @@ def other_modes(main: Mode, left_out: Sequence[Mode]) -> Finding:
             flaw = f"The density is higher away from the mode. {mode.flaw}"
             return Finding.failed(Check.OTHER_MODE, flaw)
     masses = np.exp(np.minimum([mode.log_mass - main.log_mass for mode in left_out], 500))
-    leverages = [
-        1 + min(float(main.squared_distance(mode.frame.centre)), 1e50) for mode in left_out
-    ]
+    distances = [main.squared_distance(mode.frame.centre) for mode in left_out]
+    leverages = 1 + np.minimum(distances, 1e50)
     share = masses.sum() / (1 + masses.sum())
     return Finding(Check.OTHER_MODE, float(masses @ leverages), how=f"{100 * share:.2g}%")

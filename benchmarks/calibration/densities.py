@@ -35,7 +35,8 @@ def binomial_logit(y: Any, n: Any, logit: Any) -> Array:
 
 def rising(base: Any, count: Any) -> Array:
     """log Gamma(base + count) - log Gamma(base), summed so that a huge base loses no digits."""
-    return sum(np.log(base + step) * (step < count) for step in range(count.max() + 1))
+    terms = (np.log(base + step) * (step < count) for step in range(count.max() + 1))
+    return sum(terms, np.zeros(()))
 
 
 def mixture(weight: Any, first: Any, second: Any) -> Array:

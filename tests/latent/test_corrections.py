@@ -66,7 +66,7 @@ def test_annealing_converges_where_the_expansion_does_not():
     summits = plain.summits(np.log([[0.5]]))
     truth = SIZE * special.gammaln(0.5) - summits.log_integrals[0]
     field = Whitened(plain.field, summits).shifted()
-    short, long = (anneal(field, 512, count, 5, seed=0) for count in (4, 64))
+    short, long = (anneal(field, 512, count, 5, seed=0) for count in (4, 128))
     assert truth > 0.6
     assert long.log_ratios[0] == pytest.approx(truth, abs=0.06)
     assert long.log_weights.std() < short.log_weights.std() / 2

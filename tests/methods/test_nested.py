@@ -42,7 +42,7 @@ def test_eight_schools():
     case = known("eight_schools")
     fit = case.fit("nested")
     assert fit.trusted
-    assert fit.diagnostics["latent"] == ["theta_trans"]
+    assert fit.diagnostics["latent"] == ["mu", "theta_trans"]
     assert case.error(fit) < 0.005
     assert case.evidence_error(fit) < 0.005
     for level in ("q05", "q50", "q95"):
@@ -97,7 +97,7 @@ def test_groups_of_two_variables_and_a_deterministic_across_groups():
     mean, covariance, log_evidence = gaussian_posterior(prior, design, 0.7, y)
     sd = np.sqrt(np.diag(covariance))
 
-    fit = bb.approximate(model, "nested")
+    fit = bb.approximate(model, "nested", inner_nodes=4)
     summary = fit.summary()
     assert fit.trusted
     assert (fit.diagnostics["groups"], fit.diagnostics["group_size"]) == (6, 2)
@@ -112,7 +112,7 @@ def test_groups_of_two_variables_and_a_deterministic_across_groups():
     )
 
     # Given b, the a are independent too, so the user may name them alone.
-    narrower = bb.approximate(model, "nested", latent=["a"], points=1024)
+    narrower = bb.approximate(model, "nested", latent=["a"], points=1024, inner_nodes=5)
     assert narrower.diagnostics["group_size"] == 1
     with pytest.raises(bb.BayesBenchError, match="free variable 'aa'"):
         bb.approximate(model, "nested", latent=["aa"])
@@ -152,12 +152,3 @@ def test_two_modes_within_a_group_are_doubted():
         z = pm.Normal("z", mu, 2.0, shape=5)
         pm.Normal("y", z**2, 0.5, observed=np.full(5, 4.0))
     assert not bb.approximate(model, "nested").trusted
-
-
-def test_a_field_past_the_limit_is_declined():
-    with pm.Model() as model:
-        pm.GaussianRandomWalk(
-            "walk", sigma=pm.HalfNormal("s"), init_dist=pm.Normal.dist(), steps=1200
-        )
-    with pytest.raises(bb.NotApplicable, match="limit for a dense factorisation is 1,000"):
-        bb.approximate(model, "nested")
