@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import bayesbench as bb
+from bayesbench.model.from_bambi import source_of
 
 bambi = pytest.importorskip("bambi")
 models = pytest.importorskip("tests.formulas.models")
@@ -54,8 +55,7 @@ def test_loo_is_that_of_nuts(grouped):
 
 def test_the_model_inside_gets_a_warning(grouped):
     with pytest.warns(bb.BayesBenchWarning, match="Pass the Bambi model"):
-        with pytest.raises(bb.BayesBenchError, match="Unknown variable"):
-            bb.approximate(grouped[0].backend.model, variables="none")
+        source_of(grouped[0].backend.model)
 
 
 @pytest.mark.parametrize("name", models.FORMULAS)
