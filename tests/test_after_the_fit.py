@@ -16,6 +16,7 @@ import pytest
 from scipy import integrate, stats
 
 import bayesbench as bb
+from bayesbench.core import posteriors
 from bayesbench.fit import draws as streams
 from benchmarks.calibration import tuning
 from benchmarks.calibration.truths import cached_truth
@@ -63,7 +64,6 @@ def normal_posterior(y):
 @pytest.mark.parametrize(
     "method", ["auto", "importance", "grid", "sparse_grid", "monte_carlo", "bayesian_quadrature"]
 )
-@pytest.mark.filterwarnings("ignore:This fit is not trusted")
 def test_a_probability_and_a_far_quantile_are_right(model, method):
     fit = bb.approximate(model, method)
     assert fit.expect(better) == pytest.approx(TREATED_IS_BETTER, abs=0.005)
@@ -245,3 +245,31 @@ def test_a_trusted_rule_has_the_quantiles_and_draws_of_a_curved_posterior(curved
     errors = (table[["q05", "q50", "q95"]] - np.array(true.quantiles)).abs().div(true.sd, axis=0)
     assert errors.max(axis=None) < 0.1
     assert fit.to_datatree().posterior.attrs["effective_draws"] > 3600
+
+
+@pytest.mark.parametrize("method", ["auto", "importance"])
+def test_too_many_scalars_to_hold_keep_their_quantiles(model, method, monkeypatch):
+    monkeypatch.setattr(posteriors, "LARGEST_SAMPLE", 512)
+    for seed in range(6):
+        fit = bb.approximate(model, method, seed=seed)
+        assert fit.trusted, fit.reason
+        found = fit.summary().loc["p[treated]", ["q05", "q95"]]
+        np.testing.assert_allclose(found, TREATED.ppf([0.05, 0.95]), atol=0.1 * TREATED.std())
+
+
+def test_a_fit_without_draws_is_saved_with_its_summary(model):
+    fit = bb.approximate(model, "tierney_kadane")
+    loaded = pickle.loads(pickle.dumps(fit))
+    pd.testing.assert_frame_equal(loaded.summary(), fit.summary())
+    assert loaded.summary(quantiles=[0.995])["q99.5"].isna().all()
+    with pytest.raises(bb.NotApplicable, match="no draws"):
+        loaded.to_datatree()
+
+
+def test_draws_that_share_a_variable_are_worth_its_distinct_values():
+    with pm.Model() as model:
+        pm.Normal("x", 0, pm.HalfNormal("scale"))
+    draws = bb.Draws({"x": np.arange(4000), "scale": 1 + np.arange(4000) // 100})
+    with pytest.warns(bb.BayesBenchWarning, match="not trusted"):
+        tree = bb.approximate(model, lambda target: draws).to_datatree()
+    assert tree.posterior.attrs["effective_draws"] == 40

@@ -13,6 +13,14 @@ from bayesbench.numerics.weighted import Moments, Sample
 
 # Doubles in a sample of scalars, past which it is thinned to bound memory.
 LARGEST_SAMPLE = 2**24
+# So many independent rows leave a normal's 5% quantile a standard error of 0.033 sd.
+QUANTILE_ROWS = 4096
+
+
+def most_rows(target: Density) -> int:
+    return max(256, LARGEST_SAMPLE // target.layout.size)
+
+
 # The moments and several checks each pass over a rule, whose scalars are kept up to this size.
 LARGEST_KEPT_RULE = 2**14
 
@@ -84,6 +92,7 @@ class Quadrature(Posterior):
         fresh: Callable[[int, int], Sample] | None = None,
     ) -> None:
         self.points, self.weights, self.smooth, self.fresh = points, weights, smooth, fresh
+        self._dense: Sample | None = None
         self._sample: Sample | None = None
         self._rule: Sample | None = None
         self._moments: Moments | None = None
@@ -102,22 +111,41 @@ class Quadrature(Posterior):
             self._moments = super().moments(target)
         return self._moments
 
+    def dense(self, target: Density) -> Sample:
+        """The weighted points of R^d behind the quantiles."""
+        if self._dense is None:
+            assert self.smooth is not None
+            self._dense = self.smooth(target.context.stream(2))
+        return self._dense
+
+    def renew_dense(self, target: Density, count: int) -> None:
+        """From now on `count` fresh points give the quantiles."""
+        self._dense, self._sample = self.fresh_points(count, target.context.stream(2)), None
+
+    def is_thinned(self, target: Density) -> bool:
+        """Whether the scalars at all the dense points would take too much memory."""
+        return self.smooth is not None and len(self.dense(target).weights) > most_rows(target)
+
+    def _thinned(self, target: Density, parts: int) -> Iterator[Sample]:
+        dense, most = self.dense(target), most_rows(target)
+        picks = weighted.resample(dense.weights, parts * most, target.context.stream(2))
+        for rows in picks.reshape(parts, most):
+            yield target.sample_at(dense.values[rows], np.full(most, 1 / most))
+
     def sample(self, target: Density) -> Sample | None:
-        if self._sample is None and self.smooth is not None:
-            seed = target.context.stream(2)
-            dense = self.smooth(seed)
-            points, weights = dense.values, dense.weights
-            if len(weights) > (most := max(256, LARGEST_SAMPLE // target.layout.size)):
-                points, weights = (
-                    points[weighted.resample(weights, most, seed)],
-                    np.full(most, 1 / most),
-                )
-            self._sample = target.sample_at(points, weights)
+        if self._sample is None and self.is_thinned(target):
+            [self._sample] = self._thinned(target, 1)
+        elif self._sample is None and self.smooth is not None:
+            dense = self.dense(target)
+            self._sample = target.sample_at(dense.values, dense.weights)
         return self._sample
 
-    def renew_sample(self, target: Density, count: int) -> None:
-        """From now on `count` fresh rows give the quantiles."""
-        self._sample = self.draws(target, count, target.context.stream(2))
+    def quantiles(self, target: Density, probabilities: Array) -> Array:
+        """One thinned sample may be too small for the promise. Several are then averaged."""
+        if not self.is_thinned(target) or most_rows(target) >= QUANTILE_ROWS:
+            return super().quantiles(target, probabilities)
+        parts = self._thinned(target, -(-QUANTILE_ROWS // most_rows(target)))
+        return np.mean([weighted.quantiles(part, probabilities) for part in parts], axis=0)
 
     def fresh_points(self, count: int, seed: int) -> Sample:
         """`count` weighted points of R^d. Some weights may be zero."""

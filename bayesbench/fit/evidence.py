@@ -1,9 +1,12 @@
 """Puts the question of a fit's evidence to the verdict, with more work where it needs that."""
 
 from bayesbench.core.errors import BayesBenchError
-from bayesbench.methods.refinement.fixed import by_importance
+from bayesbench.importance.student_mixture import adapt, proposal_at
+from bayesbench.methods.refinement.fixed import ADAPTATION_ROUNDS, pilot_size
 from bayesbench.model.normalised import prior_is_normalised
 from bayesbench.model.snapshot import Snapshot
+from bayesbench.model.target import Target
+from bayesbench.numerics import Array
 from bayesbench.search.modes import find_modes
 from bayesbench.verdict.evidence import error_against, is_small
 
@@ -23,7 +26,17 @@ def evidence_holds(snapshot: Snapshot, log_evidence: float | None, error: float)
             return is_small(error)
         try:
             with target.running_method():
-                control = by_importance(target, find_modes(target), CONTROL_POINTS)
+                log_ratios = _control(target)
         except BayesBenchError:
             return False
-    return is_small(error_against(log_evidence, control))
+    return is_small(error_against(log_evidence, log_ratios))
+
+
+def _control(target: Target) -> Array:
+    """Log weights of an importance sample. It needs no scalars, of which there may be very many."""
+    stream = target.context.stream
+    first = proposal_at(target, find_modes(target).modes)
+    pilot = max(pilot_size(target.dim), CONTROL_POINTS // 4)
+    proposal = adapt(target.log_density, first, pilot, ADAPTATION_ROUNDS, stream(100))
+    points, log_proposal = proposal.draw(CONTROL_POINTS, stream(99))
+    return target.log_density(points) - log_proposal

@@ -25,6 +25,8 @@ class Origin(Protocol):
 
     coords: Mapping[str, Sequence[Any]]
     dims: Mapping[str, Sequence[str | None]]
+    # The free variables that have a density, and so repeat no value by chance.
+    continuous: list[str]
 
     def restored(self) -> AbstractContextManager[None]: ...
 
@@ -57,6 +59,7 @@ def datatree(
     with origin.restored():
         rows, effective = stream.equal_rows(shape[0] * shape[1])
     draws = stream.scalars.layout.split(rows.reshape(*shape, -1))
+    effective = min([effective, *(_worth(draws[name]) for name in origin.continuous)])
     for name, dtype in origin.dtypes().items():
         if np.isfinite(draws[name]).all():  # a user's method may leave a variable out
             draws[name] = draws[name].round().astype(dtype)
@@ -70,6 +73,16 @@ def datatree(
     if effective < LEAST_WORTH * len(rows) and attrs["trusted"]:
         warn(f"These {len(rows):,} draws repeat, and are worth {effective:,.0f} distinct ones.")
     return xr.DataTree.from_dict(groups)
+
+
+def _worth(draws: Array) -> float:
+    """Rows that differ may still share a variable, as draws of a field share its scale."""
+    count = draws.shape[0] * draws.shape[1]
+    # A few entries are tried, since some are constant, as on the diagonal of a correlation matrix.
+    entries = draws.reshape(count, -1)[:, :4].T
+    tallies = [np.unique(entry, return_counts=True)[1] for entry in entries]
+    worths = [count**2 / float(tally @ tally) for tally in tallies if len(tally) > 1]
+    return max(worths, default=float(count))
 
 
 def dataset_of(

@@ -24,6 +24,7 @@ class LoadedModel:
     dims: Mapping[str, Sequence[str | None]]
     groups: dict[str, dict[str, Array]]
     whole: dict[str, str]
+    continuous: list[str]
     cost: int = 1
 
     def restored(self) -> AbstractContextManager[None]:
@@ -56,6 +57,10 @@ class LoadedPosterior(Posterior):
 
     def moments(self, target: Density) -> Moments:
         return Moments(self.table[:, 0], self.table[:, 1])
+
+    def exact_tails(self, target: Density) -> Array:
+        """Without rows there is nothing to refine, and an unsaved quantile is NaN."""
+        return np.full(len(self.table), not len(self.rows))
 
     def quantiles(self, target: Density, probabilities: Array) -> Array:
         result = super().quantiles(target, probabilities)

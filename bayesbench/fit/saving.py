@@ -5,6 +5,7 @@ import json
 import zipfile
 from collections.abc import Sequence
 from dataclasses import asdict
+from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any, cast
@@ -50,6 +51,7 @@ class Header(BaseModel):
     dims: dict[str, list[str | None]]
     dtypes: dict[str, str]
     hidden: tuple[str, ...]
+    continuous: list[str]
     coords: list[str]
     data: list[tuple[str, str]]
 
@@ -102,6 +104,7 @@ def to_bytes(fit: Approximation) -> bytes:
         dims={name: list(dims) for name, dims in origin.dims.items()},
         dtypes=origin.dtypes(),
         hidden=fit._hidden,
+        continuous=origin.continuous,
         coords=list(origin.coords),
         data=list(data),
     )
@@ -142,7 +145,8 @@ def _draws(fit: Approximation) -> tuple[Array, Array]:
     except NotApplicable:
         return np.empty((0, size)), np.empty(0, int)
     # Repeats are merged, so that the loaded fit knows what its draws are worth.
-    _, first, counts = np.unique(rows.view(f"V{8 * size}"), return_index=True, return_counts=True)
+    digests = [sha256(row.tobytes()).digest() for row in rows]
+    _, first, counts = np.unique(digests, return_index=True, return_counts=True)
     return rows[first], counts
 
 
@@ -182,7 +186,9 @@ def _fit_of(header: Header, arrays: dict[str, Array]) -> Approximation:
     groups: dict[str, dict[str, Array]] = {}
     for k, (group, name) in enumerate(header.data):
         groups.setdefault(group, {})[name] = arrays[f"data_{k}"]
-    model = LoadedModel(layout, covered, coords, header.dims, groups, header.dtypes)
+    model = LoadedModel(
+        layout, covered, coords, header.dims, groups, header.dtypes, header.continuous
+    )
     return Approximation(
         **{name: getattr(header, name) for name in PLAIN},
         doubts=tuple(Doubt(**{**doubt, "code": Check(doubt["code"])}) for doubt in header.doubts),

@@ -4,17 +4,19 @@ import numpy as np
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.density import Density
-from bayesbench.core.findings import Finding
-from bayesbench.core.posteriors import LARGEST_SAMPLE, Quadrature, WeightedPoints
+from bayesbench.core.posteriors import Quadrature, WeightedPoints, most_rows
 from bayesbench.fit.approximation import PROBABILITIES
 from bayesbench.importance.renewal import PILOT, ROUNDS
-from bayesbench.numerics import Array, sobol
+from bayesbench.numerics import Array, sobol, weighted
+from bayesbench.numerics.product import batches
 from bayesbench.numerics.weighted import Sample
-from bayesbench.verdict.comparison import absent_moments, largest
-from bayesbench.verdict.quantiles import LEVELS, departure, quantile_error
+from bayesbench.verdict.comparison import absent_moments
+from bayesbench.verdict.quantiles import LEVELS, quantile_error
 from bayesbench.verdict.trust import doubts_about, examined, fails
 
 FRESH_POINTS = (2**14, 2**16, 2**18)
+# Where the scalars are too many to hold, the first so many are checked, and so many others.
+CHECKED_SCALARS = 32
 
 
 def summarised(density: Density, answer: Answer, budget: float) -> tuple[Answer, Array]:
@@ -35,23 +37,35 @@ def summarised(density: Density, answer: Answer, budget: float) -> tuple[Answer,
 def _checked(density: Density, answer: Answer, budget: float) -> tuple[Answer, Array]:
     rule, context = answer.posterior, density.context
     assert isinstance(rule, Quadrature)
-    moments = rule.moments(density)
+    for count in (0, *FRESH_POINTS):
+        if count:
+            if context.evaluations + count + PILOT * ROUNDS > budget:
+                break
+            context.announce(f"weighing {count:,} points for the quantiles")
+            with sobol.used_once():
+                rule.renew_dense(density, count)
+        columns, sample = _some_scalars(density, rule)
+        found = weighted.quantiles(sample, np.r_[PROBABILITIES, LEVELS])
+        quantiles, at_levels = np.split(found, [len(PROBABILITIES)])
+        finding = quantile_error(
+            density, rule.moments(density), columns, sample, at_levels, interpolated=not count
+        )
+        if not fails(finding):
+            break
+    if rule.is_thinned(density):
+        quantiles = rule.quantiles(density, PROBABILITIES)
+    return answer.noting(finding), quantiles
 
-    def look() -> tuple[Sample, Array, Finding]:
+
+def _some_scalars(density: Density, rule: Quadrature) -> tuple[Array, Sample]:
+    """Columns, and their values at all the rule's dense points."""
+    if not rule.is_thinned(density):
         sample = rule.sample(density)
         assert sample is not None
-        found = rule.quantiles(density, np.r_[PROBABILITIES, LEVELS])
-        quantiles, at_levels = np.split(found, [len(PROBABILITIES)])
-        return sample, quantiles, quantile_error(density, sample, at_levels, moments)
-
-    sample, quantiles, finding = look()
-    finding = largest([finding, departure(density, sample, moments)])
-    most = max(LARGEST_SAMPLE // density.layout.size, FRESH_POINTS[0] // 4)
-    for count in sorted({min(count, most) for count in FRESH_POINTS}):
-        if not fails(finding) or context.evaluations + count + PILOT * ROUNDS > budget:
-            break
-        context.announce(f"weighing {count:,} points for the quantiles")
-        with sobol.used_once():
-            rule.renew_sample(density, count)
-        _, quantiles, finding = look()
-    return answer.noting(finding), quantiles
+        return np.arange(density.layout.size), sample
+    covered, dense = np.flatnonzero(density.covered), rule.dense(density)
+    columns = np.union1d(covered[:CHECKED_SCALARS], covered[:: len(covered) // CHECKED_SCALARS + 1])
+    points, weights = dense.values[dense.weights > 0], dense.weights[dense.weights > 0]
+    parts = batches(len(weights), most_rows(density))
+    values = [density.scalars(points[rows])[:, columns] for rows in parts]
+    return columns, Sample(np.concatenate(values), weights)

@@ -23,6 +23,7 @@ class Snapshot:
         self._values = _values_of(roots)
         self._compiled = dict(vars(target.compiled))
         self._free, self._observed = tuple(model.free_RVs), tuple(model.observed_RVs)
+        self.continuous = list(target.coordinates.shapes)
         self._constants = {data.name for data in model.data_vars}
         self.coords: Mapping[str, Any] = {
             dim: values for dim, values in model.coords.items() if values is not None

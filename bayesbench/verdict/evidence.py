@@ -8,8 +8,13 @@ import math
 from bayesbench.core.answer import Answer
 from bayesbench.core.findings import Check, Form
 from bayesbench.numerics import Array, weighted
-from bayesbench.verdict.thresholds import EVIDENCE_STANDARD_ERRORS, TRUSTED_EVIDENCE_ERROR
-from bayesbench.verdict.trust import doubts_about
+from bayesbench.verdict.thresholds import (
+    EVIDENCE_STANDARD_ERRORS,
+    TELLING_SHARE,
+    TRUSTED_EVIDENCE_ERROR,
+)
+from bayesbench.verdict.trust import fails
+from bayesbench.verdict.weights import pareto
 
 
 def error_of_weights(weights: Array) -> float:
@@ -27,10 +32,12 @@ def own_error(answer: Answer) -> float:
     return math.hypot(answer.evidence_error, inner)
 
 
-def error_against(log_evidence: float, control: Answer) -> float:
-    if doubts_about(control) or control.log_evidence is None:
+def error_against(log_evidence: float, log_ratios: Array) -> float:
+    """A bound on its error, from the log weights of a separate importance sample."""
+    weights, log_total = weighted.normalise(log_ratios)
+    if not math.isfinite(log_total) or fails(pareto(log_ratios, TELLING_SHARE)):
         return math.inf
-    return abs(log_evidence - control.log_evidence) + own_error(control)
+    return abs(log_evidence - log_total + math.log(len(weights))) + error_of_weights(weights)
 
 
 def is_small(error: float) -> bool:
