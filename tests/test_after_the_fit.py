@@ -236,10 +236,10 @@ def test_a_damaged_file_gets_a_clear_error(fit, tmp_path):
             bb.load(path)
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_a_trusted_rule_has_the_quantiles_and_draws_of_a_curved_posterior(curved, seed):
+@pytest.mark.parametrize("method", ["gauss_hermite", "sparse_grid"])
+def test_a_trusted_rule_has_the_quantiles_and_draws_of_a_curved_posterior(curved, method):
     model, true = curved
-    fit = bb.approximate(model, "gauss_hermite", seed=seed)
+    fit = bb.approximate(model, method)
     assert fit.trusted, fit.reason
     table = fit.summary(true.labels)
     errors = (table[["q05", "q50", "q95"]] - np.array(true.quantiles)).abs().div(true.sd, axis=0)

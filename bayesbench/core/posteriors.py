@@ -84,6 +84,9 @@ class Quadrature(Posterior):
     new weighted points from a count and a seed, and may evaluate the density at each.
     """
 
+    # Whether the interpolant, once it passes its checks, may give a trusted fit's quantiles.
+    sound_interpolant = True
+
     def __init__(
         self,
         points: Array | ProductGrid,

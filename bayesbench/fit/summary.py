@@ -4,6 +4,7 @@ import numpy as np
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.density import Density
+from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import Quadrature, WeightedPoints, most_rows
 from bayesbench.fit.approximation import PROBABILITIES
 from bayesbench.importance.renewal import PILOT, ROUNDS
@@ -37,10 +38,14 @@ def summarised(density: Density, answer: Answer, budget: float) -> tuple[Answer,
 def _checked(density: Density, answer: Answer, budget: float) -> tuple[Answer, Array]:
     rule, context = answer.posterior, density.context
     assert isinstance(rule, Quadrature)
-    for count in (0, *FRESH_POINTS):
+    room = budget - context.evaluations - PILOT * ROUNDS
+    counts = [count for count in FRESH_POINTS if 1.5 * count <= room]  # with the earlier sets
+    if not counts and not rule.sound_interpolant:
+        flaw = "The budget leaves no points for the quantiles."
+        finding = Finding.failed(Check.QUANTILES, flaw)
+        return answer.noting(finding), rule.quantiles(density, PROBABILITIES)
+    for count in [0] * rule.sound_interpolant + counts:
         if count:
-            if context.evaluations + count + PILOT * ROUNDS > budget:
-                break
             context.announce(f"weighing {count:,} points for the quantiles")
             with sobol.used_once():
                 rule.renew_dense(density, count)

@@ -74,8 +74,7 @@ WORDING = {
     ),
     Check.QUANTILES: (
         "The 5% or 95% quantile of {label} is uncertain by {size} sd.",
-        "It lies in a long tail or between two modes. Raise `max_evaluations`, or "
-        "leave it out with `variables=`.",
+        "Raise `max_evaluations`, or leave a variable with a long tail out with `variables=`.",
     ),
     Check.NO_ESTIMATE: (
         "The method gives no finite mean and sd of {label}.",
