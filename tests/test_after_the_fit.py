@@ -18,6 +18,8 @@ from scipy import integrate, stats
 import bayesbench as bb
 from bayesbench.core import posteriors
 from bayesbench.fit import draws as streams
+from bayesbench.importance.renewal import Renewal
+from bayesbench.numerics.elliptical import Frame
 from benchmarks.calibration import tuning
 from benchmarks.calibration.truths import cached_truth
 from tests.two_arms import CONTROL, TREATED, TREATED_IS_BETTER, ab_test
@@ -273,3 +275,14 @@ def test_draws_that_share_a_variable_are_worth_its_distinct_values():
     with pytest.warns(bb.BayesBenchWarning, match="not trusted"):
         tree = bb.approximate(model, lambda target: draws).to_datatree()
     assert tree.posterior.attrs["effective_draws"] == 40
+
+
+def test_rounding_error_far_out_does_not_take_the_weight():
+    def log_density(points):
+        return np.where(
+            points[:, 0] < -15, 20 * (points[:, 0] * 3.7e4 % 1), -(points[:, 0] ** 2) / 2
+        )
+
+    drawn = Renewal(log_density, Frame(np.zeros(1), np.eye(1)))(2**16, 0)
+    assert drawn.values.min() < -15
+    assert drawn.weights @ (drawn.values[:, 0] > 1) == pytest.approx(stats.norm.sf(1), abs=0.002)
