@@ -7,6 +7,7 @@ from bayesbench.core.errors import BayesBenchError
 from benchmarks import batch, first_answer, scaling, warm
 from benchmarks.calibration import report as calibration
 from benchmarks.everyday import report as everyday
+from benchmarks.large import report as large
 
 SECTIONS: dict[str, Callable[[Namespace], None]] = {
     "scaling": lambda _: scaling.report(),
@@ -15,6 +16,7 @@ SECTIONS: dict[str, Callable[[Namespace], None]] = {
     "warm": lambda _: warm.report(),
     "batch": lambda _: batch.report(),
     "everyday": lambda a: everyday.report(a.parts, a.cases),
+    "large": lambda a: large.report(a.large_parts, a.cases),
     "calibration": lambda a: calibration.report(
         a.half, a.families, a.methods, a.datasets, a.seeds, a.processes
     ),
@@ -46,6 +48,8 @@ def main() -> None:
     flag = parser.add_argument_group("everyday").add_argument
     flag("--parts", nargs="+", choices=everyday.PARTS, default=everyday.PARTS, help="default: all")
     flag("--cases", nargs="+", metavar="NAME", help="default: all")
+    flag = parser.add_argument_group("large, which also takes --cases").add_argument
+    flag("--large-parts", nargs="+", choices=large.PARTS, default=large.PARTS, help="default: all")
     arguments = parser.parse_args()
     for name in arguments.sections or BY_DEFAULT:
         print(f"\n## {name}\n", flush=True)

@@ -81,8 +81,17 @@ def approximate(
         diagnostics=diagnostics,
     )
     far = Scatter.of(target, posterior, moments, weights != 0).far_points()
-    around = Surroundings(target, survey, posterior, REACH[proposal], left_out, None, points)
+    # Without a smooth mode, only the points themselves show where the check should look.
+    shape = _frame_of(drawn, weights) if survey.modes[0].flaw and size > 2 * target.dim else None
+    around = Surroundings(target, survey, posterior, REACH[proposal], left_out, shape, points)
     return examined(answer, chain([far], around))
+
+
+def _frame_of(points: Array, weights: Array) -> Frame:
+    mean, covariance = weighted.covariance(
+        weighted.Sample(points[weights > 0], weights[weights > 0])
+    )
+    return Frame(mean, np.linalg.cholesky(covariance + 1e-9 * np.diag(np.diag(covariance))))
 
 
 def _from_gaussian(target: Target, frame: Frame, count: int, seed: int) -> tuple[Array, Array]:

@@ -25,6 +25,8 @@ class Structure:
     latent: tuple[str, ...]
     gaussian: tuple[str, ...]
     hierarchical: bool
+    # Those whose prior does not depend on their value.
+    flat: tuple[str, ...]
 
 
 def _of_terms(graph: ModelGraph) -> Dependence:
@@ -74,7 +76,8 @@ def read_structure(model: pm.Model, graph: ModelGraph) -> Structure:
         factors & outer for _, factors in predictors.scalings(latent)
     )
     ordered = tuple(name for name in sizes if name in latent)
-    return Structure(ordered, tuple(name for name in ordered if name in gaussian), hierarchical)
+    flat = tuple(name for name in ordered if name not in terms.names(priors.get(name)))
+    return Structure(ordered, tuple(n for n in ordered if n in gaussian), hierarchical, flat)
 
 
 def _has_kink(prior: Dependence, name: str) -> bool:

@@ -9,7 +9,7 @@ from bayesbench.core.limits import require_affordable
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.elliptical import Frame
-from bayesbench.numerics.stretched import StretchedGrid
+from bayesbench.numerics.stretched import StretchedGrid, stretch
 from bayesbench.numerics.weighted import Sample
 from bayesbench.search.modes import Survey, find_modes
 
@@ -33,9 +33,14 @@ class OuterRule:
     weights: Array
     log_evidence: float
     survey: Survey
-    # The largest share of the mass on a face of the grid, and the nearest face in sds.
+    # The largest share of the mass on a face of the grid.
     face_share: float
-    reach: float
+
+    def reach(self, rays: Array) -> Array:
+        """How many of its own lengths each ray from the mode runs before it leaves the grid."""
+        standard, ends = rays @ self.frame.inverse.T, stretch(self.grid.steps[:, [0, -1]])
+        with np.errstate(divide="ignore"):
+            return np.abs(np.where(standard < 0, *ends.T) / standard).min(axis=1)
 
     def spread(self, cube: Array) -> Sample:
         """Weighted points between the nodes, since the nodes alone give no smooth quantiles."""
@@ -94,6 +99,4 @@ def outer_rule(outer: Target, nodes: int | None, row_size: int, limit: int) -> O
     log_evidence = log_total + mode.frame.log_volume
     face = float(grid.margins(weights)[:, [0, -1]].max())
     points, weights = points[kept], weights[kept]
-    return OuterRule(
-        outer, mode.frame, grid, kept, points, weights, log_evidence, survey, face, reach.min()
-    )
+    return OuterRule(outer, mode.frame, grid, kept, points, weights, log_evidence, survey, face)

@@ -23,8 +23,11 @@ NOTHING = -1e3
 # Doubles in the table of scalars along one batch of rays.
 BATCH_ELEMENTS = 2**21
 
+# In sds: one figure, or a function that gives one for each ray.
+type Reach = float | Callable[[Array], Array]
 
-def tails(density: Density, frame: Frame, moments: Moments, reach: float) -> Finding:
+
+def tails(density: Density, frame: Frame, moments: Moments, reach: Reach) -> Finding:
     """The share of a variance that lies more than `reach` sds out.
 
     Two rays follow each coordinate each way: one takes the others along at their conditional
@@ -46,7 +49,11 @@ def tails(density: Density, frame: Frame, moments: Moments, reach: float) -> Fin
                 squares[alive] = sample.squared_offsets(moments.mean) / moments.sd**2
         return log_variance_density(heights[:, None], squares, among)
 
-    missed = share_beyond(profile, np.concatenate([rays, -rays]), reach, density.layout.size)
+    rays, missed = np.concatenate([rays, -rays]), np.zeros(density.layout.size)
+    reaches = np.floor(reach(rays)) if callable(reach) else np.full(len(rays), reach)
+    for radius in set(reaches.tolist()):
+        found = share_beyond(profile, rays[reaches == radius], radius, len(missed))
+        missed = np.maximum(missed, found)
     return worst_of(Check.TAILS, density, missed, among)
 
 

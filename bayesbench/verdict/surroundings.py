@@ -14,7 +14,7 @@ from bayesbench.numerics.elliptical import Frame
 from bayesbench.search.modes import Mode, Survey
 from bayesbench.verdict.cross_check import cross_check, probe_size
 from bayesbench.verdict.modes import other_modes, search_coverage
-from bayesbench.verdict.rays import tails
+from bayesbench.verdict.rays import Reach, tails
 from bayesbench.verdict.walls import wall
 
 
@@ -29,7 +29,7 @@ class Surroundings:
     density: Density
     survey: Survey
     posterior: Posterior
-    reach: float
+    reach: Reach
     left_out: Sequence[Mode]
     shape: Proposal | Frame | None = None
     answer_points: int = 0

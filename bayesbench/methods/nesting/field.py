@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesbench.core.findings import Check, Finding
+from bayesbench.core.limits import MOST_DENSE_DIMENSIONS
 from bayesbench.core.posteriors import Quadrature
 from bayesbench.importance.student_mixture import adapt, proposal_at
 from bayesbench.latent.annealing import Annealed
@@ -21,14 +22,20 @@ from bayesbench.latent.hamiltonian import Chains, Sampler
 from bayesbench.latent.joint import JointPosterior, power_of_two
 from bayesbench.latent.marginal import FOR_DERIVATIVES, FOR_LAPLACE, Precision
 from bayesbench.latent.marginalise import marginalise
-from bayesbench.latent.split import Split
+from bayesbench.latent.split import Split, structure_of
 from bayesbench.methods.nesting.inner import Nesting
 from bayesbench.model.target import Target
-from bayesbench.numerics import Array, weighted
+from bayesbench.numerics import Array, product, weighted
 from bayesbench.numerics.elliptical import Frame
+from bayesbench.search.propriety import require_falling
 from bayesbench.verdict.comparison import worst_of
 from bayesbench.verdict.field import field_modes, field_scatter, field_tails
-from bayesbench.verdict.thresholds import COUPLED_NOISE_ALLOWED, MOST_COUPLED_NOISE, TRUSTED_ERROR
+from bayesbench.verdict.thresholds import (
+    COUPLED_NOISE_ALLOWED,
+    EVIDENCE_STANDARD_ERRORS,
+    MOST_COUPLED_NOISE,
+    TRUSTED_ERROR,
+)
 
 # Temperatures, and the leapfrog steps at each, in the order in which they are tried.
 SCHEDULES = ((3, 2), (8, 3), (20, 3), (48, 4), (128, 5))
@@ -50,6 +57,7 @@ class _Choice(NamedTuple):
     error: float
     next_term: bool
     correction: Callable[[Array], Array]
+    level_error: float
 
 
 class Field(Nesting[FieldMarginal]):
@@ -59,6 +67,8 @@ class Field(Nesting[FieldMarginal]):
         assert isinstance(marginal, FieldMarginal)
         super().__init__(marginal, tolerance, budget)
         self.diagnostics |= {"field_size": split.blocks.size, "sparse": marginal.field.is_sparse}
+        if not full.surely_proper:
+            self._require_proper()
         if split.quadratic:
             self._confirm_quadratic()
             return
@@ -69,6 +79,19 @@ class Field(Nesting[FieldMarginal]):
             probes, annealed, steps, _ = self._settle_integral()
         if self.sound:
             self._settle_draws(probes, annealed.chains, steps + 1)
+
+    def _require_proper(self) -> None:
+        """A flat prior leaves a search to stop far out, where the density only seems to peak."""
+        home, parts = self.marginal.summits(self.centre), self.full.coordinates.slices
+        flat = [
+            np.arange(parts[name].start, parts[name].stop)
+            for name in self.marginal.split.latent
+            if name in structure_of(self.full).flat
+        ]
+        if flat and len(coordinates := np.concatenate(flat)) <= MOST_DENSE_DIMENSIONS:
+            [whole] = self.marginal.field.join(home.outer, home.centres)
+            for rows in product.batches(len(coordinates), max(1, 2**18 // self.full.dim)):
+                require_falling(self.full, whole, coordinates[rows])
 
     def _confirm_quadratic(self) -> None:
         """The graph says that Laplace's method is exact. The density must bear that out."""
@@ -111,6 +134,7 @@ class Field(Nesting[FieldMarginal]):
             )
             if settled or hopeless or probes.cost_of(*following) > left / 2:
                 break
+        self.level_error = choice.level_error
         arrived = FOR_DERIVATIVES if choice.next_term else FOR_LAPLACE
         self.marginal = self.marginal.at(
             next_term=choice.next_term, correction=choice.correction, arrived=arrived
@@ -124,20 +148,25 @@ class Field(Nesting[FieldMarginal]):
         """The cheapest choice that is within the tolerance, or else the best."""
         ratios, (level_noise, noise) = annealed.log_ratios, annealed.noise()
         if not np.isfinite(ratios + probes.next_terms).all():
-            return _Choice("laplace", np.inf, False, lambda points: np.zeros(len(points)))
+            return _Choice("laplace", np.inf, False, lambda points: np.zeros(len(points)), np.inf)
         # For the evidence, the next term has no noise, and serves wherever annealing bears it out.
         level = probes.next_terms.mean()
         if abs(level - ratios.mean()) > COUPLED_NOISE_ALLOWED * level_noise:
             level = ratios.mean()
+        unsure = float(np.hypot(level - ratios.mean(), EVIDENCE_STANDARD_ERRORS * level_noise))
         choices = []
         for name, next_term in (("laplace", False), ("next term", True)):
             terms = probes.next_terms * next_term
             left = ratios - terms + (level - ratios.mean())
-            choices.append(_Choice(name, float(left.std()), next_term, _constant(left.mean())))
+            choices.append(
+                _Choice(name, float(left.std()), next_term, _constant(left.mean()), unsure)
+            )
             if frame is not None:
                 surface, miss = Surface.fit(frame, probes.points, left)
                 choices.append(
-                    _Choice(f"{name} and annealing", np.hypot(miss, noise), next_term, surface)
+                    _Choice(
+                        f"{name} and annealing", np.hypot(miss, noise), next_term, surface, unsure
+                    )
                 )
         within = [choice for choice in choices if choice.error <= self.tolerance]
         # The next term makes every outer point dearer, so it must be clearly better.

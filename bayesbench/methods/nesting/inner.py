@@ -31,6 +31,8 @@ class Nesting[M: Marginal]:
     def __init__(self, marginal: M, tolerance: float, budget: int) -> None:
         self.full, self.tolerance, self.budget = marginal.full, tolerance, budget
         self.findings: list[Finding] = []
+        # A bound on the error of the log integrals that is the same at every outer point.
+        self.level_error = 0.0
         self.diagnostics: dict[str, object] = {"latent": list(marginal.split.latent)}
         self.marginal, self.survey = prepared(marginal)
         context = marginal.context
@@ -87,7 +89,9 @@ class Nesting[M: Marginal]:
             [log_evidence] = marginal.log_density(self.centre)
             if np.isinf(log_evidence):
                 raise NotApplicable("The search for the mode of the latent variables failed.")
-            return self.completed(Answer(_lone_point(), log_evidence=log_evidence))
+            return self.completed(
+                Answer(_lone_point(), log_evidence=log_evidence, evidence_error=0.0)
+            )
         # More outer points cannot mend the inner integral, so they only need to match it.
         tolerance = self.tolerance if self.sound else max(self.tolerance, 2 * TRUSTED_ERROR)
         effort = rising.Effort(
@@ -111,6 +115,9 @@ class Nesting[M: Marginal]:
         return replace(
             outer,
             posterior=self.joint(outer.posterior),
+            evidence_error=None
+            if outer.evidence_error is None
+            else outer.evidence_error + self.level_error,
             forms=[*outer.forms, Form.NESTED],
             findings=[*self.findings, *outer.findings],
         ).noting(
