@@ -21,7 +21,7 @@ SECTIONS: dict[str, Callable[[Namespace], None]] = {
         a.half, a.families, a.methods, a.datasets, a.seeds, a.processes
     ),
 }
-BY_DEFAULT = [name for name in SECTIONS if name != "calibration"]
+BY_DEFAULT = [name for name in SECTIONS if name not in ("large", "calibration")]
 
 
 def count(text: str) -> int:
@@ -36,7 +36,7 @@ def main() -> None:
         "sections",
         nargs="*",
         choices=SECTIONS,
-        help="default: all but calibration",
+        help="default: all but large and calibration",
     )
     flag = parser.add_argument_group("calibration").add_argument
     flag("--half", choices=calibration.HALVES, help="default: both")

@@ -20,6 +20,7 @@ CHAINS = 16
 FEWEST_CHAINS, COUPLED_DRAWS = 256, 2048
 # In sds. Beyond this the fitted correction is held level, where a polynomial would run away.
 SURFACE_RANGE = 3.5
+MOST_COMPARED = 1024
 
 
 def probe_count(dim: int) -> int:
@@ -86,8 +87,20 @@ class FieldProbes:
     def anneal(self, temperatures: int, steps: int) -> Annealed:
         return anneal(self.field, self.chains, temperatures, steps, self.seed + temperatures)
 
+    @cached_property
+    def compared(self) -> Array:
+        """The covered scalars, or in a large model those that the shift moves most."""
+        summits, covered = self.at_modes.summits, self.marginal.full.covered
+        if covered.sum() <= MOST_COMPARED:
+            return np.flatnonzero(covered)
+        origin = np.zeros((1, self.size))
+        moves = self.field.scalars(origin)[0][:, 0] - self.at_modes.scalars(origin)[0][:, 0]
+        with np.errstate(all="ignore"):
+            skews = np.nan_to_num(np.square(moves).sum(axis=0) / summits.variances.sum(axis=0))
+        return np.sort(np.argsort(np.where(covered, -skews, 1), kind="stable")[:MOST_COMPARED])
+
     def _scalars(self, standard: Array) -> Array:
-        return self.field.scalars(standard)[0][..., self.marginal.watched]
+        return self.field.scalars(standard)[0][..., self.compared]
 
     def gaussian_errors(self, start: Chains, steps: int, enough: float) -> tuple[Array, Array]:
         """For each scalar, how far the shifted Gaussian is from long chains, and the noise of that.

@@ -18,6 +18,8 @@ EVEN_ENOUGH = 0.6
 MOST_REVISITED = 512
 # Doubles that the outer points behind one set of draws may cost, and the most draws at one of them.
 DRAWING_WORK, MOST_SHARING = 2**26, 16
+# Even the smallest costs as much as this many.
+LEAST_COST = 2**13
 
 
 class Whole(NamedTuple):
@@ -64,7 +66,7 @@ class JointPosterior(Posterior):
         """Outer points for `count` draws, and the draws at each: one, unless they are too dear."""
         if not self.marginal.dim:
             return self.anchors(1), count
-        each = power_of_two(count * cost // DRAWING_WORK, 1, MOST_SHARING)
+        each = power_of_two(count * max(cost, LEAST_COST) // DRAWING_WORK, 1, MOST_SHARING)
         drawn = self.outer.fresh_points(-(-count // each), seed)
         return Sample(drawn.values[drawn.weights > 0], drawn.weights[drawn.weights > 0]), each
 

@@ -46,6 +46,8 @@ PILOT_ROUNDS = 4
 # Outer points and draws behind the latent moments, and the numbers that they may hold and touch.
 FEWEST_ANCHORS, FIRST_ANCHORS, MOST_ANCHORS, MOST_DRAWS = 32, 64, 2048, 2**16
 HELD_ELEMENTS, TOUCHED_ELEMENTS = 2**21, 2**28
+# With a factor this large, the fewest anchors are tried first.
+DEAR_ROW = 2**16
 # A correction whose sd is above this moves the outer posterior away from the probes.
 LARGE_CORRECTION = 0.5
 
@@ -173,18 +175,21 @@ class Field(Nesting[FieldMarginal]):
         return within[0] if within else min(choices, key=lambda c: c.error * (1 + c.next_term / 3))
 
     def _settle_draws(self, probes: FieldProbes, settled: Chains, steps: int) -> None:
-        finding = self._net(
-            probes.gaussian_errors(settled, steps, self.tolerance),
-            "between the Gaussian and chains",
-        )
+        def finding_of(sizes: Array, how: str) -> Finding:
+            among = np.isin(np.arange(self.full.layout.size), probes.compared)
+            spread = np.zeros(len(among))
+            spread[among] = sizes.max(axis=0)
+            return worst_of(Check.INNER_ERROR, self.full, spread, among, how)
+
+        sizes, noise = probes.gaussian_errors(settled, steps, self.tolerance)
+        net = sizes - np.minimum(COUPLED_NOISE_ALLOWED * noise, MOST_COUPLED_NOISE)
+        finding = finding_of(net, "between the Gaussian and chains")
         if finding.size > self.tolerance:
             errors = islice(probes.remaining_errors(settled, steps), LONGEST_BURN_IN)
-            for count, found in enumerate(errors, 1):
-                # Chains that have met differ by nothing, so no noise is allowed for here.
-                sizes = found[0].max(axis=0)
-                how = f"between chains after {count} transitions and annealed ones"
-                finding = worst_of(
-                    Check.INNER_ERROR, self.marginal, sizes, self.marginal.covered, how
+            # Chains that have met differ by nothing, so no noise is allowed for here.
+            for count, (sizes, _) in enumerate(errors, 1):
+                finding = finding_of(
+                    sizes, f"between chains after {count} transitions and annealed ones"
                 )
                 self.sampler = Sampler(count, steps)
                 if finding.size <= max(self.tolerance, 0.75 * TRUSTED_ERROR):
@@ -192,15 +197,9 @@ class Field(Nesting[FieldMarginal]):
         self.findings.append(finding)
         self.diagnostics["transitions"] = self.sampler.burn_in
 
-    def _net(self, found: tuple[Array, Array], how: str) -> Finding:
-        sizes, noise = found
-        net = sizes - np.minimum(COUPLED_NOISE_ALLOWED * noise, MOST_COUPLED_NOISE)
-        return worst_of(
-            Check.INNER_ERROR, self.marginal, net.max(axis=0), self.marginal.covered, how
-        )
-
     def joint(self, outer: Quadrature) -> JointPosterior:
-        anchors = min(FIRST_ANCHORS, self._most_anchors)
+        dear = self.marginal.field.row_size > DEAR_ROW
+        anchors = FEWEST_ANCHORS if dear else min(FIRST_ANCHORS, self._most_anchors)
         return FieldPosterior(self.marginal, outer, self.sampler, Size(anchors, 1))
 
     @property

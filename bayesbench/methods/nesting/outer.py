@@ -15,8 +15,8 @@ from bayesbench.verdict.trust import fails
 
 # In sds. The warm start and the inner order are fitted this far from the mode along each axis.
 PROBE_RADIUS = 2.0
-# With more scalars than this, the outer rule watches the half that respond most to its points.
-MOST_WATCHED = 2048
+# With more scalars than this, the outer rule watches those that respond most to its points.
+MOST_WATCHED, RESPONSIVE = 8192, 1024
 
 
 def prepared[M: Marginal](marginal: M) -> tuple[M, Survey]:
@@ -73,7 +73,7 @@ def _most_responsive(marginal: Marginal, points: Array) -> Array:
     # The outer variables' own scalars may be many, and must leave room for the others.
     is_outer = marginal.split.scalar_groups == NO_GROUP
     order = np.argsort(-response, kind="stable")
-    chosen = [order[is_outer[order] == kind][: MOST_WATCHED // 2] for kind in (True, False)]
+    chosen = [order[is_outer[order] == kind][:RESPONSIVE] for kind in (True, False)]
     return np.sort(np.concatenate(chosen))
 
 
