@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 MOST_ITERATIONS = 60
 # From further away than this, even an exact step loses digits of the height.
-QUADRATIC = 1e6
+QUADRATIC = 1e4
 # Levenberg's damping, as a share of the diagonal, where the curvature is not all downward.
 FIRST_DAMPING, DAMPING_GROWTH, MOST_DAMPING = 1e-3, 8.0, 1e12
 

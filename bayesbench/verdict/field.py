@@ -43,33 +43,54 @@ def field_modes(marginal: FieldMarginal, home: FieldSummits) -> Finding:
     return Finding(Check.INNER_MODE, min(rivals, 1))
 
 
-def field_tails(marginal: FieldMarginal, home: FieldSummits, moments: Moments) -> Finding:
-    """Two rays follow a coordinate each way: alone, and with the others' conditional means."""
+def field_tails(marginal: FieldMarginal, probes: FieldSummits, moments: Moments) -> Finding:
+    """The share of a variance that lies beyond the reach of the draws.
+
+    The first of the `probes` is at the outer mode. A tail there may be far heavier where an sd is
+    larger, so the longest are followed again at the others, which lie out along each outer axis.
+    """
+    among = promised(marginal.full, moments) & (marginal.split.scalar_groups >= 0)
+    chosen = _suspects(marginal, probes[:1])
+    central, depths = _missed(marginal, probes[:1], chosen, moments, among)
+    missed, longest = central.copy(), chosen[np.argsort(-depths)[: limit.LONGEST_TAILS]]
+    if central.max() > limit.SLIGHT_TAIL:
+        for row in np.flatnonzero(np.isfinite(probes.heights))[1:]:
+            there, _ = _missed(marginal, probes[row : row + 1], longest, moments, among)
+            missed += limit.PROBE_MASS * np.maximum(there - central, 0)
+    return worst_of(Check.INNER_TAILS, marginal.full, missed, among)
+
+
+def _missed(
+    marginal: FieldMarginal, home: FieldSummits, chosen: Array, moments: Moments, among: Array
+) -> tuple[Array, Array]:
+    """Each scalar's share, and for each chosen coordinate the height of its tails.
+
+    Two rays follow a coordinate each way: alone, and with the others' conditional means.
+    """
     field, full = marginal.field, marginal.full
-    among = promised(full, moments) & (marginal.split.scalar_groups >= 0)
     level = full.log_density(field.join(home.outer, home.centres))
 
     def profile(offsets: Array) -> Array:
         points = field.join(home.outer, home.centres + offsets)
-        heights, logs = (
-            full.log_density(points) - level,
-            np.full((len(points), len(among)), NOTHING),
-        )
+        heights = full.log_density(points) - level
+        logs = np.full((len(points), len(among)), NOTHING)
         if (alive := heights > NOTHING).any():
             with np.errstate(all="ignore"):
                 squares = np.square((full.scalars(points[alive]) - moments.mean) / moments.sd)
             logs[alive] = log_variance_density(heights[alive, None], squares, among)
         return logs
 
-    missed, size = np.zeros(len(among)), home.centres.shape[1]
-    chosen = _suspects(marginal, home)
+    missed, size, depths = np.zeros(len(among)), home.centres.shape[1], []
     for part in product.batches(len(chosen), max(16, BATCH_ELEMENTS // size)):
         axes = (chosen[part, None] == np.arange(size)) * 1.0
         columns = field.dispersed(home, axes)[0]
         sds = np.sqrt((columns * axes).sum(axis=1, keepdims=True))
         rays = np.concatenate([columns / sds, -columns / sds, axes * sds, -axes * sds])
-        missed = np.maximum(missed, share_beyond(profile, rays, limit.FIELD_REACH, len(among)))
-    return worst_of(Check.INNER_TAILS, full, missed, among)
+        heights = profile(limit.FIRST_LOOK * rays).max(axis=1)
+        depths.append(heights.reshape(4, -1).max(axis=0))
+        found = share_beyond(profile, rays[heights > limit.FADED], limit.FIELD_REACH, len(among))
+        missed = np.maximum(missed, found)
+    return missed, np.concatenate(depths)
 
 
 def _suspects(marginal: FieldMarginal, home: FieldSummits) -> Array:

@@ -138,6 +138,10 @@ FIELD_REACH = 3.5
 # Up to this size rays follow every coordinate of a field. In a larger one, each coordinate's
 # curvature is looked at this many sds out, and rays follow so many of the worst.
 ALL_RAYS, SCREENING_RADII, SUSPECT_RAYS = 1000, (4.0, 12.0), 64
+# With a larger share beyond that reach, so many coordinates are followed at other outer points too.
+SLIGHT_TAIL, LONGEST_TAILS = 0.002, 4
+# A normal's mass beyond 1.25 sds on one side, for which a probe at 2 sds stands.
+PROBE_MASS = 0.1
 # Standard errors of a coupled comparison that are put down to noise, and the most that may be.
 COUPLED_NOISE_ALLOWED, MOST_COUPLED_NOISE = 2.0, 0.04
 

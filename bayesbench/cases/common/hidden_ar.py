@@ -1,6 +1,6 @@
 """A stationary AR(1) behind a series: the model's part, and the answer by a grid filter."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from bayesbench.cases.common.outer_grid import log_half_normal, over_grid
 from bayesbench.numerics import Array
 
 LEVEL_SD, STEP_SD = 2.0, 1.0
-# The states are this far apart at most, in sds of a step, and reach this far, in stationary sds.
-SPACING, REACH = 0.6, 6.0
+# The states are this far apart at most, in sds of a step, and reach this far from the level, in
+# stationary sds or, for a state that hardly returns, in its own units.
+SPACING, REACH, FARTHEST = 0.6, 6.0, 10.0
 
 
 def hidden_state(length: int, centred: bool) -> Any:
@@ -24,13 +25,18 @@ def hidden_state(length: int, centred: bool) -> Any:
     return pm.Deterministic("state", level + (swing if centred else sigma * swing))
 
 
-def filtered_answer(log_likelihoods: Callable[[Array], Array], nodes: int) -> dict[str, Any]:
-    """`log_likelihoods` takes a grid of states, and gives a row for each time."""
+def filtered_answer(
+    log_likelihoods: Callable[[Array], Array], nodes: Sequence[int]
+) -> dict[str, Any]:
+    """`log_likelihoods` takes a grid of states, and gives a row for each time.
 
-    def given(point: Array, moments: bool) -> tuple[float, Array, Array]:
+    `nodes` are for rho and sigma.
+    """
+
+    def filtered_at(point: Array, moments: bool) -> tuple[float, Array, Array]:
         level, rho, sigma = point[0], np.tanh(point[1] / 2), np.exp(point[2])
         spread = sigma / np.sqrt(1 - rho**2)
-        half = np.ceil(REACH * spread / (SPACING * sigma))
+        half = np.ceil(min(REACH * spread, FARTHEST) / (SPACING * sigma))
         swings = np.arange(-half, half + 1) * SPACING * sigma
         moves = stats.norm.pdf(swings, rho * swings[:, None], sigma) * SPACING * sigma
         logs = log_likelihoods(level + swings)
@@ -54,5 +60,17 @@ def filtered_answer(log_likelihoods: Callable[[Array], Array], nodes: int) -> di
         )
         return float(np.log(totals).sum() + logs.max(axis=1).sum() + prior), means, variances
 
+    def given(point: Array, moments: bool) -> tuple[float, Array, Array]:
+        """The level's sd grows with rho, so it has a rule of its own at each point."""
+        low, middle, high = (filtered_at(np.r_[level, point], False)[0] for level in (-1, 0, 1))
+        sd = (2 * middle - low - high) ** -0.5
+        roots, weights = special.roots_hermitenorm(3)
+        levels = (high - low) / 2 * sd**2 + sd * roots
+        found = [filtered_at(np.r_[level, point], moments) for level in levels]
+        heights, means, variances = map(np.array, zip(*found, strict=True))
+        logs = heights + np.log(sd * weights) + roots**2 / 2
+        mean = (shares := special.softmax(logs)) @ means
+        return special.logsumexp(logs), mean, shares @ (variances + (means - mean) ** 2)
+
     labels = [f"state[{time}]" for time in range(len(log_likelihoods(np.zeros(1))))]
-    return over_grid(given, [0.0, 3.0, -1.5], [nodes] * 3, [*labels, "level", "rho", "sigma"])
+    return over_grid(given, [3.0, -1.5], nodes, [*labels, "level", "rho", "sigma"])

@@ -38,5 +38,5 @@ def model(centred: bool = True, length: int = 5000) -> pm.Model:
 def exact(length: int = 5000) -> dict[str, Any]:
     values, which = np.unique(data(length)["y"], return_inverse=True)
     return filtered_answer(
-        lambda states: stats.poisson.logpmf(values[:, None], np.exp(states))[which], nodes=6
+        lambda states: stats.poisson.logpmf(values[:, None], np.exp(states))[which], nodes=(7, 5)
     )

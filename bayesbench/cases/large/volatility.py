@@ -36,5 +36,5 @@ def model(centred: bool = False) -> pm.Model:
 def exact() -> dict[str, Any]:
     squares = data()["y"].to_numpy()[:, None] ** 2
     return filtered_answer(
-        lambda states: -(states + squares * np.exp(-states) + np.log(2 * np.pi)) / 2, nodes=9
+        lambda states: -(states + squares * np.exp(-states) + np.log(2 * np.pi)) / 2, nodes=(17, 5)
     )

@@ -24,6 +24,7 @@ from bayesbench.latent.marginal import FOR_DERIVATIVES, FOR_LAPLACE, Precision
 from bayesbench.latent.marginalise import marginalise
 from bayesbench.latent.split import Split, structure_of
 from bayesbench.methods.nesting.inner import Nesting
+from bayesbench.methods.nesting.outer import axis_probes
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, product, weighted
 from bayesbench.numerics.elliptical import Frame
@@ -234,9 +235,9 @@ class Field(Nesting[FieldMarginal]):
         return posterior.resized(size)
 
     def around(self, posterior: FieldPosterior) -> Iterator[Finding]:
-        home = self.marginal.summits(self.centre, FOR_DERIVATIVES)
-        yield field_modes(self.marginal, home)
-        yield field_tails(self.marginal, home, posterior.moments(self.full))
+        probes = self.marginal.summits(axis_probes(self.survey), FOR_DERIVATIVES)
+        yield field_modes(self.marginal, probes[:1])
+        yield field_tails(self.marginal, probes, posterior.moments(self.full))
 
 
 def _constant(value: float) -> Callable[[Array], Array]:

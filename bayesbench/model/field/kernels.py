@@ -18,6 +18,9 @@ from bayesbench.numerics.sparse.arrow import Arrow, Factor, Matrix
 
 # Below the floor, a search may stop when what is left to gain is this share of the depth.
 SHARE_OF_DEPTH = 1 / 16
+# A marginal variance over the conditional one. Beyond this the factor is mostly rounding error, as
+# in a centred hierarchy whose sd is a millionth.
+MOST_INFLATION = 1e12
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class FieldKernels:
             (size, size - self.program.size(LATENT)),
         )
         matrix = Matrix(*(jax.ShapeDtypeStruct(shape, jnp.float64) for shape in shapes))
-        return jax.eval_shape(Arrow.factor, plan.arrow, matrix)  # type: ignore[no-any-return]
+        return jax.eval_shape(Arrow.factor, plan.arrow, matrix)
 
     def _blank(self) -> tuple[Any, Any]:
         return ravel_pytree(jax.tree.map(jnp.zeros_like, self._shapes))
@@ -88,9 +91,10 @@ class FieldKernels:
         end, found = block_newton.ascend(local, start[None], nothing, enough, exact)
         centre = jnp.where(found, (end.best + end.solved.step)[0], start)
         [flat], [bends] = end.solved.factor
+        moves = self._moves(outer, flat, data[0][1], data)
+        found &= (jnp.square(moves).mean(axis=0) * bends).max() < MOST_INFLATION
         height = jnp.where(found, end.height, -jnp.inf)
         log_integral = jnp.where(found, height + end.solved.log_volumes[0] + constant, -jnp.inf)
-        moves = self._moves(outer, flat, data[0][1], data)
         values = jax.vmap(field.scalars)(centre + jnp.vstack([moves, -moves]))
         means, variances = values.mean(axis=0), (values - values[0]).var(axis=0)
         return [centre, flat, height, log_integral, means, variances, bends, end.iterations]
@@ -105,7 +109,7 @@ class FieldKernels:
         """The log density over a standard normal's, and its gradient."""
         field, arrow, factor = self._open(outer, flat, data)
         points = centre + self._moves(outer, flat, standard, data)
-        values, gradients = jax.vmap(jax.value_and_grad(field.log_density))(points)
+        values, gradients = field.slopes(points)
         standard = arrow.projected(factor, standard.T)
         pulled = arrow.whiten(factor, self._padded(gradients.T))
         return [values + jnp.square(standard).sum(axis=0) / 2, (pulled + standard).T]

@@ -13,6 +13,7 @@ from jax.extend.core import Literal
 OUTER, LATENT = 0, 1
 # Their results have no slope.
 LEVEL = frozenset(("stop_gradient", "sign", "floor", "ceil", "round"))
+LONG_GATHER = 2048
 
 type Values = dict[int, Any]
 
@@ -30,6 +31,9 @@ class Step:
 
     def __call__(self, *inputs: Any) -> Sequence[Any]:
         results = self.primitive.bind(*inputs, **self.primitive.get_bind_params(self.params))
+        if self.name == "gather" and results.size >= LONG_GATHER:
+            # Its derivative is a scatter, which would compute what it adds one entry at a time.
+            results = jax.lax.optimization_barrier(results)
         return results if self.primitive.multiple_results else [results]
 
 
@@ -43,10 +47,15 @@ class Program:
         self.constants: Values = {}
         self._makers: dict[int, Step] = {}
         self.outputs = self._inline(traced, range(len(self.avals)))
-        self.moving = {LATENT}
+        self.moving, following = {LATENT}, {LATENT}
         for step in self.steps:
+            if not following.isdisjoint(step.inputs):
+                following.update(step.outputs)
             if step.name not in LEVEL and not self.moving.isdisjoint(step.inputs):
                 self.moving.update(o for o in step.outputs if self.avals[o].dtype.kind == "f")
+        # What the outer point alone decides.
+        self.settled = [out for step in self.steps for out in step.outputs if out not in following]
+        self.gathers = any(s.name == "gather" and s.outputs[0] in self.moving for s in self.steps)
 
     def shape(self, value: int) -> tuple[int, ...]:
         return tuple(self.avals[value].shape)

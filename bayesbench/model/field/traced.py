@@ -1,7 +1,7 @@
 """A field's density and its derivatives at one outer point, as code that JAX can compile."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
@@ -22,6 +22,7 @@ class TracedField:
     plan: Sparsity
     outer: Any
     data: Sequence[Any]
+    settled: Values | None = None
 
     @property
     def size(self) -> int:
@@ -32,6 +33,15 @@ class TracedField:
 
     def scalars(self, point: Any, held: Collection[int] = ()) -> Any:
         return self._results(point, self.program.outputs[1:], held)
+
+    def slopes(self, points: Any) -> tuple[Any, Any]:
+        """The log density and its gradient at each row. XLA gathers far faster row by row."""
+        program = self.program
+        if not program.gathers:
+            return jax.vmap(jax.value_and_grad(self.log_density))(points)
+        settled = program.run(program.given(self.outer, None, self.data), program.settled)
+        each = jax.value_and_grad(replace(self, settled=settled).log_density)
+        return jax.lax.map(each, points)
 
     def derivatives(self, point: Any, cautious: Any = None) -> tuple[Any, Any, Matrix]:
         """The log density, its gradient, and minus its Hessian in the extended coordinates.
@@ -85,7 +95,7 @@ class TracedField:
         program, plan, latent = self.program, self.plan, point[: self.size]
         if plan.basis_columns is not None:
             latent = (take(latent, plan.basis_columns) * plan.basis_weights).sum(axis=0)
-        known = program.given(self.outer, latent, self.data)
+        known = (self.settled or {}) | program.given(self.outer, latent, self.data)
         return known | (
             self._apart(point[self.size :], plan.hubs) if len(point) > self.size else {}
         )
