@@ -63,9 +63,9 @@ def filtered_answer(
     def given(point: Array, moments: bool) -> tuple[float, Array, Array]:
         """The level's sd grows with rho, so it has a rule of its own at each point."""
         low, middle, high = (filtered_at(np.r_[level, point], False)[0] for level in (-1, 0, 1))
-        sd = (2 * middle - low - high) ** -0.5
+        sd = max(2 * middle - low - high, LEVEL_SD**-2) ** -0.5
         roots, weights = special.roots_hermitenorm(3)
-        levels = (high - low) / 2 * sd**2 + sd * roots
+        levels = np.clip((high - low) / 2 * sd**2, -3, 3) + sd * roots
         found = [filtered_at(np.r_[level, point], moments) for level in levels]
         heights, means, variances = map(np.array, zip(*found, strict=True))
         logs = heights + np.log(sd * weights) + roots**2 / 2
