@@ -1,4 +1,8 @@
-"""Deterministic Bayesian computation on PyMC models, benchmarked against MCMC."""
+"""Deterministic Bayesian computation on PyMC models, benchmarked against MCMC.
+
+`approximate` fits a model and says whether to trust the fit, and `approximate_many` does so for
+many data sets. `sample` takes the place of `pm.sample`. `compare` scores methods against NUTS.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

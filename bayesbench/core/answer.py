@@ -14,11 +14,18 @@ UNCHECKED = "The method makes no check of its own answer."
 class Answer:
     """A posterior, with what is known of its accuracy.
 
-    A method of your own gives `doubts`, the reasons not to trust it. None at all promises means
-    within 0.1 sd and sds within 10%, so a method that makes no check leaves the default.
-
     The built-in methods cannot vouch for themselves. They give the `forms` of the answer and the
-    `findings` of its checks, and the verdict decides. `diagnostics` are only for people.
+    `findings` of its checks, and the verdict decides. A method of your own gives `doubts`.
+
+    Args:
+        posterior: A `Gaussian`, `WeightedPoints` or `Draws`.
+        log_evidence: The log of the integral of the target's density, if the method gives it.
+        doubts: The reasons not to trust it. None at all promises means within 0.1 sd and sds
+            within 10%, so a method that makes no check leaves the default.
+        diagnostics: Figures for people to read. They steer nothing.
+
+    Example:
+        >>> bb.Answer(points, doubts=["Too few points."] if ess < 2000 else [])  # doctest: +SKIP
     """
 
     posterior: Posterior

@@ -77,7 +77,15 @@ class Mixture(Posterior):
 
 
 class Gaussian(Mixture):
-    """A normal distribution on R^d."""
+    """A normal distribution on a target's unconstrained space, for your own method to return.
+
+    Args:
+        mean: A vector of length `target.dim`.
+        covariance: A positive definite matrix of that size.
+
+    Example:
+        >>> bb.Gaussian(mode, np.linalg.inv(-hessian))  # doctest: +SKIP
+    """
 
     def __init__(self, mean: Any, covariance: Any) -> None:
         mean, covariance = np.atleast_1d(mean).astype(float), np.atleast_2d(covariance)

@@ -171,7 +171,15 @@ class Quadrature(Posterior):
 
 
 class WeightedPoints(Quadrature):
-    """Points of R^d, one in each row, with unnormalised log weights (equal by default)."""
+    """Weighted points of a target's unconstrained space, for your own method to return.
+
+    Args:
+        points: An array with a row for each point, and `target.dim` columns.
+        log_weights: One for each point. They need not be normalised, and by default are equal.
+
+    Example:
+        >>> bb.WeightedPoints(points, target.log_density(points) - log_proposal)  # doctest: +SKIP
+    """
 
     def __init__(self, points: Any, log_weights: Any = None) -> None:
         points = np.asarray(points, float)

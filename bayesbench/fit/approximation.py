@@ -32,8 +32,17 @@ PROBABILITIES = np.array([0.05, 0.5, 0.95])
 class Approximation:
     """One method's posterior for one model, with its verdict and its cost.
 
-    `seconds` is CPU time without compilation. `compile_seconds` is what the compiled code that
-    the method used cost to make, in this call or in an earlier one.
+    Attributes:
+        method: The method's name.
+        log_evidence: The log of the integral of the density as written, or None.
+        trusted: Promises means within 0.1 posterior sd, and sds within 10%.
+        reason: The text of the doubts, which is empty if the fit is trusted.
+        doubts: Each has a `code`, a scalar's `label` or None, a `size`, a `message` and `advice`.
+        diagnostics: The figures behind the verdict, and what `auto` chose.
+        evaluations: Of the density, or of the density with its derivatives.
+        seconds: CPU time, without compilation.
+        compile_seconds: What the compiled code that the method used cost to make, in this call or
+            in an earlier one.
     """
 
     method: str
@@ -91,7 +100,14 @@ class Approximation:
         return display.frame(table, self._labels(columns), names)
 
     def correlation(self, names: Sequence[str] | None = None) -> pd.DataFrame:
-        """Correlations between the given variables or labels; by default between all scalars."""
+        """The matrix of posterior correlations. The promise of `trusted` does not cover it.
+
+        Args:
+            names: Variables or labels. By default, all that the fit covers.
+
+        Example:
+            >>> fit.correlation(["alpha", "beta"])  # doctest: +SKIP
+        """
         columns = self._columns(names)
         with self._origin.restored():
             matrix = self._posterior.correlation(self._target, columns)
@@ -121,10 +137,17 @@ class Approximation:
         probability: float | None = None,
         asymmetry: float | None = None,
     ) -> estimators.Estimate | estimators.EstimateArray:
-        """The Bayes estimator of a variable or a label: a number or array, with `.expected_cost`.
+        """The Bayes estimator under a loss: a number or an array, with an `expected_cost`.
 
-        `loss` is "quadratic", "absolute", "zero_one", "quantile" (with `probability`), "linex"
-        (with `asymmetry`), or a function of (value, estimate). It applies to each entry alone.
+        Args:
+            name: A variable or a label. The loss applies to each entry alone.
+            loss: "quadratic", "absolute", "zero_one", "quantile", "linex", or a function of
+                (value, estimate).
+            probability: The level of the "quantile" loss.
+            asymmetry: That of the "linex" loss. A positive one makes overestimates dearer.
+
+        Example:
+            >>> fit.estimate("sigma", "quantile", probability=0.9)  # doctest: +SKIP
         """
         options = {"probability": probability, "asymmetry": asymmetry}
         with self._origin.restored():

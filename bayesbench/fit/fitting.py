@@ -42,16 +42,34 @@ def approximate(
     progress: Any = UNSET,
     **options: Any,
 ) -> Approximation:
-    """Approximate the posterior of `model`: a pm.Model, a frozen one or a bambi.Model.
+    """Approximate a model's posterior, and say whether the answer can be trusted.
 
-    `method` is a method's name, or a function of a target. `options` go to the method.
-    `seed` (default 0) fixes every random choice. `variables` names those that the summary and the
-    promise cover (default all). After `max_seconds` of wall time the best answer so far is
-    returned, with a doubt. `progress` is True, False or a function that is told each stage; by
-    default a long fit shows its stage in a terminal or notebook. A method that declares an option
-    with one of these four names gets it instead, with its own default.
+    The first call on a model compiles it. Later calls do not, even after `pm.set_data` with the
+    same shapes. A method that declares an option named `seed`, `variables`, `max_seconds` or
+    `progress` gets that argument instead, with its own default.
 
-    Raises ModelError if the model cannot be integrated, and NotApplicable if the method declines.
+    Args:
+        model: A PyMC model, a frozen one or a Bambi model.
+        method: A method's name, a method's file, or a function of a target. `bayesbench list`
+            prints the names.
+        seed: Fixes every random choice. By default 0.
+        variables: The names that the summary and the promise cover. By default, all.
+        max_seconds: After this wall time, the best answer so far is returned, with a doubt.
+        progress: True, False, or a function that is told each stage. By default a long fit shows
+            its stage in a terminal or notebook.
+        **options: The method's own. Those of `auto` are `tolerance` (0.02 posterior sd),
+            `max_evaluations` (500,000) and `latent` (the names to integrate out).
+
+    Returns:
+        An Approximation. Read its `trusted` first, and then its `summary()`.
+
+    Raises:
+        ModelError: If the model cannot be integrated.
+        NotApplicable: If this method declines this model.
+
+    Example:
+        >>> fit = bb.approximate(model, "gauss_hermite", nodes=9)  # doctest: +SKIP
+        >>> fit.summary() if fit.trusted else fit.reason  # doctest: +SKIP
     """
     chosen = find_method(method)
     given = {"seed": seed, "variables": variables, "max_seconds": max_seconds, "progress": progress}

@@ -1,8 +1,8 @@
 """The cheapest method that meets a tolerance, or the best answer and why it falls short.
 
 The model's structure decides. A hierarchical or a large model goes to `nested`. Any other gets
-Gauss-Hermite rules in up to four dimensions, and else importance sampling. Each route is the
-other's fallback.
+Gauss-Hermite rules in up to four dimensions, and else importance sampling. Beyond four dimensions,
+each route is the other's fallback.
 """
 
 from collections.abc import Callable, Iterator

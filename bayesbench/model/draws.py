@@ -13,9 +13,14 @@ from bayesbench.numerics.weighted import Sample
 
 
 class Draws(Posterior):
-    """Equally weighted draws of each variable, on its own scale, along the first axis.
+    """Equally weighted draws, for your own method to return.
 
-    Deterministics that are left out are computed from the free variables.
+    Args:
+        variables: The draws of each variable by name, on its own scale, along the first axis.
+            Deterministics that are left out are computed from the free variables.
+
+    Example:
+        >>> bb.Draws({"mu": mu_draws, "sigma": sigma_draws})  # doctest: +SKIP
     """
 
     def __init__(self, variables: Mapping[str, Any]) -> None:

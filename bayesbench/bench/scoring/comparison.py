@@ -34,11 +34,25 @@ def compare(
     no_moments: Sequence[str] | None = None,
     reference: Mapping[str, Any] | None = None,
 ) -> pd.DataFrame:
-    """The scores table of these methods on `model`, against a fresh gold standard.
+    """Score some methods on a model, against a fresh gold standard. Nothing is stored.
 
-    A method is a name, a function of a target, or a pair of either with its options. The other
-    arguments stand for a model file's `exact()`, VARIABLES, NO_MOMENTS and REFERENCE.
-    Raises ModelError, before any sampling, if the model cannot be integrated.
+    Args:
+        model: A PyMC model.
+        methods: Each is a name, a function of a target, or a pair of either with its options.
+        exact: What is known exactly: `log_evidence`, and any of `mean`, `sd`, `q05`, `q50` and
+            `q95` as `{label: value}`. The gold standard supplies the rest.
+        variables: The variables or labels to score. By default, all.
+        no_moments: Those that have no mean or sd, and are scored by their quantiles.
+        reference: Settings for the gold standard, such as `{"target_accept": 0.95}`.
+
+    Returns:
+        The scores table, with a row for each method: its errors, its verdict and its cost.
+
+    Raises:
+        ModelError: Before any sampling, if the model cannot be integrated.
+
+    Example:
+        >>> bb.compare(model, ["auto", ("importance", {"points": 4096})])  # doctest: +SKIP
     """
     contestants = _contestants(
         [methods] if isinstance(methods, str) or callable(methods) else methods
