@@ -66,6 +66,7 @@ def current_page():
         "quick": suite_table(quick),
         "full": suite_table([name for name in catalogue.suite("full") if name not in quick]),
         "everyday": suite_table(catalogue.suite("everyday")),
+        "large": suite_table(catalogue.suite("large")),
         "posteriordb": posteriordb_table(),
         "families": families_table(),
     }
