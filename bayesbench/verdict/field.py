@@ -21,6 +21,12 @@ from bayesbench.verdict.rays import NOTHING, log_variance_density, share_beyond
 BATCH_ELEMENTS = 2**20
 
 
+def net_of_noise(sizes: Array, noise: Array) -> Array:
+    """The largest of many noisy figures is a few standard errors, however good the answer."""
+    errors = max(limit.COUPLED_NOISE_ALLOWED, np.sqrt(2 * np.log(sizes.size)) - 0.5)
+    return sizes - np.minimum(errors * noise, limit.MOST_COUPLED_NOISE)
+
+
 def field_modes(marginal: FieldMarginal, home: FieldSummits) -> Finding:
     """Climbs from a spread of starts, and from the mode's mirror images, should all meet."""
     if np.isinf(home.heights[0]):

@@ -141,3 +141,17 @@ def test_both_forms_of_a_random_walk_give_the_true_answer(centred):
     draws = fit.to_datatree(draws=500, chains=2).posterior
     assert len(np.unique(draws["sd"])) > 950
     assert np.abs((draws["level"].mean(("chain", "draw")) - mean) / sd).max() < 0.15
+
+
+def test_rounding_error_makes_no_spike_in_the_neck_of_a_funnel():
+    y, noise = np.array([28.0, 8, -3, 7, -1, 1, 18, 12]), np.linspace(9, 18, 8)
+    with pm.Model() as model:
+        mu, tau = pm.Normal("mu", 0, 5), pm.HalfCauchy("tau", 5)
+        pm.Normal("y", pm.Normal("theta", mu, tau, shape=8), noise, observed=y)
+    target, logs = target_of(model), np.linspace(-30, 2, 321)
+    found = marginalise(target, find_field(target), Precision()).log_density(logs[:, None])
+    covariances = [25 + np.diag(noise**2 + np.exp(2 * log)) for log in logs]
+    truth = [stats.multivariate_normal(cov=covariance).logpdf(y) for covariance in covariances]
+    truth += stats.halfcauchy.logpdf(np.exp(logs), scale=5) + logs
+    assert np.isfinite(found[logs > -10]).all()
+    assert np.abs(found - truth)[np.isfinite(found)].max() < 0.5

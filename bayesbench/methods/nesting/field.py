@@ -30,11 +30,10 @@ from bayesbench.numerics import Array, product, weighted
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.search.propriety import require_falling
 from bayesbench.verdict.comparison import worst_of
-from bayesbench.verdict.field import field_modes, field_scatter, field_tails
+from bayesbench.verdict.field import field_modes, field_scatter, field_tails, net_of_noise
 from bayesbench.verdict.thresholds import (
     COUPLED_NOISE_ALLOWED,
     EVIDENCE_STANDARD_ERRORS,
-    MOST_COUPLED_NOISE,
     TRUSTED_ERROR,
 )
 
@@ -183,7 +182,7 @@ class Field(Nesting[FieldMarginal]):
             return worst_of(Check.INNER_ERROR, self.full, spread, among, how)
 
         sizes, noise = probes.gaussian_errors(settled, steps, self.tolerance)
-        net = sizes - np.minimum(COUPLED_NOISE_ALLOWED * noise, MOST_COUPLED_NOISE)
+        net = net_of_noise(sizes, noise)
         finding = finding_of(net, "between the Gaussian and chains")
         if finding.size > self.tolerance:
             errors = islice(probes.remaining_errors(settled, steps), LONGEST_BURN_IN)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -92,7 +93,7 @@ class Nesting[M: Marginal]:
             return self.completed(
                 Answer(_lone_point(), log_evidence=log_evidence, evidence_error=0.0)
             )
-        # More outer points cannot mend the inner integral, so they only need to match it.
+        # More outer points cannot mend the inner integral, so then a rough answer will do.
         tolerance = self.tolerance if self.sound else max(self.tolerance, 2 * TRUSTED_ERROR)
         effort = rising.Effort(
             tolerance,
@@ -107,7 +108,8 @@ class Nesting[M: Marginal]:
             if context.max_seconds is not None:
                 context.best = self._with_latent(outer)
 
-        outer = rising.first_within(rising.rising(marginal, self.survey, effort), tolerance, keep)
+        answers = islice(rising.rising(marginal, self.survey, effort), None if self.sound else 1)
+        outer = rising.first_within(answers, tolerance, keep)
         return outer and self.completed(outer)
 
     def _with_latent(self, outer: Answer) -> Answer:
