@@ -4,8 +4,7 @@ Low orders of a rule, or the blocks of a point set, can agree with each other an
 mode, a thin plateau or a curved arm. The probe goes to such places, and follows what it finds.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from bayesbench.core.density import Density
 from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import Posterior
 from bayesbench.importance.defensive import Probe
-from bayesbench.numerics import Array, weighted
+from bayesbench.numerics import Array, product, weighted
 from bayesbench.numerics.weighted import Moments, Sample
 from bayesbench.verdict import thresholds as limit
 from bayesbench.verdict.comparison import promised, worst_of
@@ -21,6 +20,8 @@ from bayesbench.verdict.comparison import promised, worst_of
 ROUNDS = 3
 # Squared scores are cut here, so that their squares stay finite.
 LARGEST_SQUARE = 1e100
+# Doubles in the scalars at one batch of points.
+BATCH_ELEMENTS = 2**21
 
 
 def probe_size(dim: int, answer_points: int) -> int:
@@ -39,10 +40,9 @@ def cross_check(
     moments = posterior.moments(density)
     among = promised(density, moments)
     own_tail = _tail_moment(posterior.rule(density), moments)
-    size, seen = len(probe.points) // 2, _Scores.of(density, probe, moments)
+    size, seen = len(probe.points) // 2, _Scores(density, probe, moments)
     long_tailed = eager or (
-        density.dim > limit.FILLED_DIMENSIONS
-        and ((seen.weights @ seen.squares**2).max() > limit.SUSPECT_KURTOSIS)
+        density.dim > limit.FILLED_DIMENSIONS and (seen.kurtosis.max() > limit.SUSPECT_KURTOSIS)
     )
     errors = seen.errors(own_tail)
     for number in range(ROUNDS):
@@ -51,7 +51,7 @@ def cross_check(
         if not (emphases := seen.emphases(int(np.argmax(errors)))):
             break
         probe = probe.towards(density, emphases, size, density.context.stream(101 + number))
-        seen = _Scores.of(density, probe, moments)
+        seen = _Scores(density, probe, moments)
         errors = seen.errors(own_tail)
     return worst_of(Check.CROSS_CHECK, density, errors, among), probe
 
@@ -68,38 +68,43 @@ def _tail_moment(rule: Iterable[Sample], moments: Moments) -> Array:
     return np.nan_to_num(total)
 
 
-@dataclass(frozen=True)
 class _Scores:
-    """The scalars at the probe's points with weight (`kept`), in sds from the answer's means."""
+    """Sums over the probe's points with weight, of the scalars in sds from the answer's means."""
 
-    kept: Array
-    weights: Array
-    scores: Array
-    squares: Array
-
-    @classmethod
-    def of(cls, density: Density, probe: Probe, moments: Moments) -> "_Scores":
+    def __init__(self, density: Density, probe: Probe, moments: Moments) -> None:
+        self.density, self.points, self.moments = density, probe.points, moments
         weights = probe.weights
-        kept = weights > limit.NEGLIGIBLE_WEIGHT
-        sample = density.sample_at(probe.points, np.where(kept, weights, 0))
-        with np.errstate(all="ignore"):
-            squares = sample.squared_offsets(moments.mean) / moments.sd**2
-            scores = (sample.values - moments.mean) / moments.sd
-        usable = np.isfinite(squares) & promised(density, moments)
-        squares = np.where(usable, np.minimum(squares, LARGEST_SQUARE), 0)
-        return cls(kept, sample.weights, np.where(usable, scores, 0), squares)
+        self.kept = np.flatnonzero(weights > limit.NEGLIGIBLE_WEIGHT)
+        self.weights = weights[self.kept]
+        # For the scores, their squares and the tails: the sums of w v, w^2 v and w^2 v^2.
+        self.sums = np.zeros((3, 3, len(moments.sd)))
+        self.kurtosis, self.length = np.zeros((2, len(moments.sd)))
+        for weights, scores, squares in self._batches():
+            tails, doubled = _beyond(squares), weights**2
+            for sums, values in zip(self.sums, (scores, squares, tails), strict=True):
+                sums += weights @ values, doubled @ values, doubled @ np.square(values)
+            self.kurtosis += weights @ np.square(squares)
+            self.length += weights @ (tails * squares)
 
-    def _mean_and_noise(self, values: Array) -> tuple[Array, Array]:
-        mean = self.weights @ values
-        return mean, limit.NOISE_ALLOWED * np.sqrt(self.weights**2 @ np.square(values - mean))
+    def _batches(self) -> Iterator[tuple[Array, Array, Array]]:
+        moments, among = self.moments, promised(self.density, self.moments)
+        for rows in product.batches(len(self.kept), max(1, BATCH_ELEMENTS // len(among))):
+            sample = self.density.sample_at(self.points[self.kept[rows]], self.weights[rows])
+            with np.errstate(all="ignore"):
+                squares = sample.squared_offsets(moments.mean) / moments.sd**2
+                scores = (sample.values - moments.mean) / moments.sd
+            usable = np.isfinite(squares) & among
+            scores = np.where(usable, scores, 0)
+            yield sample.weights, scores, np.where(usable, np.minimum(squares, LARGEST_SQUARE), 0)
 
     def errors(self, own_tail: Array) -> Array:
         """For each scalar, the error in sds that the probe's own noise does not explain."""
         if not len(self.weights):
             return np.full(len(own_tail), np.inf)
-        mean, mean_noise = self._mean_and_noise(self.scores)
-        square, square_noise = self._mean_and_noise(self.squares)
-        tail, tail_noise = self._mean_and_noise(_beyond(self.squares))
+        means, firsts, seconds = self.sums.swapaxes(0, 1)
+        variances = seconds - means * (2 * firsts - means * (self.weights @ self.weights))
+        mean, square, tail = means
+        mean_noise, square_noise, tail_noise = limit.NOISE_ALLOWED * np.sqrt(np.abs(variances))
         # One far point is as noisy as it is large, and must not excuse itself.
         usual = (
             limit.NOISE_ALLOWED * limit.TAIL_NOISE / weighted.effective_size(self.weights) ** 0.5
@@ -111,16 +116,17 @@ class _Scores:
 
     def emphases(self, suspect: int) -> list[Array]:
         """Weightings of the probe's points towards the suspect's tail and towards the longest."""
-        tail = _beyond(self.squares) * self.weights[:, None]
-        longest = int(np.argmax((tail * self.squares).sum(axis=0)))
-        found = []
-        for column, terms in (
-            (suspect, tail[:, suspect]),
-            (longest, tail[:, longest] * self.squares[:, longest]),
-        ):
-            above = self.scores[:, column] > 0
+        columns = [suspect, int(np.argmax(self.length))]
+        parts = [
+            (scores[:, columns], squares[:, columns]) for _, scores, squares in self._batches()
+        ]
+        if not parts:
+            return []
+        scores, squares = (np.concatenate(part).T for part in zip(*parts, strict=True))
+        tails, found = _beyond(squares) * self.weights, []
+        for above, terms in zip(scores > 0, (tails[0], tails[1] * squares[1]), strict=True):
             side = above if terms[above].sum() >= terms[~above].sum() else ~above
             if terms[side].sum() > 0:
-                found.append(np.zeros(len(self.kept)))
+                found.append(np.zeros(len(self.points)))
                 found[-1][self.kept] = terms * side
         return found

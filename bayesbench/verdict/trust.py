@@ -1,7 +1,7 @@
 """Turns an answer's findings into doubts. An answer is trusted if there are none."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bayesbench.core.answer import UNCHECKED, Answer
 from bayesbench.core.findings import Check, Doubt, Finding
@@ -37,6 +37,12 @@ def doubts_about(answer: Answer) -> list[Doubt]:
     if missing and not doubts:
         return [_doubt(Finding(Check.UNCHECKED, len(missing), how=", ".join(missing)))]
     return doubts
+
+
+def reason_for(doubts: Sequence[Doubt]) -> str:
+    """Each doubt's message, with advice that several share given once."""
+    parts = [part for doubt in doubts for part in (doubt.message, doubt.advice) if part]
+    return " ".join(dict.fromkeys(parts))
 
 
 def examined(answer: Answer, findings: Iterable[Finding]) -> Answer:

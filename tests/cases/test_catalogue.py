@@ -31,7 +31,8 @@ def test_the_suites_have_their_promised_sizes():
     difficulties = {loaded(name).value("DIFFICULTY") for name in FULL}
     assert difficulties == {"easy", "moderate", "hard", "extreme"}
     assert len(set(catalogue.suite("posteriordb"))) == 38
-    assert len(catalogue.built_in_cases()) == len(FULL) + len(EVERYDAY) + 38
+    assert len(catalogue.suite("large")) == 6
+    assert len(catalogue.built_in_cases()) == len(FULL) + len(EVERYDAY) + 6 + 38
 
 
 def test_each_everyday_kind_has_a_held_out_model():

@@ -49,7 +49,7 @@ def _make_sparse(field: FieldDensity, outer: Array, start: Array) -> None:
         field.use(*find_sparsity(Slopes(field.program, point, LONGEST_ROW), owners))
         if _is_refuted(field, second[outer], start):
             raise TooDense("the pattern in the model's graph is not that of its density")
-    except TooDense as reason:
+    except Exception as reason:  # TooDense; but a step that is new to us may raise anything
         if latent.size > MOST_DENSE_DIMENSIONS:
             raise NotApplicable(
                 f"The {latent.size:,} latent variables are too many for a dense factorisation, "
