@@ -76,7 +76,7 @@ def read_structure(model: pm.Model, graph: ModelGraph) -> Structure:
         factors & outer for _, factors in predictors.scalings(latent)
     )
     ordered = tuple(name for name in sizes if name in latent)
-    flat = tuple(name for name in ordered if name not in terms.names(priors.get(name)))
+    flat = tuple(name for name in ordered if not terms.degrees([name]).get(priors.get(name)))
     return Structure(ordered, tuple(n for n in ordered if n in gaussian), hierarchical, flat)
 
 

@@ -73,7 +73,11 @@ def _plainest(calls: pd.Series) -> str:
 
 def _ranked(board: pd.DataFrame, faults: list[str]) -> pd.DataFrame:
     order = {"solved": False} | dict.fromkeys(faults, True)
-    order |= {"solved_and_trusted": False, "speedup": False, "median_seconds": True, "method": True}
+    order |= {"solved_and_trusted": False, "speedup": False, "unsolved_error": True}
+    order |= {"median_seconds": True, "method": True}
+    # Among rows that solve nothing, being quickly wrong is no merit.
+    board = board.assign(unsolved_error=board["median_error"].where(board["solved"] == 0, 0))
     board = board.sort_values(list(order), ascending=list(order.values()), ignore_index=True)
+    board = board.drop(columns="unsolved_error")
     tied = board.duplicated(["solved", *faults])
     return board.assign(rank=pd.Series(board.index + 1).mask(tied).ffill().astype(int))

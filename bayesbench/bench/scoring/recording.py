@@ -40,6 +40,9 @@ def record_approximation(
     """A method that declines gives a skipped record, and one that raises gives a failed one."""
     record = ApproximationRecord(case=case.name, method=method.name, setting=setting, seed=seed)
     options = {**case.hints(method.options), **options}
+    # What is not scored should not cost a method its trust.
+    if (variables := case.value("VARIABLES")) and "variables" not in method.options:
+        options["variables"] = variables
     record.description, record.call = description_of(method), call_of(method, options)
     draws_path = folder.approximation_draws(method.name, setting, seed)
     draws = None
