@@ -56,8 +56,8 @@ def test_fresh_gold_standards_raise_no_alarm(first, baseline, tmp_path):
 
 
 def mis_scale_the_nodes(patch):
-    rule = hermite.rule
-    patch.setattr(hermite, "rule", lambda nodes: (1.02 * rule(nodes)[0], *rule(nodes)[1:]))
+    grid = hermite.grid
+    patch.setattr(hermite, "grid", lambda *size: (1.02 * grid(*size)[0], grid(*size)[1]))
 
 
 def drop_the_jacobian(patch):
