@@ -8,6 +8,7 @@ from statistics import geometric_mean, median
 from bayesbench.bench.catalogue import suite
 from bayesbench.core.errors import unknown
 from benchmarks.everyday.measures import Measure, measure
+from benchmarks.everyday.stored import StoredTruth
 from benchmarks.first_answer import in_new_process
 from benchmarks.processes import one_thread_pool
 from benchmarks.tables import print_table
@@ -36,7 +37,9 @@ def report(parts: Sequence[str], cases: Sequence[str] | None) -> None:
 
 
 def _half(half: str, cases: Sequence[str], timed: bool) -> None:
-    if not cases:
+    if missing := [case for case in cases if not StoredTruth.exists(case)]:
+        print(f"Left out, for want of a certified truth: {', '.join(missing)}\n")
+    if not (cases := [case for case in cases if case not in missing]):
         return
     found = _table(cases, scored=True, timed=timed)
     right = sum(one.earns_credit for one in found)

@@ -23,6 +23,10 @@ class StoredTruth(BaseModel):
     rhat: float | None = None
     moments: dict[str, tuple[float, float]]
 
+    @staticmethod
+    def exists(case: str) -> bool:
+        return (FOLDER / f"{case}.json").exists()
+
     @classmethod
     def of(cls, case: str) -> "StoredTruth":
         return cls.model_validate_json((FOLDER / f"{case}.json").read_text())
