@@ -63,10 +63,10 @@ def mis_scale_the_nodes(patch):
 def drop_the_jacobian(patch):
     build = graph.ModelGraph.__init__
 
-    def without_jacobian(self, model):
+    def without_jacobian(self, *given):
         with pytest.MonkeyPatch.context() as inner:
             inner.setattr(pm.Model, "logp", partialmethod(pm.Model.logp, jacobian=False))
-            build(self, model)
+            build(self, *given)
 
     patch.setattr(graph.ModelGraph, "__init__", without_jacobian)
 
