@@ -25,6 +25,7 @@ BATCH_ELEMENTS, KEPT_ELEMENTS = 2**20, 2**24
 # A squared distance from the conditional mode, in sds, at which its search may stop. A rule of
 # several nodes hardly cares where it is centred. Laplace's determinant does.
 FOR_NODES, FOR_LAPLACE, FOR_DERIVATIVES, TO_ROUNDING = 1e-2, 1e-3, 1e-6, 1e-14
+FEW_LATENT = 100
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,13 @@ class Marginal:
     def summits(self, points: Array, arrived: float | None = None) -> Any:
         from bayesbench.numerics.block_newton import QUADRATIC
 
-        arrived = QUADRATIC if self.split.quadratic else arrived or self.precision.arrived
+        arrived = arrived or self.precision.arrived
+        if self.split.quadratic:
+            arrived = QUADRATIC
+        elif self.precision.nodes == 1:
+            # The determinant's errors add up over the groups, and in quadrature within one.
+            groups, size = self.split.blocks.shape
+            arrived = min(arrived, FOR_LAPLACE * min(1, FEW_LATENT / (groups**2 * size)))
 
         def climbed(outer: Array, starts: Array) -> Summits:
             return self._density.summits(outer, starts, arrived, self.precision.floor)

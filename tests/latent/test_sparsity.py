@@ -36,7 +36,7 @@ PRIORS = {
     "pairs": lambda n, sd: (
         pm.MvNormal(n, 0, chol=sd * np.tri(2), shape=(LEVELS, 2)) @ np.array([1, 0.3])
     ),
-    "student": lambda n, sd: pm.StudentT(n, 4, 0, sd, shape=LEVELS),
+    "student": lambda n, sd: pm.StudentT(n, 4, sigma=sd, shape=LEVELS),
 }
 LIKELIHOODS = {
     "poisson": lambda a, b, y: pm.Poisson("y", pt.exp(a + b), observed=y),

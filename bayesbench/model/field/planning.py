@@ -18,7 +18,7 @@ from bayesbench.numerics.sparse.graphs import TooDense
 # Up to this size a dense Hessian is as quick, and compiles sooner.
 SMALL_FIELD = 48
 # In sds, the step of the differences that check the curvature, and the share that it may be off.
-STEP, MISMATCH = 1e-2, 1e-3
+STEP, MISMATCH = 1e-4, 1e-3
 
 
 def field_density(target: Target, outer: Array, latent: Array, start: Array) -> FieldDensity:
