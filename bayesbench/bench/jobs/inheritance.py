@@ -24,10 +24,11 @@ from bayesbench.bench.records import (
     save,
 )
 from bayesbench.bench.reference.settings import ReferenceSettings
+from bayesbench.bench.scoring.sameness import same_probe
 
 NOTE = "inherited.json"
 # NUTS's own code takes some constants in single precision, and exact() may stop a search early.
-SAME_PROBE, SAME_FIGURES = 1e-8, 1e-6
+SAME_FIGURES = 1e-6
 TESTED_DRAWS = 16
 
 
@@ -98,7 +99,7 @@ def _is_same_case(old: CaseRecord, new: CaseRecord) -> bool:
     return (
         (old.scored, old.no_moments, exact[0].labels)
         == (new.scored, new.no_moments, exact[1].labels)
-        and np.allclose(old.model_probe, new.model_probe, SAME_PROBE, SAME_PROBE, equal_nan=True)
+        and same_probe(old.model_probe, new.model_probe)
         and np.allclose(figures[0], figures[1], SAME_FIGURES, SAME_FIGURES, equal_nan=True)
     )
 

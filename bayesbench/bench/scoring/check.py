@@ -12,6 +12,7 @@ from bayesbench.bench.scoring.baseline import Baseline, ess_of, read_baseline, r
 from bayesbench.bench.scoring.columns import KEYS
 from bayesbench.bench.scoring.findings import WHOLE, Finding, Key, Kind, Outcome
 from bayesbench.bench.scoring.regressions import Judge, Row, answered, faults_of_its_own
+from bayesbench.bench.scoring.sameness import same_probe
 from bayesbench.bench.scoring.seeds import without_seed
 from bayesbench.bench.scoring.tables import Tables
 from bayesbench.bench.scoring.thresholds import Thresholds
@@ -19,7 +20,6 @@ from bayesbench.bench.scoring.truth import Truth
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.methods import built_in_methods
 
-SAME_MODEL = 1e-8
 # A sampled correlation's standard error is about 1 / sqrt(ESS). This many cover the worst of
 # hundreds of pairs, with room for heavy tails.
 CORRELATION_ERRORS = 5.0
@@ -120,7 +120,7 @@ def _changed_models(baseline: Baseline, run: Tables) -> Iterator[tuple[str, tupl
             continue  # the case did not load, which its rows say
         before, after = (json.loads(probe) for probe in (case.model_probe_old, case.model_probe))
         same_labels = case.model_digest.partition("-")[0] == case.model_digest_old.partition("-")[0]
-        if not (same_labels and np.allclose(before, after, SAME_MODEL, SAME_MODEL, equal_nan=True)):
+        if not (same_labels and same_probe(before, after)):
             yield case.case, (case.model_digest_old, case.model_digest)
 
 
