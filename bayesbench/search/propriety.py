@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 FAR, FAR_IF_TRANSFORMED = 1e20, 100.0
 # A plateau this far below the peak is beyond the reach of any method, MCMC included.
 DEEPEST_PLATEAU = 50.0
+RIDGE_STEPS, MOST_WALKS = 12, 16
 
 
 def require_proper(density: Density, modes: list["Mode"], starts: Array) -> None:
@@ -30,7 +31,7 @@ def require_proper(density: Density, modes: list["Mode"], starts: Array) -> None
     for base in bases:
         require_falling(density, base, np.arange(density.dim))
     _along_ridges(density, main, starts[0])
-    _along_curves(density, modes, starts)
+    _along_curves(density, modes)
 
 
 def _refuse(density: Density, weights: Array) -> NoReturn:
@@ -83,16 +84,21 @@ def _along_ridges(density: Density, mode: "Mode", start: Array) -> None:
         _refuse(density, directions[row] / (1 if row == len(level) - 1 else sd))
 
 
-def _along_curves(density: Density, modes: list["Mode"], starts: Array) -> None:
+def _along_curves(density: Density, modes: list["Mode"]) -> None:
     """Summits of one height in many places are a ridge. Is there more of it far away?"""
     top = max(mode.log_density for mode in modes)
     tied = np.array([mode.frame.centre for mode in modes if mode.log_density > top - 1e-7])
     if len(tied) < 3:
         return
-    # Each far start keeps one coordinate far out, so that it does not slide back to the middle.
-    stretch = np.where(density.transformed, 10, 300) * np.eye(density.dim)[:16]
-    far = newton.ascend(density, np.concatenate([tied[0] * (1 + stretch), starts * 30]))
-    ends = far.points[far.stationary & (np.abs(far.values - top) < 1e-7)]
     extent = np.abs(tied).max(axis=0) + np.ptp(tied, axis=0)
-    if len(ends) and (np.abs(ends) > 3 * extent + 1e-6).any():
-        _refuse(density, np.ptp(tied, axis=0) > 1e-4 * extent)
+    # A walk along the ridge for each coordinate: push it further out, and climb back on.
+    axes = np.eye(density.dim, dtype=bool)[:MOST_WALKS]
+    ends = tied[np.abs(tied).argmax(axis=0)[:MOST_WALKS]]
+    for _ in range(RIDGE_STEPS):
+        far = newton.ascend(density, ends * (1 + axes * np.where(density.transformed, 0.5, 3)))
+        further = np.abs(far.points[axes]) > 1.01 * np.abs(ends[axes])
+        if not (going := further & far.stationary & (np.abs(far.values - top) < 1e-7)).any():
+            return
+        ends, axes = far.points[going], axes[going]
+        if (np.abs(ends) > 3 * extent + 1e-6).any():
+            _refuse(density, np.ptp(tied, axis=0) > 1e-4 * extent)
