@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bayesbench.bench.records import ReferenceRecord
-from bayesbench.bench.reference.traps import trapped_chains
+from bayesbench.bench.reference.traps import late_warm_up, trapped_chains
 
 
 def normal_chains(dim):
@@ -17,6 +17,21 @@ def test_a_chain_is_trapped_even_if_it_escapes_later(stay, thin):
     points[2, :stay] += 20
     log_densities[2, :stay] -= 60
     assert trapped_chains(points[:, ::thin], log_densities).tolist() == [False, False, True, False]
+
+
+@pytest.mark.parametrize("stay", [1, 60, 900])
+def test_draws_from_before_a_chain_arrived_are_dropped(stay):
+    points, _ = normal_chains(3)
+    points[1, :stay, 2] += np.linspace(40, 10, stay)
+    kept = points[:, late_warm_up(points) :]
+    assert points.std() > kept.std() == pytest.approx(1, abs=0.015)
+    assert kept.shape[1] >= 2000
+
+
+def test_chains_that_have_arrived_lose_nothing_even_with_heavy_tails_or_in_different_modes():
+    points = np.random.default_rng(0).standard_t(2, size=(4, 4000, 30))
+    points[3] += 100
+    assert late_warm_up(points) == 0
 
 
 def test_a_low_wide_mode_of_equal_mass_is_no_trap():

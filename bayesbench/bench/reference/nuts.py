@@ -14,7 +14,7 @@ from arviz_stats.base import array_stats
 from pytensor.gradient import NullTypeGradError
 
 from bayesbench.bench.reference.chains import ChainPlan, Chains
-from bayesbench.bench.reference.traps import trapped_chains
+from bayesbench.bench.reference.traps import late_warm_up, trapped_chains
 from bayesbench.core.errors import ModelError
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
@@ -84,8 +84,12 @@ class Nuts:
             return Chains(points[:0], trapped=cut_in_trap, stopped=True)
         points = points[: len(runs)]
         stats = {name: np.stack([run[name] for run in runs]) for name in STATS}
-        note = " ".join(self.notes)
+        notes = list(self.notes)
         trapped = self._avoid_traps(points, stats["logp"]) or cut_in_trap
+        if late := late_warm_up(points):
+            points, kept = points[:, late:], kept - late
+            stats = {name: values[:, late * plan.thin :] for name, values in stats.items()}
+            notes.append(f"A chain was slow to arrive, so each lost its first {late:,} draws.")
         return Chains(
             points,
             seconds,
@@ -97,7 +101,7 @@ class Nuts:
             divergences=int(stats["diverging"].sum()),
             bfmi=float(array_stats.bfmi(stats["energy"]).min()),
             evaluations=sum(int(run["n_steps"].sum()) for run in runs),
-            note=note,
+            note=" ".join(notes),
             trapped=trapped,
             stopped=len(runs) < plan.chains,
         )
