@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import prod
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 import pymc as pm
 
@@ -23,6 +24,9 @@ RIGHT, DOUBTED, WRONG, DECLINED, WRONGLY_TRUSTED = OUTCOMES = (
 )
 # What else a trusted fit promises, by the field of a trial that holds the error.
 PROMISES = {"quantile_error": 0.15, "probability_error": 0.02, "evidence_error": 0.1}
+# A probability costs more than most fits. It is asked at the first seed: of `auto` on every data
+# set, and of the other methods on one in this many.
+EVENTS_EVERY = 10
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,8 @@ def trials(
         pm.set_data(family.data(dataset), model)
         for method in methods:
             for seed in seeds:
-                verdict = _judge(model, method, seed, truth, events=seed == seeds[0])
+                events = seed == seeds[0] and (method == "auto" or dataset % EVENTS_EVERY == 0)
+                verdict = _judge(model, method, seed, truth, events)
                 name = getattr(method, "__name__", method)
                 found.append(Trial(family.name, dataset, name, seed, **verdict))
     return found
@@ -94,15 +99,17 @@ def _judge(model: pm.Model, method: Any, seed: int, truth: Truth, events: bool) 
     if fit.evidence_trusted and fit.log_evidence is not None:
         verdict["evidence_error"] = abs(fit.log_evidence - truth.log_evidence)
     if events and fit.trusted:
-        verdict["probability_error"] = max(_event_error(fit, event) for event in truth.events)
+        verdict["probability_error"] = _worst_probability(fit, truth.events)
     return verdict
 
 
-def _event_error(fit: bb.Approximation, event: Event) -> float:
-    def happens(point: Mapping[str, Any]) -> Any:
-        return prod(1.0 * (point[label] > bound) for label, bound in event.above.items())
+def _worst_probability(fit: bb.Approximation, events: Sequence[Event]) -> float:
+    def happen(point: Mapping[str, Any]) -> Any:
+        return jnp.stack(
+            [prod(1.0 * (point[k] > bound) for k, bound in event.above.items()) for event in events]
+        )
 
     try:
-        return abs(float(fit.expect(happens)) - event.probability)
+        return float(np.abs(fit.expect(happen) - np.array([e.probability for e in events])).max())
     except bb.NotApplicable:
         return np.nan
