@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bayesbench.bench.records import ReferenceRecord
-from bayesbench.bench.reference.traps import late_warm_up, trapped_chains
+from bayesbench.bench.reference.traps import in_negligible_modes, late_warm_up, trapped_chains
 
 
 def normal_chains(dim):
@@ -39,6 +39,23 @@ def test_a_low_wide_mode_of_equal_mass_is_no_trap():
     points[2] *= 10
     log_densities[2] -= 30 * np.log(10)
     assert not trapped_chains(points, log_densities).any()
+
+
+@pytest.mark.parametrize(
+    ("log_weight", "distance", "width", "negligible"),
+    [(-20, 20, 0.5, True), (-20, 2000, 0.5, False), (-3, 20, 1, False), (0, 200, 5, False)],
+    ids=["light", "light but far", "heavy enough", "low and wide"],
+)
+def test_a_mode_is_left_only_if_it_changes_no_estimate(log_weight, distance, width, negligible):
+    def log_density(x):
+        other = -0.5 * (((x - distance) / width) ** 2).sum(axis=-1) - 10 * np.log(width)
+        return np.logaddexp(-0.5 * (x**2).sum(axis=-1), log_weight + other)
+
+    points, _ = normal_chains(10)
+    points[2] = distance + width * points[2]
+    assert not trapped_chains(points, log_density(points)).any()
+    flags = in_negligible_modes(points, log_density(points), log_density)
+    assert flags.tolist() == [False, False, negligible, False]
 
 
 @pytest.mark.parametrize(

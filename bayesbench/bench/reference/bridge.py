@@ -28,7 +28,10 @@ class Evidence(NamedTuple):
 
 
 def bridge_evidence(
-    log_density: Callable[[Array], Array], points: Array, seed: int = 0
+    log_density: Callable[[Array], Array],
+    points: Array,
+    seed: int = 0,
+    most_error: float = MOST_STANDARD_ERROR,
 ) -> Evidence | None:
     """From (chain, draw, dim) points. None if no Gaussian overlaps the posterior enough."""
     chains, draws, dim = points.shape
@@ -62,7 +65,7 @@ def bridge_evidence(
         correlated.var() / array_stats.ess(correlated, method="mean"),
         correlated.mean(axis=1).var(ddof=1) / chains,
     )
-    if not variance < MOST_STANDARD_ERROR**2:
+    if not variance < most_error**2:
         return None
     return Evidence(float(log_evidence), max(math.sqrt(variance), 1e-12))
 

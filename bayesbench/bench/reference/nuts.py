@@ -14,7 +14,7 @@ from arviz_stats.base import array_stats
 from pytensor.gradient import NullTypeGradError
 
 from bayesbench.bench.reference.chains import ChainPlan, Chains
-from bayesbench.bench.reference.traps import late_warm_up, trapped_chains
+from bayesbench.bench.reference.traps import in_negligible_modes, late_warm_up, trapped_chains
 from bayesbench.core.errors import ModelError
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
@@ -85,7 +85,9 @@ class Nuts:
         points = points[: len(runs)]
         stats = {name: np.stack([run[name] for run in runs]) for name in STATS}
         notes = list(self.notes)
-        trapped = self._avoid_traps(points, stats["logp"]) or cut_in_trap
+        stuck = trapped_chains(points, stats["logp"])
+        stuck |= in_negligible_modes(points, stats["logp"], self.target.log_density)
+        trapped = self._avoid_traps(points, stuck) or cut_in_trap
         if late := late_warm_up(points):
             points, kept = points[:, late:], kept - late
             stats = {name: values[:, late * plan.thin :] for name, values in stats.items()}
@@ -125,11 +127,11 @@ class Nuts:
         stuck = np.empty_like(sound)
         both = np.stack([heights, self._read(taken, 1, stuck)["logp"]])
         points = np.stack([sound, stuck])
-        return bool(trapped_chains(points, both)[1]) and self._avoid_traps(points, both)
+        trapped = trapped_chains(points, both)
+        return bool(trapped[1]) and self._avoid_traps(points, trapped)
 
-    def _avoid_traps(self, points: Array, log_densities: Array) -> bool:
+    def _avoid_traps(self, points: Array, trapped: Array) -> bool:
         """If chains stuck where there is no mass, start later attempts where the others went."""
-        trapped = trapped_chains(points, log_densities)
         if trapped.all() or not trapped.any():
             return False
         stride = max(1, points.shape[1] // STARTS)

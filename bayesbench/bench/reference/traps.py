@@ -1,12 +1,22 @@
 """Finds the chains that left their warm-up stuck, or had not yet reached the posterior."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from bayesbench.bench.reference.bridge import bridge_evidence
 from bayesbench.numerics import Array
 
 # A chain whose region has this much less log mass than another's is in a trap, not in a mode.
 TRAP_DEPTH = 30.0
 FEWEST_DRAWS = 250
+# Chains are weighed only if their means differ by this many sds, since weighing has a cost.
+APART = 3.0
+# A mode that adds less than this share to the mass, and to every variance, changes no estimate.
+NEGLIGIBLE = 1e-4
+# A rough mass will do. Its standard error is then too small, so the margin is many of them.
+ROUGHEST, MARGIN = 2.0, 10.0
+PIECES = 4
 # A draw is astray if it lies outside the range of the later ones by this share of that range.
 ASTRAY = 0.25
 
@@ -23,6 +33,31 @@ def trapped_chains(points: Array, log_densities: Array) -> Array:
     # Both tests, since an entropy from the sds alone overstates a correlated region's.
     low = (log_masses < log_masses.max() - TRAP_DEPTH) & (heights < heights.max() - TRAP_DEPTH)
     return np.asarray(low | np.isneginf(entropies))
+
+
+def in_negligible_modes(
+    points: Array, log_densities: Array, log_density: Callable[[Array], Array]
+) -> Array:
+    """A flag for each chain that explored a mode of its own, which bridge sampling finds light.
+
+    Such a mode can be nearly as high as the main one. A chain that cannot be weighed is kept.
+    """
+    means, sds = points.mean(axis=1), np.array([chain.std(axis=0) for chain in points])
+    length = points.shape[1] // PIECES
+    if 2 * length < FEWEST_DRAWS or not (np.ptp(means, axis=0) > APART * sds.min(axis=0)).any():
+        return np.zeros(len(points), bool)
+    pieces = points[:, : PIECES * length].reshape(len(points), PIECES, length, points.shape[2])
+    weighed = (bridge_evidence(log_density, one, most_error=ROUGHEST) for one in pieces)
+    log_masses, errors = np.array([found or (0.0, np.inf) for found in weighed]).T
+    least, most = log_masses - MARGIN * errors, log_masses + MARGIN * errors
+    main = least.argmax()
+    if np.isinf(least[main]):
+        return np.zeros(len(points), bool)
+    leverage = 1 + (((means - means[main]) ** 2 + sds**2) / sds[main] ** 2).max(axis=1)
+    light = most - least[main] + np.log(leverage) < np.log(NEGLIGIBLE)
+    # A chain that has seen only the top of a heavy mode also seems light, but it is not low.
+    heights = log_densities.mean(axis=1)
+    return np.asarray(light & (heights < heights[main]))
 
 
 def late_warm_up(points: Array) -> int:
