@@ -13,7 +13,7 @@ from bayesbench.latent.hamiltonian import Chains, fresh, transition
 from bayesbench.latent.marginal import FOR_DERIVATIVES
 from bayesbench.numerics import Array
 from bayesbench.numerics.elliptical import Frame
-from bayesbench.numerics.weighted import Moments
+from bayesbench.numerics.weighted import Moments, resample
 
 CHAINS = 16
 # Chains in all, and pairs of coupled draws, behind the comparison of the latent moments.
@@ -21,11 +21,21 @@ FEWEST_CHAINS, COUPLED_DRAWS = 256, 2048
 # In sds. Beyond this the fitted correction is held level, where a polynomial would run away.
 SURFACE_RANGE = 3.5
 MOST_COMPARED = 1024
+# The posterior mass beyond the outermost probes of each axis.
+PROBED_TAIL = 0.01
 
 
-def probe_count(dim: int) -> int:
-    """About three for each coefficient of a surface."""
-    return 1 if dim == 0 else 6 * dim + 6
+def probe_rows(scores: Array, weights: Array, seed: int) -> Array:
+    """About three weighted points for each coefficient of a surface.
+
+    Two lie in the tails of each axis. A few random ones may all miss a tail, where a surface
+    would then go unchecked and yet decide an sd.
+    """
+    order = np.argsort(scores, axis=0)
+    below = np.cumsum(weights[order], axis=0) / weights.sum()
+    ends = np.array([(below < share).sum(axis=0) for share in (PROBED_TAIL, 1 - PROBED_TAIL)])
+    drawn = resample(weights, 4 * scores.shape[1] + 6, seed)
+    return np.union1d(drawn, np.take_along_axis(order, ends, axis=0))
 
 
 @dataclass(frozen=True)
@@ -138,15 +148,17 @@ class FieldProbes:
 def _differences(right: Array, rough: Array) -> tuple[Array, Array]:
     """Of coupled scalars (rounds, rows, chains, scalars): the largest change in sds, and its noise.
 
-    A change of skew by g moves the outer quantiles by 0.28 g, which counts for half as much.
+    The changes are of the mean, the sd, and the 5% and 95% quantiles, which count for half as much.
+    By Cornish and Fisher's expansion, those move with the mean, with 1.645 sds and with 0.28 skews.
     """
     with np.errstate(all="ignore"):
         moments = Moments(right.mean(axis=(0, 1, 2)), right.std(axis=(0, 1, 2)))
         a, b = ((values - moments.mean) / moments.sd for values in (right, rough))
         squares = a * a, b * b
-        gaps = [a - b, (squares[0] - squares[1]) / 2]
-        gaps.append(0.14 * (a * squares[0] - b * squares[1] - 3 * gaps[0]))
+        shift, spread = a - b, (squares[0] - squares[1]) / 2
+        both_ends = shift + 0.28 * (a * squares[0] - b * squares[1] - 3 * shift)
+        gaps = [shift, spread, (both_ends - 1.645 * spread) / 2, (both_ends + 1.645 * spread) / 2]
         # A mirrored pair of chains, over all its rounds, is one independent unit.
-        units = np.array([gap.mean(axis=0) for gap in gaps]).reshape(3, -1, 2, a.shape[-1]).mean(2)
+        units = np.array([gap.mean(axis=0) for gap in gaps]).reshape(4, -1, 2, a.shape[-1]).mean(2)
         sizes, noise = np.abs(units.mean(axis=1)), units.std(axis=1) / np.sqrt(units.shape[1])
     return np.where(moments.varying, sizes, 0), np.where(moments.varying, noise, 0)

@@ -17,7 +17,7 @@ from bayesbench.importance.student_mixture import adapt, proposal_at
 from bayesbench.latent.annealing import Annealed
 from bayesbench.latent.field_draws import FieldPosterior, Size
 from bayesbench.latent.field_marginal import FieldMarginal
-from bayesbench.latent.field_probes import FieldProbes, Surface, probe_count
+from bayesbench.latent.field_probes import FieldProbes, Surface, probe_rows
 from bayesbench.latent.hamiltonian import Chains, Sampler
 from bayesbench.latent.joint import JointPosterior, power_of_two
 from bayesbench.latent.marginal import FOR_DERIVATIVES, FOR_LAPLACE, Precision
@@ -113,10 +113,9 @@ class Field(Nesting[FieldMarginal]):
         proposal = adapt(marginal.log_density, first, self.pilot, PILOT_ROUNDS, stream(10))
         points, log_proposal = proposal.draw(self.pilot, stream())
         weights, _ = weighted.normalise(marginal.log_density(points) - log_proposal)
-        rows = weighted.resample(
-            np.nan_to_num(weights, nan=1), probe_count(marginal.dim), stream(6)
-        )
-        return FieldProbes(marginal, points[np.unique(rows)]), proposal.main_frame
+        frame = proposal.main_frame
+        rows = probe_rows(frame.standardise(points), np.nan_to_num(weights, nan=1), stream(6))
+        return FieldProbes(marginal, points[rows]), frame
 
     def _settle_integral(self) -> tuple[FieldProbes, Annealed, int, float]:
         """Anneals for longer until some choice is within the tolerance, or the budget is spent."""
