@@ -26,9 +26,8 @@ def summarised(density: Density, answer: Answer, budget: float) -> tuple[Answer,
     moments = posterior.moments(density)
     # A user's method may leave scalars empty. Ours must say so in a doubt.
     answer = examined(answer, [absent_moments(density, moments, not answer.forms)])
-    # The checks of a rule's moments have not seen its interpolant, which gives the quantiles.
-    interpolated = isinstance(posterior, Quadrature) and not isinstance(posterior, WeightedPoints)
-    if interpolated and posterior.renews and not doubts_about(answer):
+    # The checks of the moments have seen neither an interpolant nor the density at a quantile.
+    if isinstance(posterior, Quadrature) and posterior.renews and not doubts_about(answer):
         answer, quantiles = _checked(density, answer, budget)
     else:
         quantiles = posterior.quantiles(density, PROBABILITIES)
@@ -52,9 +51,10 @@ def _checked(density: Density, answer: Answer, budget: float) -> tuple[Answer, A
         columns, sample = _some_scalars(density, rule)
         found = weighted.quantiles(sample, np.r_[PROBABILITIES, LEVELS])
         quantiles, at_levels = np.split(found, [len(PROBABILITIES)])
-        finding = quantile_error(
-            density, rule.moments(density), columns, sample, at_levels, interpolated=not count
-        )
+        moments = rule.moments(density)
+        weighed = count > 0 or isinstance(rule, WeightedPoints)
+        rule_error = None if weighed else answer.size_of(Check.ORDER)
+        finding = quantile_error(density, moments, columns, sample, at_levels, rule_error)
         if not fails(finding):
             break
     if rule.is_thinned(density):

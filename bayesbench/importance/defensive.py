@@ -1,6 +1,7 @@
 """Defensive importance sampling (Hesterberg, 1995): a proposal that also goes where little is."""
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -17,11 +18,24 @@ CORE, WIDER, PRIOR, OTHER_MODES = 0.5, (0.2, 0.12, 0.06), 0.12, 0.15
 MOST_OTHER_MODES, DEEPEST_MODE = 6, 25.0
 
 
+class LogDensity(Protocol):
+    def log_density(self, points: Array) -> Array: ...
+
+
+def _wider(frame: Frame) -> list[Frame]:
+    # In many dimensions, copies that differ much in width no longer overlap.
+    step = 2.5 ** min(1, np.sqrt(3 / len(frame.centre)))
+    return [frame.widened(step**power) for power in (1, 2, 3)]
+
+
+def widened_copies(frame: Frame) -> Proposal:
+    shares = np.array([CORE, *WIDER])
+    return Proposal((frame, *_wider(frame)), shares / shares.sum(), DEGREES_OF_FREEDOM)
+
+
 def defended(density: Density, core: Proposal, modes: list[Mode]) -> Proposal:
     """`core`, with wider copies, the spread of the starts and every summit that was found."""
-    # In many dimensions, copies that differ much in width no longer overlap.
-    step = 2.5 ** min(1, np.sqrt(3 / density.dim))
-    frames = [*core.frames, *(core.main_frame.widened(step**power) for power in (1, 2, 3))]
+    frames = [*core.frames, *_wider(core.main_frame)]
     shares = [*CORE * core.shares, *WIDER, PRIOR]
     rest = [mode for mode in modes[1:] if mode.log_density > modes[0].log_density - DEEPEST_MODE]
     others = [mode.frame.widened(1.5) for mode in rest if not mode.flaw][:MOST_OTHER_MODES]
@@ -41,7 +55,7 @@ class Probe:
     heights: Array
 
     @classmethod
-    def drawn(cls, density: Density, proposal: Proposal, size: int, seed: int) -> "Probe":
+    def drawn(cls, density: LogDensity, proposal: Proposal, size: int, seed: int) -> "Probe":
         points = proposal.points(size, seed)
         return cls(proposal, points, density.log_density(points))
 
@@ -49,9 +63,9 @@ class Probe:
     def weights(self) -> Array:
         return weighted.normalise(self.heights - self.proposal.log_density(self.points))[0]
 
-    def towards(self, density: Density, emphases: list[Array], size: int, seed: int) -> "Probe":
+    def towards(self, density: LogDensity, emphases: list[Array], size: int, seed: int) -> "Probe":
         """With `size` more points, from a component fitted to each of these weightings."""
-        main, dim = self.proposal.main_frame, density.dim
+        main, dim = self.proposal.main_frame, self.points.shape[1]
         standard, frames = main.standardise(self.points), []
         for emphasis in emphases:
             weights = emphasis / emphasis.sum()

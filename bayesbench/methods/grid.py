@@ -77,6 +77,7 @@ def approximate(
 def _axes(region: GridBox, rule: str, count: int) -> list[Axis]:
     axes = [RULES[rule](count, low, high) for low, high in region.ends]
     for index, side in enumerate(region.given):
-        log_slopes = side.coordinate(axes[index].nodes)[1]
-        axes[index] = replace(axes[index], log_weights=axes[index].log_weights + log_slopes)
+        axis = axes[index]
+        log_weights = axis.log_weights + side.log_slopes(axis.nodes)
+        axes[index] = replace(axis, log_weights=log_weights, log_slopes=side.log_slopes)
     return axes

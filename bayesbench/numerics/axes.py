@@ -25,6 +25,8 @@ class Axis:
     log_weights: Array
     cardinal: Callable[[Array], Array]
     ends: tuple[float, float]
+    # The log Jacobian that is in `log_weights`, where g is a density of another variable.
+    log_slopes: Callable[[Array], Array] = np.zeros_like
 
 
 def trapezoid(count: int, low: float, high: float) -> Axis:
@@ -50,15 +52,20 @@ def marginal(masses: Array, index: int) -> Array:
     return masses.sum(axis=tuple(other for other in range(masses.ndim) if other != index))
 
 
-def smooth_sample(axes: Sequence[Axis], masses: Array, cube: Array) -> Sample:
-    """Uniform points, spread and weighted by the interpolant of `masses`, an axis for each axis."""
-    size = len(cube)
-    points, weights = np.empty(cube.shape), np.ones(size)
+def spread(axes: Sequence[Axis], masses: Array, cube: Array) -> tuple[Array, Array]:
+    """Uniform points, spread like the marginals of `masses`, and their log density."""
+    points, log_density = np.empty(cube.shape), np.zeros(len(cube))
     for index, axis in enumerate(axes):
         points[:, index], density = _spread(axis, marginal(masses, index), cube[:, index])
-        weights /= density
-    roots = np.sqrt(masses)
-    for rows in batches(size, 2**12):
+        log_density += np.log(density)
+    return points, log_density
+
+
+def smooth_sample(axes: Sequence[Axis], masses: Array, cube: Array) -> Sample:
+    """Uniform points, spread and weighted by the interpolant of `masses`, an axis for each axis."""
+    points, log_density = spread(axes, masses, cube)
+    weights, roots = np.exp(log_density.min() - log_density), np.sqrt(masses)
+    for rows in batches(len(cube), 2**12):
         bases = [axis.cardinal(column) for axis, column in zip(axes, points[rows].T, strict=True)]
         weights[rows] *= interpolate(roots, bases) ** 2
     return Sample(points, weights / weights.sum())

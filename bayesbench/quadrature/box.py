@@ -34,6 +34,9 @@ class Side:
         inset = max(INSET * (self.high - self.low), np.spacing(max(abs(self.low), abs(self.high))))
         return self.support.coordinate(np.clip(values, self.low + inset, self.high - inset))
 
+    def log_slopes(self, values: Array) -> Array:
+        return self.coordinate(values)[1]
+
 
 @dataclass(frozen=True)
 class GridBox:

@@ -9,7 +9,7 @@ from bayesbench.core.limits import require_affordable
 from bayesbench.core.posteriors import Quadrature
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, product, sobol, weighted
-from bayesbench.numerics.axes import Axis, smooth_sample
+from bayesbench.numerics.axes import Axis, smooth_sample, spread
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Sample
 from bayesbench.quadrature.adaptive_hermite import smooth_size
@@ -38,17 +38,20 @@ def integrate(
     if not np.isfinite(log_total):
         raise NotApplicable("The density is zero at every node.")
 
-    def spread(cube: Array) -> Sample:
-        dense = smooth_sample(axes, masses.reshape(grid.shape), cube)
-        return Sample(place(dense.values), dense.weights)
-
     def fresh(count: int, seed: int) -> Sample:
-        return spread(sobol.uniform(count, len(axes), seed))
+        """The density itself weighs these, since the interpolant can misplace a narrow mode."""
+        cube = sobol.uniform(count, len(axes), seed)
+        values, log_proposal = spread(axes, masses.reshape(grid.shape), cube)
+        log_slopes = sum(axis.log_slopes(x) for axis, x in zip(axes, values.T, strict=True))
+        points = place(values)
+        return weighted.from_logs(points, target.log_density(points) + log_slopes - log_proposal)
 
     def smooth(seed: int) -> Sample:
         # Each point costs as much as a pass over the grid.
         size = max(smooth_size(max(grid.shape)) // (4 if len(grid) > 2**12 else 1), 2**12)
-        return fresh(size, seed) if len(axes) > 1 else spread((np.c_[:size] + 0.5) / size)
+        cube = sobol.uniform(size, len(axes), seed) if len(axes) > 1 else np.c_[0.5:size] / size
+        dense = smooth_sample(axes, masses.reshape(grid.shape), cube)
+        return Sample(place(dense.values), dense.weights)
 
     return Quadrature(grid, masses, smooth, fresh), log_total
 

@@ -17,7 +17,9 @@ from bayesbench.numerics.weighted import Moments, Sample
 from bayesbench.verdict import thresholds as limit
 from bayesbench.verdict.comparison import promised, worst_of
 
-ROUNDS = 3
+# The points of each round, and the numbers of rounds that are sure and that a hint brings.
+ROUND_SIZES, SURE_ROUNDS, HINTED_ROUNDS = (128, 128, 256, 256, 512, 1024, 2048), 2, 4
+FOLLOWED_TAILS = 3
 # Squared scores are cut here, so that their squares stay finite.
 LARGEST_SQUARE = 1e100
 # Doubles in the scalars at one batch of points.
@@ -35,37 +37,50 @@ def cross_check(
 ) -> tuple[Finding, Probe]:
     """The finding, and the probe with the points that were sent into the tails.
 
-    They are sent on a hint of trouble, or in any case if `eager`.
+    Each round sends them to the outermost mass so far, and so walks along any arm. The first
+    rounds are always made, the next on a hint of trouble or if `eager`, and the last while the
+    probe's noise leaves the matter open.
     """
     moments = posterior.moments(density)
     among = promised(density, moments)
-    own_tail = _tail_moment(posterior.rule(density), moments)
-    size, seen = len(probe.points) // 2, _Scores(density, probe, moments)
-    long_tailed = eager or (
-        density.dim > limit.FILLED_DIMENSIONS and (seen.kurtosis.max() > limit.SUSPECT_KURTOSIS)
-    )
-    errors = seen.errors(own_tail)
-    for number in range(ROUNDS):
-        if errors.max() <= limit.SECOND_LOOK and not long_tailed:
+    own_tail, own_far = _tail_moments(posterior.rule(density), moments)
+    least, seen = len(probe.points) // 2, _Scores(density, probe, moments)
+    errors, growth = seen.errors(own_tail), 0.0
+    for number, size in enumerate(ROUND_SIZES):
+        gap, worst = seen.raw_excess(own_tail).max(), errors.max()
+        undecided = gap > limit.OPEN_EXCESS or worst > limit.SECOND_LOOK or growth > limit.GROWING
+        hinted = gap > limit.OPEN_EXCESS / 2 or (seen.far - 2 * own_far).max() > limit.FAR_SHARE
+        if number >= HINTED_ROUNDS:
+            wanted = undecided and worst < 2 * limit.TRUSTED_CROSS_CHECK
+        else:
+            wanted = number < SURE_ROUNDS or eager or hinted or undecided
+        if not wanted or not (emphases := seen.emphases(errors)):
             break
-        if not (emphases := seen.emphases(int(np.argmax(errors)))):
-            break
-        probe = probe.towards(density, emphases, size, density.context.stream(101 + number))
-        seen = _Scores(density, probe, moments)
-        errors = seen.errors(own_tail)
+        seed = density.context.stream(101 + number)
+        probe = probe.towards(density, emphases, max(size, least), seed)
+        before, seen = seen, _Scores(density, probe, moments)
+        errors, growth = seen.errors(own_tail), (seen.far - before.far).max()
     return worst_of(Check.CROSS_CHECK, density, errors, among), probe
 
 
-def _beyond(squares: Array) -> Array:
-    return np.maximum(squares - limit.TAIL_BEGINS**2, 0)
+def _beyond(squares: Array, sds: float) -> Array:
+    return np.maximum(squares - sds**2, 0)
 
 
-def _tail_moment(rule: Iterable[Sample], moments: Moments) -> Array:
-    total = np.zeros(len(moments.mean))
+def _tail_moments(rule: Iterable[Sample], moments: Moments) -> Array:
+    """Of the tails, and of their far parts."""
+    totals = np.zeros((2, len(moments.mean)))
     with np.errstate(all="ignore"):
         for batch in rule:
-            total += batch.weights @ _beyond(batch.squared_offsets(moments.mean) / moments.sd**2)
-    return np.nan_to_num(total)
+            squares = batch.squared_offsets(moments.mean) / moments.sd**2
+            totals[0] += batch.weights @ _beyond(squares, limit.TAIL_BEGINS)
+            totals[1] += batch.weights @ _beyond(squares, limit.FAR_OUT)
+    return np.nan_to_num(totals)
+
+
+def _outermost(scores: Array) -> Array:
+    """The eighth power of the positive scores, by squaring, which is far quicker than a power."""
+    return np.square(np.square(np.square(np.clip(scores, 0, LARGEST_SQUARE**0.1))))
 
 
 class _Scores:
@@ -78,13 +93,14 @@ class _Scores:
         self.weights = weights[self.kept]
         # For the scores, their squares and the tails: the sums of w v, w^2 v and w^2 v^2.
         self.sums = np.zeros((3, 3, len(moments.sd)))
-        self.kurtosis, self.length = np.zeros((2, len(moments.sd)))
+        # The far part of each variance, and the length of each upper and each lower tail.
+        self.far, self.lengths = np.zeros(len(moments.sd)), np.zeros((2, len(moments.sd)))
         for weights, scores, squares in self._batches():
-            tails, doubled = _beyond(squares), weights**2
+            tails, doubled = _beyond(squares, limit.TAIL_BEGINS), weights**2
             for sums, values in zip(self.sums, (scores, squares, tails), strict=True):
                 sums += weights @ values, doubled @ values, doubled @ np.square(values)
-            self.kurtosis += weights @ np.square(squares)
-            self.length += weights @ (tails * squares)
+            self.far += weights @ _beyond(squares, limit.FAR_OUT)
+            self.lengths += weights @ _outermost(scores), weights @ _outermost(-scores)
 
     def _batches(self) -> Iterator[tuple[Array, Array, Array]]:
         moments, among = self.moments, promised(self.density, self.moments)
@@ -114,19 +130,20 @@ class _Scores:
         excess = np.where(square > 0, np.maximum(excess, 0), 0)
         return np.maximum(np.abs(mean) - mean_noise, np.sqrt(1 + excess) - 1)
 
-    def emphases(self, suspect: int) -> list[Array]:
-        """Weightings of the probe's points towards the suspect's tail and towards the longest."""
-        columns = [suspect, int(np.argmax(self.length))]
-        parts = [
-            (scores[:, columns], squares[:, columns]) for _, scores, squares in self._batches()
-        ]
-        if not parts:
+    def raw_excess(self, own_tail: Array) -> Array:
+        """Of each variance, noise and all. A rule's own figure for a tail is rough, hence both."""
+        return np.minimum(self.sums[1, 0] - 1, self.sums[2, 0] - own_tail)
+
+    def emphases(self, errors: Array) -> list[Array]:
+        """Weightings of the probe's points towards the longest tails, and towards a suspect's."""
+        if not len(self.weights):
             return []
-        scores, squares = (np.concatenate(part).T for part in zip(*parts, strict=True))
-        tails, found = _beyond(squares) * self.weights, []
-        for above, terms in zip(scores > 0, (tails[0], tails[1] * squares[1]), strict=True):
-            side = above if terms[above].sum() >= terms[~above].sum() else ~above
-            if terms[side].sum() > 0:
-                found.append(np.zeros(len(self.points)))
-                found[-1][self.kept] = terms * side
-        return found
+        count, suspect = len(errors), int(np.argmax(errors))
+        tails = np.argsort(-self.lengths.ravel())[:FOLLOWED_TAILS]
+        if errors[suspect] > limit.SECOND_LOOK:
+            tails = np.union1d(tails, suspect + count * self.lengths[:, suspect].argmax())
+        sides, columns = np.divmod(tails, count)
+        scores = np.concatenate([scores[:, columns] for _, scores, _ in self._batches()])
+        found = np.zeros((len(tails), len(self.points)))
+        found[:, self.kept] = _outermost(scores * (1 - 2 * sides)).T * self.weights
+        return [emphasis for emphasis in found if emphasis.sum() > 0]

@@ -20,12 +20,13 @@ def quantile_error(
     columns: Array,
     sample: Sample,
     at_levels: Array,
-    interpolated: bool,
+    rule_error: float | None,
 ) -> Finding:
     """The largest standard error of the `columns` in `sample`, in sds, were its rows independent.
 
-    It is large where a tail has few, heavy points, or where the density at a quantile is low. An
-    interpolant that misses its own rule's `moments` misses the quantiles by more.
+    It is large where a tail has few, heavy points, or where the density at a quantile is low.
+    Rows that miss the answer's `moments` have missed some mass. Rows from an interpolant come with
+    the error of its rule, which they share, and they miss the quantiles by more than the moments.
     """
     mean, sd = moments.mean[columns], moments.sd[columns]
     squares = np.square(sample.weights)
@@ -34,10 +35,11 @@ def quantile_error(
     slopes = (at_levels[[2, 5]] - at_levels[[0, 3]]) / (2 * STEP)
     with np.errstate(all="ignore"):
         errors = (np.sqrt(variances) * slopes).max(axis=0)
-        if interpolated:
-            own = weighted.moments([sample])
-            gaps = np.maximum(np.abs(own.mean - mean), np.abs(own.sd - sd))
-            errors = np.maximum(errors, QUANTILE_OVER_MOMENT * gaps)
+        own = weighted.moments([sample])
+        gaps = np.maximum(np.abs(own.mean - mean), np.abs(own.sd - sd))
+        if rule_error is not None:
+            gaps = QUANTILE_OVER_MOMENT * (gaps + rule_error * sd)
+        errors = np.maximum(errors, gaps)
         sizes = np.zeros(density.layout.size)
         # The quantiles of a count or an indicator move in steps, and have no slope.
         sizes[columns] = np.where((at_levels == at_levels.round()).all(axis=0), 0, errors / sd)

@@ -123,9 +123,12 @@ NOISE_ALLOWED = 3.0
 MOST_NOISE = 0.12
 # A smaller figure than the limit already sends more points into the tails.
 SECOND_LOOK = 0.015
-# So does a long tail, where there are too many dimensions for the probe to fill the space. A
-# Gaussian's kurtosis is 3, and a tail that the points missed lowers the estimate.
-SUSPECT_KURTOSIS, FILLED_DIMENSIONS = 6.0, 3
+# So does this excess of a variance before any allowance, which may be noise or the start of more,
+OPEN_EXCESS = 0.04
+# and this share of one so many sds out: a point that only grazes an arm shows little of its mass.
+FAR_SHARE, FAR_OUT = 5e-4, 5.0
+# A round that adds so much to that share has not come to the end of a tail.
+GROWING = 0.005
 # Points with less weight than this are beyond MCMC's reach too, and often rounding error.
 NEGLIGIBLE_WEIGHT = 1e-9
 
@@ -135,6 +138,8 @@ RIVAL_DISTANCE = 2.0
 RIVAL_DEPTH = 10.0
 # In sds: how far some thousands of draws of a field reach.
 FIELD_REACH = 3.5
+# In a larger field, weighted points are too uneven to find or weigh a curved arm.
+LARGEST_PROBED_FIELD = 48
 # Up to this size rays follow every coordinate of a field. In a larger one, each coordinate's
 # curvature is looked at this many sds out, and rays follow so many of the worst.
 ALL_RAYS, SCREENING_RADII, SUSPECT_RAYS = 1000, (4.0, 12.0), 64

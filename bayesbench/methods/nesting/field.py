@@ -29,11 +29,13 @@ from bayesbench.model.target import Target
 from bayesbench.numerics import Array, product, weighted
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.search.propriety import require_falling
+from bayesbench.verdict.arms import field_arms
 from bayesbench.verdict.comparison import worst_of
 from bayesbench.verdict.field import field_modes, field_scatter, field_tails, net_of_noise
 from bayesbench.verdict.thresholds import (
     COUPLED_NOISE_ALLOWED,
     EVIDENCE_STANDARD_ERRORS,
+    LARGEST_PROBED_FIELD,
     TRUSTED_ERROR,
 )
 
@@ -235,7 +237,10 @@ class Field(Nesting[FieldMarginal]):
     def around(self, posterior: FieldPosterior) -> Iterator[Finding]:
         probes = self.marginal.summits(axis_probes(self.survey), FOR_DERIVATIVES)
         yield field_modes(self.marginal, probes[:1])
-        yield field_tails(self.marginal, probes, posterior.moments(self.full))
+        moments = posterior.moments(self.full)
+        yield field_tails(self.marginal, probes, moments)
+        if not self.marginal.split.quadratic and self.marginal.field.size <= LARGEST_PROBED_FIELD:
+            yield field_arms(self.marginal, probes[:1], moments)
 
 
 def _constant(value: float) -> Callable[[Array], Array]:

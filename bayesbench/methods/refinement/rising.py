@@ -19,13 +19,15 @@ from bayesbench.search.modes import Survey
 from bayesbench.verdict.comparison import largest, shift
 from bayesbench.verdict.cross_check import cross_check, probe_size
 from bayesbench.verdict.modes import other_modes
-from bayesbench.verdict.thresholds import FILLED_DIMENSIONS, TRUSTED_ERROR
+from bayesbench.verdict.thresholds import TRUSTED_ERROR
 from bayesbench.verdict.trust import doubts_about, estimated_error, examined, failed, fails
 
 ORDERS = (3, 4, 5, 7, 10, 14, 20, 28, 40, 56)
 # Doubles in a set of points.
 LARGEST_POINT_SET = 2**24
 FEWEST_POINTS, LARGEST_REFIT = 64, 2**15
+# In so few dimensions, wide components added to a proposal still have points near any mass.
+FILLED_DIMENSIONS = 3
 # Effective size over size, below which the proposal is fitted again.
 EVEN_WEIGHTS = 0.4
 # No more effort can mend these.
