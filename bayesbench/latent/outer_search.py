@@ -47,7 +47,7 @@ def polished(marginal: Marginal, start: Array) -> newton.Ascent:
     return newton.ascend(marginal, start[None], NEWTON_STEPS, search)
 
 
-def _climbed(marginal: Marginal, start: Array) -> newton.Ascent:
+def climbed(marginal: Marginal, start: Array) -> newton.Ascent:
     """BFGS, with each inner search started from the modes at the highest point so far."""
     highest, last = -np.inf, -np.inf
 
@@ -90,7 +90,7 @@ def find_outer_modes(laplace: Marginal) -> Survey:
                 ends += [replace(top, merged=np.ones(1, bool))] * int(arrived.sum())
                 starts = starts[~arrived]
             if len(starts):
-                tops.append(_climbed(laplace, starts[0]))
+                tops.append(climbed(laplace, starts[0]))
                 ends.append(tops[-1])
                 starts = starts[1:]
         return newton.Ascent(

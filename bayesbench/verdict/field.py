@@ -7,6 +7,8 @@ import numpy as np
 from bayesbench.core.findings import Check, Finding
 from bayesbench.latent.field_draws import FieldPosterior
 from bayesbench.latent.field_marginal import FieldMarginal
+from bayesbench.latent.marginal import FOR_DERIVATIVES, Precision
+from bayesbench.latent.outer_search import climbed
 from bayesbench.numerics import Array, product
 from bayesbench.numerics.blocks import FieldSummits
 from bayesbench.numerics.pareto import pareto_k
@@ -35,18 +37,41 @@ def field_modes(marginal: FieldMarginal, home: FieldSummits) -> Finding:
         return Finding(Check.INNER_MODE, 0)
     field, centre = marginal.field, home.centres
     starts = field.part_of(marginal.full.starts[1 : USUAL_STARTS - 2])
-    starts, rivals = np.concatenate([starts, -centre, centre[:, ::-1]]), 0
+    starts, followed = np.concatenate([starts, -centre, centre[:, ::-1]]), centre
+
+    def is_new(centres: Array) -> bool:
+        """In conditional sds, which are the shortest: a climb that only stopped early is nearer."""
+        gaps = (np.square(centres - followed) * home.bends).max(axis=1)
+        return bool((gaps > limit.RIVAL_DISTANCE**2).all())
+
     for rows in marginal.batches(len(starts)):
         outer = np.repeat(home.outer, len(starts[rows]), axis=0)
         others = field.summits(outer, starts[rows], RIVAL_ARRIVED, -np.inf)
-        # In conditional sds, which are the shortest: a climb that only stopped early is nearer.
-        apart = (np.square(others.centres - centre) * home.bends).max(axis=1)
-        heavy = others.log_integrals > home.log_integrals - limit.RIVAL_DEPTH
-        for row in np.flatnonzero(heavy & (apart > limit.RIVAL_DISTANCE**2)):
-            again = field.summits(home.outer, others.centres[[row]], RIVAL_ARRIVED**4, -np.inf)
-            gap = np.square(again.centres - centre) * home.bends
-            rivals += int(gap.max() > limit.RIVAL_DISTANCE**2)
-    return Finding(Check.INNER_MODE, min(rivals, 1))
+        for row in np.argsort(-others.log_integrals):
+            if not (np.isfinite(others.log_integrals[row]) and is_new(others.centres[row])):
+                continue
+            rival = field.summits(home.outer, others.centres[[row]], RIVAL_ARRIVED**4, -np.inf)
+            if not is_new(rival.centres):
+                continue
+            least = home.log_integrals[0] - limit.RIVAL_DEPTH
+            if max(others.log_integrals[row], rival.log_integrals[0]) > least:
+                return Finding(Check.INNER_MODE, 1)
+            if marginal.dim and len(followed) <= limit.FOLLOWED_RIVALS:
+                followed = np.concatenate([followed, rival.centres])
+                if _heavy_elsewhere(marginal, rival, least):
+                    return Finding(Check.INNER_MODE, 1)
+    return Finding(Check.INNER_MODE, 0)
+
+
+def _heavy_elsewhere(marginal: FieldMarginal, rival: FieldSummits, least: float) -> bool:
+    """A summit that is light here may be heavy at other outer points, as when labels swap."""
+    branch = FieldMarginal(marginal.full, marginal.split, Precision(), lambda _: rival.centres)
+    top = climbed(branch, rival.outer[0])
+    if not top.values[0] > least:
+        return False
+    there = top.points if marginal.warp is None else marginal.warp.scores(top.points)
+    [usual] = marginal.summits(there, FOR_DERIVATIVES).log_integrals
+    return bool(abs(top.values[0] - usual) > limit.SAME_BRANCH)
 
 
 def field_tails(marginal: FieldMarginal, probes: FieldSummits, moments: Moments) -> Finding:

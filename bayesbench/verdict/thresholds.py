@@ -136,6 +136,9 @@ NEGLIGIBLE_WEIGHT = 1e-9
 RIVAL_DISTANCE = 2.0
 # and within this log mass of it.
 RIVAL_DEPTH = 10.0
+# So many lighter ones are followed to their own best outer points. One whose log mass there is
+# within this of the usual mode's has merged with it.
+FOLLOWED_RIVALS, SAME_BRANCH = 3, 0.1
 # In sds: how far some thousands of draws of a field reach.
 FIELD_REACH = 3.5
 # In a larger field, weighted points are too uneven to find or weigh a curved arm.

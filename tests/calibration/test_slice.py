@@ -13,3 +13,23 @@ def test_no_method_is_wrongly_trusted(family):
     assert {trial.outcome for trial in found if trial.method == "auto"} == {fits.RIGHT}
     for field, promise in fits.PROMISES.items():
         assert not [trial for trial in found if getattr(trial, field) > promise]
+
+
+@pytest.mark.parametrize(
+    ("name", "dataset", "method", "seed"),
+    [
+        pytest.param("saturation", 1, "auto", 3, id="a plateau off every ray"),
+        pytest.param("emax", 11, "gauss_hermite", 0, id="a curved arm"),
+        pytest.param("emax", 8, "nested", 0, id="a curved arm within a field"),
+        pytest.param("robust_line", 22, "nested", 0, id="an outer tail that random probes miss"),
+        pytest.param("two_normals", 30, "nested", 0, id="a mode that is heavy only elsewhere"),
+        pytest.param("two_rates", 6, "grid", 0, id="a light mode that an interpolant misplaces"),
+        pytest.param("two_rates", 21, "auto", 1, id="a quantile where the density is low"),
+    ],
+)
+def test_mass_that_is_hard_to_see_is_found_or_doubted(name, dataset, method, seed, monkeypatch):
+    monkeypatch.setattr(fits, "_worst_probability", lambda *_: 0.0)  # it would double the time
+    [family] = (f for f in (*tuning.FAMILIES, *held_out.FAMILIES) if f.name == name)
+    [trial] = fits.trials(family, [method], [dataset], [seed])
+    assert trial.outcome in (fits.RIGHT, fits.DOUBTED, fits.WRONG)
+    assert not trial.quantile_error > fits.PROMISES["quantile_error"]
