@@ -92,13 +92,21 @@ class FieldPosterior(JointPosterior):
     def moments(self, target: Density) -> Moments:
         return self.estimate.moments
 
-    def shape(self, probabilities: Array) -> Shape:
-        found, origin = self.tally, self.whole.between.mean
-        count, each = found.draws.shape[1:]
-        result, ends = np.empty((len(probabilities), len(origin))), np.empty((2, len(origin)))
+    @cached_property
+    def drawn(self) -> Moments:
+        """Of the anchors' own draws, with no help from the outer rule."""
+        found = self.tally
         mean = found.weights @ found.means
         with np.errstate(all="ignore"):
-            drawn = Moments(origin + mean, np.sqrt(found.weights @ found.squares - mean**2))
+            return Moments(
+                self.whole.between.mean + mean, np.sqrt(found.weights @ found.squares - mean**2)
+            )
+
+    def shape(self, probabilities: Array) -> Shape:
+        found, origin, drawn = self.tally, self.whole.between.mean, self.drawn
+        count, each = found.draws.shape[1:]
+        result, ends = np.empty((len(probabilities), len(origin))), np.empty((2, len(origin)))
+        with np.errstate(all="ignore"):
             for part in product.batches(len(origin), max(1, 2**20 // (count * each))):
                 means, variances = found.means[:, part], found.linear_variances[:, part]
                 draws = found.draws[part].reshape(-1, count * each)

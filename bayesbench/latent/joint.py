@@ -59,7 +59,9 @@ class JointPosterior(Posterior):
             weights = weights / total
             if weighted.effective_size(weights) > EVEN_ENOUGH * count:
                 return Sample(points[weights > 0], weights[weights > 0])
-        rows = weighted.resample(self._dense.weights, count, self.seed)
+        rows = np.zeros(count, int)
+        if self.marginal.dim:
+            rows = weighted.stratified(self._dense, count, self.seed)
         return Sample(self._dense.values[rows], np.full(count, 1 / count))
 
     def fresh_anchors(self, count: int, seed: int, cost: int) -> tuple[Sample, int]:

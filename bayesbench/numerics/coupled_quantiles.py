@@ -9,21 +9,36 @@ from scipy.special import ndtr, ndtri
 
 from bayesbench.numerics import Array
 
-NEWTON_STEPS = 4
+# The search for a quantile ends with a step of this many sds.
+MOST_STEPS, LAST_STEP = 60, 2e-3
 
 
 def mixture_quantiles(means: Array, sds: Array, weights: Array, probabilities: Array) -> Array:
-    """Of the mixture down each column. Newton's method on the normal score suits any tail."""
+    """Of the mixture down each column. Newton's method on the normal score suits any tail.
+
+    Between two modes it may overshoot, so a step that leaves the known bracket halves it instead.
+    """
     centre, scores = weights @ means, ndtri(probabilities)[:, None]
     spread = np.sqrt(weights @ (sds**2 + (means - centre) ** 2))
     # A component with no width would leave no slope to follow.
     sds = np.maximum(sds, 0.02 * spread)
     found = centre + spread * scores
-    for _ in range(NEWTON_STEPS):
-        standard = (found[:, None] - means) / sds
+    own = means + sds * scores[:, None]
+    low, high = own.min(axis=1), own.max(axis=1)
+    going = np.arange(len(centre))
+    for _ in range(MOST_STEPS):
+        at, widths = found[:, going], sds[:, going]
+        standard = (at[:, None] - means[:, going]) / widths
         reached = ndtri(np.clip(weights @ ndtr(standard), 1e-15, 1 - 1e-15))
-        slopes = (weights @ (np.exp(-(standard**2) / 2) / sds)) * np.exp(reached**2 / 2)
-        found += np.clip((scores - reached) / slopes, -spread / 2, spread / 2)
+        slopes = (weights @ (np.exp(-(standard**2) / 2) / widths)) * np.exp(reached**2 / 2)
+        low, high = np.where(reached < scores, at, low), np.where(reached > scores, at, high)
+        with np.errstate(all="ignore"):
+            ahead = at + (scores - reached) / slopes
+        found[:, going] = np.where((low <= ahead) & (ahead <= high), ahead, (low + high) / 2)
+        moving = (np.abs(found[:, going] - at) > LAST_STEP * spread[going]).any(axis=0)
+        if not len(going := going[moving]):
+            break
+        low, high = low[:, moving], high[:, moving]
     return found
 
 

@@ -151,6 +151,24 @@ def resample(weights: Array, size: int, seed: int) -> Array:
     return rng.permutation(order[np.minimum(picks, len(weights) - 1)])
 
 
+def stratified(sample: Sample, size: int, seed: int) -> Array:
+    """Row numbers by systematic resampling along a Z-order curve through the columns' ranks.
+
+    Each region then gets close to its share of rows, which a random order leaves to chance.
+    """
+    rng, (count, dim) = np.random.default_rng(seed), sample.values.shape
+    order = np.argsort(sample.values, axis=0)
+    levels = np.empty((count, dim))
+    np.put_along_axis(levels, order, sample.weights[order].cumsum(axis=0), axis=0)
+    bits = -(-2 * size.bit_length() // dim)
+    cells = (levels / sample.weights.sum() * (2**bits - 1e-6)).astype(int)
+    keys = [(column >> bit) & 1 for bit in range(bits) for column in cells.T]
+    curve = np.lexsort([rng.random(count), *keys])
+    positions = (np.arange(size) + rng.random()) / size * sample.weights.sum()
+    picks = np.searchsorted(np.cumsum(sample.weights[curve]), positions)
+    return rng.permutation(curve[np.minimum(picks, count - 1)])
+
+
 class LowTail:
     """The lowest values of each column of many batches, as far as `mass` of all their weight."""
 

@@ -140,6 +140,16 @@ def _suspects(marginal: FieldMarginal, home: FieldSummits) -> Array:
     return np.argsort(falls, kind="stable")[: limit.SUSPECT_RAYS]
 
 
+def anchor_quantiles(posterior: FieldPosterior) -> Finding:
+    """The anchors' quantiles are moved to fit the known moments, which mends only a small miss."""
+    full, known, drawn = posterior.marginal.full, posterior.estimate.moments, posterior.drawn
+    with np.errstate(all="ignore"):
+        gaps = np.abs(drawn.mean - known.mean) + 1.645 * np.abs(drawn.sd - known.sd)
+        errors = limit.UNMENDED_SHARE * gaps / known.sd
+    among = promised(full, known) & ~posterior.is_outer & ~full.layout.is_whole
+    return worst_of(Check.QUANTILES, full, errors, among)
+
+
 def field_scatter(posterior: FieldPosterior) -> Iterator[Finding]:
     full, (moments, errors, _) = posterior.marginal.full, posterior.estimate
     among = promised(full, moments) & ~posterior.is_outer
@@ -147,6 +157,8 @@ def field_scatter(posterior: FieldPosterior) -> Iterator[Finding]:
     yield worst_of(
         Check.DRAWS, full, multiple * errors, among, f"which is {multiple:g} standard errors"
     )
+
+    yield anchor_quantiles(posterior)
 
     # The Pareto shape of the terms of the variance that rests most on one draw.
     found = posterior.tally

@@ -33,6 +33,8 @@ TRUSTED_EVIDENCE_ERROR, EVIDENCE_STANDARD_ERRORS = 0.08, 2.5
 TRUSTED_QUANTILE_ERROR = 0.08
 # The 95% quantile is the mean plus 1.645 sds, so an error in both counts this many times over.
 QUANTILE_OVER_MOMENT = 2.645
+# Moving the quantiles of a few outer points to the known moments may leave this much of a miss.
+UNMENDED_SHARE = 0.6
 # For checks that find a fault or do not.
 NONE_FOUND = 0.0
 

@@ -24,6 +24,7 @@ def test_no_method_is_wrongly_trusted(family):
         pytest.param("robust_line", 22, "nested", 0, id="an outer tail that random probes miss"),
         pytest.param("two_normals", 30, "nested", 0, id="a mode that is heavy only elsewhere"),
         pytest.param("two_rates", 6, "grid", 0, id="a light mode that an interpolant misplaces"),
+        pytest.param("broken_stick", 40, "nested", 2, id="a quantile beside a light mode"),
         pytest.param("two_rates", 21, "auto", 1, id="a quantile where the density is low"),
     ],
 )

@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from bayesbench.numerics import sobol, weighted
+from bayesbench.numerics.coupled_quantiles import mixture_quantiles
 from bayesbench.numerics.pareto import pareto_k
 from bayesbench.numerics.weighted import Sample
 
@@ -39,3 +40,23 @@ def test_pareto_k_has_the_right_sign_and_size(shape):
 
 def test_level_weights_have_no_tail():
     assert pareto_k(np.zeros(500)) < 0
+
+
+@pytest.mark.parametrize("dim", [1, 2, 5])
+def test_a_stratified_resample_gives_each_half_of_each_axis_its_share(dim):
+    rng = np.random.default_rng(0)
+    sample = Sample(rng.normal(size=(4096, dim)), rng.dirichlet(np.ones(4096)))
+    [medians] = weighted.quantiles(sample, np.array([0.5]))
+    for seed in range(10):
+        rows = weighted.stratified(sample, 256, seed)
+        # Independent picks would miss 128 by 8, in root mean square.
+        assert np.abs((sample.values[rows] > medians).sum(axis=0) - 128).max() <= 1 + dim
+
+
+def test_the_quantiles_of_a_mixture_are_found_between_and_beside_its_modes():
+    rng, levels = np.random.default_rng(0), np.array([0.01, 0.05, 0.5, 0.95])
+    means, sds = rng.normal(0, 10, (3, 200)), rng.uniform(0.5, 3, (3, 200))
+    weights = np.array([0.06, 0.9, 0.04])
+    found = mixture_quantiles(means, sds, weights, levels)
+    reached = weights @ stats.norm.cdf(found[:, None], means, sds)
+    assert np.abs(reached - levels[:, None]).max() < 0.003

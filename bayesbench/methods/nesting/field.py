@@ -31,13 +31,20 @@ from bayesbench.numerics.elliptical import Frame
 from bayesbench.search.propriety import require_falling
 from bayesbench.verdict.arms import field_arms
 from bayesbench.verdict.comparison import worst_of
-from bayesbench.verdict.field import field_modes, field_scatter, field_tails, net_of_noise
+from bayesbench.verdict.field import (
+    anchor_quantiles,
+    field_modes,
+    field_scatter,
+    field_tails,
+    net_of_noise,
+)
 from bayesbench.verdict.thresholds import (
     COUPLED_NOISE_ALLOWED,
     EVIDENCE_STANDARD_ERRORS,
     LARGEST_PROBED_FIELD,
     TRUSTED_ERROR,
 )
+from bayesbench.verdict.trust import fails
 
 # Temperatures, and the leapfrog steps at each, in the order in which they are tried.
 SCHEDULES = ((3, 2), (8, 3), (20, 3), (48, 4), (128, 5))
@@ -216,16 +223,15 @@ class Field(Nesting[FieldMarginal]):
         errors, of_draws = (
             np.nan_to_num(part[self.full.covered]) ** 2 for part in (errors, of_draws)
         )
-        (anchors, rounds), wanted = posterior.size, errors.max() / factor / 1.5
+        (anchors, rounds), wanted = posterior.size, max(errors.max(), 1e-12) / factor / 1.5
         if not np.isfinite(factor):
             return None
         # Chains cost a few evaluations for each draw, and their burn-in for each anchor.
         burn_in, steps = self.sampler
         left = (self.budget - self.full.evaluations) // (16 * max(1, steps))
         most = max(1, min(self._most_anchors, left // (3 * burn_in + 1)) // anchors)
-        more = power_of_two(
-            int(3 * (errors - of_draws).max() / wanted), 1, power_of_two(most, 1, most)
-        )
+        needed = max(3 * (errors - of_draws).max() / wanted, 4 * fails(anchor_quantiles(posterior)))
+        more = power_of_two(int(needed), 1, power_of_two(most, 1, most))
         left -= more * anchors * burn_in
         draws = min(min(MOST_DRAWS, TOUCHED_ELEMENTS // self.full.layout.size) // 16, left)
         rounds_wanted = int(rounds * max(1, 1.5 * factor / more) + 0.5)

@@ -137,6 +137,7 @@ class Nesting[M: Marginal]:
         while True:
             answer = replace(bare, posterior=posterior).noting(*self.scatter(posterior))
             factor = (answer.size_of(Check.DRAWS) / self.tolerance) ** 2
+            factor = max(factor, 2 * failed(answer, Check.QUANTILES))
             if factor <= 1 or (larger := self.enlarged(posterior, factor)) is None:
                 return examined(answer, self.around(posterior))
             context.best, posterior = answer, larger
