@@ -59,8 +59,8 @@ def test_each_outcome_is_counted_and_wrong_trust_is_listed(capsys):
 
 
 def test_a_broken_promise_is_listed_and_an_unmade_one_is_not(capsys):
-    print_half(fits.trials(tuning.GammaWaits(), [fine, stepped], [1], [0]))
+    print_half(fits.trials(tuning.GammaWaits(), [fine, stepped], [0], [0]))
     printed = capsys.readouterr().out
-    assert "| quantile | stepped | gamma_waits | 1 | 0 |" in printed
-    assert "| probability | stepped | gamma_waits | 1 | 0 |" in printed
+    assert "| quantile | stepped | gamma_waits | 0 | 0 |" in printed
+    assert "| probability | stepped | gamma_waits | 0 | 0 |" in printed
     assert "| evidence |" not in printed and "| quantile | fine |" not in printed

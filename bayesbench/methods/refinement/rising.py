@@ -25,7 +25,7 @@ from bayesbench.verdict.trust import doubts_about, estimated_error, examined, fa
 ORDERS = (3, 4, 5, 7, 10, 14, 20, 28, 40, 56)
 # Doubles in a set of points.
 LARGEST_POINT_SET = 2**24
-FEWEST_POINTS, LARGEST_REFIT = 64, 2**15
+FEWEST_POINTS, LARGEST_REFIT, CHECKING_POINTS = 64, 2**15, 512
 # In so few dimensions, wide components added to a proposal still have points near any mass.
 FILLED_DIMENSIONS = 3
 # Effective size over size, below which the proposal is fitted again.
@@ -51,7 +51,9 @@ class Effort:
     pilot: int | None = None
 
     def points_left(self, context: Context) -> int:
-        return (self.budget - context.evaluations) // self.each
+        """Less those that the last answer's checks will want, as far as a small budget allows."""
+        spared = min(CHECKING_POINTS, self.budget // self.each // 8)
+        return (self.budget - context.evaluations) // self.each - spared
 
 
 def rising(density: Density, survey: Survey, effort: Effort) -> Iterator[Answer]:
