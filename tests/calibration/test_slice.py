@@ -34,3 +34,10 @@ def test_mass_that_is_hard_to_see_is_found_or_doubted(name, dataset, method, see
     [trial] = fits.trials(family, [method], [dataset], [seed])
     assert trial.outcome in (fits.RIGHT, fits.DOUBTED, fits.WRONG)
     assert not trial.quantile_error > fits.PROMISES["quantile_error"]
+
+
+def test_a_failed_search_for_the_latent_mode_is_no_crash():
+    [family] = (f for f in tuning.FAMILIES if f.name == "contamination")
+    [trial] = fits.trials(family, ["nested"], [0], [0])
+    assert trial.outcome != fits.WRONGLY_TRUSTED
+    assert "crash" not in str(trial.doubts)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayesbench.core.errors import NotApplicable
 from bayesbench.latent.marginal import Marginal
 from bayesbench.latent.outer_search import NO_MASS, LinearGuess, find_outer_modes
 from bayesbench.latent.split import NO_GROUP
@@ -35,6 +36,8 @@ def prepared[M: Marginal](marginal: M) -> tuple[M, Survey]:
     centre = np.zeros(marginal.dim)
     frame = Frame(centre, main.frame.scale / main.frame.sd[:, None])
     main = replace(main, frame=frame, log_density=marginal.log_density(centre[None])[0])
+    if not np.isfinite(main.log_density):
+        raise NotApplicable("The search for the mode of the latent variables failed.")
     survey = replace(survey, modes=[main, *(_in_scores(marginal, mode) for mode in survey.others)])
     return _warm(marginal, survey), survey
 
