@@ -144,11 +144,16 @@ def steps(sample: Sample, probabilities: Array) -> Array:
 def resample(weights: Array, size: int, seed: int) -> Array:
     """Row numbers by systematic resampling, shuffled so that any run of them is a fair sample."""
     rng = np.random.default_rng(seed)
-    positions = (np.arange(size) + rng.random()) / size
+    offset = rng.random()
     # Rows are shuffled first: a regular stride through a Sobol sequence would alias with it.
-    order = rng.permutation(len(weights))
-    picks = np.searchsorted(np.cumsum(weights[order]), positions * weights.sum())
-    return rng.permutation(order[np.minimum(picks, len(weights) - 1)])
+    return rng.permutation(_strided(weights, rng.permutation(len(weights)), size, offset))
+
+
+def _strided(weights: Array, order: Array, size: int, offset: float) -> Array:
+    """The rows at `size` even steps through the weights in `order`, from `offset` of a step."""
+    positions = (np.arange(size) + offset) / size * weights.sum()
+    picks = np.searchsorted(np.cumsum(weights[order]), positions)
+    return order[np.minimum(picks, len(weights) - 1)]
 
 
 def stratified(sample: Sample, size: int, seed: int) -> Array:
@@ -164,9 +169,7 @@ def stratified(sample: Sample, size: int, seed: int) -> Array:
     cells = (levels / sample.weights.sum() * (2**bits - 1e-6)).astype(int)
     keys = [(column >> bit) & 1 for bit in range(bits) for column in cells.T]
     curve = np.lexsort([rng.random(count), *keys])
-    positions = (np.arange(size) + rng.random()) / size * sample.weights.sum()
-    picks = np.searchsorted(np.cumsum(sample.weights[curve]), positions)
-    return rng.permutation(curve[np.minimum(picks, count - 1)])
+    return rng.permutation(_strided(sample.weights, curve, size, rng.random()))
 
 
 class LowTail:
