@@ -195,7 +195,8 @@ class WeightedPoints(Quadrature):
         super().__init__(points, weights, lambda _: Sample(points, weights))
 
     def rule(self, target: Density) -> Iterator[Sample]:
-        if len(self.weights) * target.layout.size > LARGEST_SAMPLE:
+        renewed = self.dense(target).values is not self.points
+        if renewed or len(self.weights) * target.layout.size > LARGEST_SAMPLE:
             return super().rule(target)
         return Posterior.rule(self, target)
 

@@ -5,14 +5,14 @@ import numpy as np
 from bayesbench.core.answer import Answer
 from bayesbench.core.density import Density
 from bayesbench.core.findings import Check, Finding
-from bayesbench.core.posteriors import Quadrature, WeightedPoints, most_rows
+from bayesbench.core.posteriors import ProposedPoints, Quadrature, most_rows
 from bayesbench.fit.approximation import PROBABILITIES
 from bayesbench.importance.renewal import PILOT, ROUNDS
 from bayesbench.numerics import Array, sobol, weighted
 from bayesbench.numerics.product import batches
 from bayesbench.numerics.weighted import Sample
 from bayesbench.verdict.comparison import absent_moments
-from bayesbench.verdict.quantiles import LEVELS, quantile_error
+from bayesbench.verdict.quantiles import LEVELS, inherited_error, quantile_error
 from bayesbench.verdict.trust import doubts_about, examined, fails
 
 FRESH_POINTS = (2**14, 2**16, 2**18)
@@ -52,8 +52,8 @@ def _checked(density: Density, answer: Answer, budget: float) -> tuple[Answer, A
         found = weighted.quantiles(sample, np.r_[PROBABILITIES, LEVELS])
         quantiles, at_levels = np.split(found, [len(PROBABILITIES)])
         moments = rule.moments(density)
-        weighed = count > 0 or isinstance(rule, WeightedPoints)
-        rule_error = None if weighed else answer.size_of(Check.ORDER)
+        weighed = count > 0 or isinstance(rule, ProposedPoints)
+        rule_error = None if weighed else inherited_error(answer)
         finding = quantile_error(density, moments, columns, sample, at_levels, rule_error)
         if not fails(finding):
             break

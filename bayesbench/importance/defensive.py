@@ -53,15 +53,16 @@ class Probe:
     proposal: Proposal
     points: Array
     heights: Array
+    log_proposal: Array
 
     @classmethod
     def drawn(cls, density: LogDensity, proposal: Proposal, size: int, seed: int) -> "Probe":
-        points = proposal.points(size, seed)
-        return cls(proposal, points, density.log_density(points))
+        points, log_proposal = proposal.draw(size, seed)
+        return cls(proposal, points, density.log_density(points), log_proposal)
 
     @property
     def weights(self) -> Array:
-        return weighted.normalise(self.heights - self.proposal.log_density(self.points))[0]
+        return weighted.normalise(self.heights - self.log_proposal)[0]
 
     def towards(self, density: LogDensity, emphases: list[Array], size: int, seed: int) -> "Probe":
         """With `size` more points, from a component fitted to each of these weightings."""
@@ -75,12 +76,13 @@ class Probe:
             root = np.linalg.cholesky(trust * covariance + (1 - trust) * np.eye(dim))
             frames.append(Frame(main.place(mean), main.scale @ root))
         added = Proposal(tuple(frames), np.full(len(frames), 1 / len(frames)), self.proposal.dof)
-        more = Probe.drawn(density, added, size, seed)
-        counts = np.r_[self.proposal.shares * len(self.points), added.shares * size]
+        more, share = added.points(size, seed), size / (size + len(self.points))
+        points = np.concatenate([self.points, more])
+        earlier = np.concatenate([self.log_proposal, self.proposal.log_density(more)])
+        shares = np.concatenate([self.proposal.shares * (1 - share), added.shares * share])
         return Probe(
-            replace(
-                added, frames=self.proposal.frames + added.frames, shares=counts / counts.sum()
-            ),
-            np.concatenate([self.points, more.points]),
-            np.concatenate([self.heights, more.heights]),
+            replace(added, frames=self.proposal.frames + added.frames, shares=shares),
+            points,
+            np.concatenate([self.heights, density.log_density(more)]),
+            np.logaddexp(earlier + np.log1p(-share), added.log_density(points) + np.log(share)),
         )

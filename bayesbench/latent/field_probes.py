@@ -12,6 +12,7 @@ from bayesbench.latent.field_marginal import FieldMarginal
 from bayesbench.latent.hamiltonian import Chains, fresh, transition
 from bayesbench.latent.marginal import FOR_DERIVATIVES
 from bayesbench.numerics import Array
+from bayesbench.numerics.coupled_quantiles import TAIL_SCORE
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Moments, resample
 
@@ -157,7 +158,7 @@ def _differences(right: Array, rough: Array) -> tuple[Array, Array]:
         squares = a * a, b * b
         shift, spread = a - b, (squares[0] - squares[1]) / 2
         both_ends = shift + 0.28 * (a * squares[0] - b * squares[1] - 3 * shift)
-        gaps = [shift, spread, (both_ends - 1.645 * spread) / 2, (both_ends + 1.645 * spread) / 2]
+        gaps = [shift, spread, *((both_ends + side * TAIL_SCORE * spread) / 2 for side in (-1, 1))]
         # A mirrored pair of chains, over all its rounds, is one independent unit.
         units = np.array([gap.mean(axis=0) for gap in gaps]).reshape(4, -1, 2, a.shape[-1]).mean(2)
         sizes, noise = np.abs(units.mean(axis=1)), units.std(axis=1) / np.sqrt(units.shape[1])

@@ -1,7 +1,7 @@
 """Each scalar's moments and shape at some outer points, with its linear part taken exactly.
 
 The selected inverse gives the variance of a scalar's first-order change, so draws are needed only
-for what is not linear. They are summed as they come, and only the first few are kept.
+for what is not linear. They are summed as they come, and kept as far as memory allows.
 """
 
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ from bayesbench.numerics import Array
 from bayesbench.numerics.weighted import Sample
 
 PAIRS = 8
-# Numbers in each set of kept draws, and the most draws of one scalar.
-KEPT_ELEMENTS, MOST_KEPT = 2**25, 4096
+# Numbers in each set of kept draws.
+KEPT_ELEMENTS = 2**25
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def tally(
     """Of `rounds` times 16 draws at each anchor."""
     field, count, scalars = marginal.field, len(anchors.weights), len(origin)
     rng = np.random.default_rng(seed)
-    kept = int(np.clip(min(KEPT_ELEMENTS // scalars, MOST_KEPT) // (2 * PAIRS * count), 1, rounds))
+    kept = int(np.clip(KEPT_ELEMENTS // (scalars * 2 * PAIRS * count), 1, rounds))
     table = np.zeros((6, count, scalars))
     draws = np.empty((2, scalars, count, kept * 2 * PAIRS), np.float32)
     weights = anchors.weights.copy()

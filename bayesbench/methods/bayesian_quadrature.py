@@ -2,7 +2,8 @@
 
 With k the kernel, z_i the integral of k(x_i, .) and y the integrand at the points, Z is normal
 with mean z' K^-1 y and variance (the double integral of k) - z' K^-1 z, about a mean function that
-is Laplace's approximation. Moments and quantiles are those of the process's posterior mean.
+is Laplace's approximation. The moments are those of the process's posterior mean, and so are the
+quantiles if they pass their check.
 """
 
 from collections.abc import Iterator
@@ -14,10 +15,11 @@ from pydantic import Field, NonNegativeInt
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
-from bayesbench.core.posteriors import ProposedPoints, WeightedPoints
+from bayesbench.core.posteriors import WeightedPoints
+from bayesbench.importance.renewal import Renewal
 from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
-from bayesbench.numerics import Array, kernel_quadrature, sobol
+from bayesbench.numerics import kernel_quadrature, sobol
 from bayesbench.numerics.kernel_quadrature import log_envelope
 from bayesbench.verdict.comparison import shift
 from bayesbench.verdict.process import misfit
@@ -54,14 +56,12 @@ def approximate(
     if integral <= 0:
         raise NotApplicable("The process has a negative integral. Raise `points`.")
 
-    def propose(count: int, seed: int) -> tuple[Array, Array]:
-        standard = width * sobol.normal(count, target.dim, seed)
-        with np.errstate(divide="ignore"):
-            log_heights = np.log(np.maximum(process.mean(standard), 0))
-        return mode.frame.place(standard), log_heights - log_envelope(standard, width)
-
-    placed, log_weights = propose(SURROGATE_POINTS, seed + 1)
-    posterior = ProposedPoints(placed, log_weights, propose)
+    dense = width * sobol.normal(SURROGATE_POINTS, target.dim, seed + 1)
+    with np.errstate(divide="ignore"):
+        log_weights = np.log(np.maximum(process.mean(dense), 0)) - log_envelope(dense, width)
+    placed = mode.frame.place(dense)
+    posterior = WeightedPoints(placed, log_weights)
+    posterior.fresh = Renewal(target.log_density, mode.frame)
     moments = posterior.moments(target)
     missed = misfit(target, process, width, mode.frame.place(design), moments)
     answer = Answer(
@@ -79,7 +79,6 @@ def approximate(
     )
 
     def further_checks() -> Iterator[Finding]:
-        dense = mode.frame.standardise(placed)
         within = ((design.min(axis=0) <= dense) & (dense <= design.max(axis=0))).all(axis=1)
         seen = WeightedPoints(placed[within], log_weights[within])
         how = "with what the process extrapolates beyond the points"

@@ -15,8 +15,9 @@ from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.core.limits import MAX_EVALUATIONS, require_affordable
-from bayesbench.core.posteriors import ProposedPoints
+from bayesbench.core.posteriors import ProposedPoints, WeightedPoints
 from bayesbench.importance.delta_method import standard_errors
+from bayesbench.importance.renewal import Renewal
 from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
@@ -48,11 +49,10 @@ def approximate(
         )
     survey = surveyed(target)
     if proposal == "gaussian":
-        propose = partial(_from_gaussian, target, survey.smooth_mode().frame)
-        left_out = survey.others
+        frame, left_out = survey.smooth_mode().frame, survey.others
+        drawn, log_ratios = _from_gaussian(target, frame, points, seed)
     else:
-        propose, left_out = partial(_from_prior, target), []
-    drawn, log_ratios = propose(points, seed)
+        (drawn, log_ratios), left_out = _from_prior(target, points, seed), []
     findings = []
     if (lost := np.isinf(drawn).any(axis=1).mean()) > MOST_LOST_DRAWS:
         flaw = f"{lost:.1%} of the prior's draws round to a bound."
@@ -61,7 +61,12 @@ def approximate(
     if not np.isfinite(log_total):
         raise NotApplicable("The density is zero at every point.")
 
-    posterior = ProposedPoints(drawn, log_ratios, propose)
+    if proposal == "gaussian":
+        # More points from the Gaussian would miss the same part of a long tail.
+        posterior = WeightedPoints(drawn, log_ratios)
+        posterior.fresh = Renewal(target.log_density, frame)
+    else:
+        posterior = ProposedPoints(drawn, log_ratios, partial(_from_prior, target))
     moments, errors = posterior.moments(target), standard_errors(target, posterior)
     size = weighted.effective_size(weights)
     diagnostics: dict[str, Any] = {

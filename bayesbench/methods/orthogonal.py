@@ -16,6 +16,7 @@ from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Form
 from bayesbench.core.limits import MAX_EVALUATIONS
 from bayesbench.core.posteriors import Quadrature
+from bayesbench.importance.renewal import Renewal
 from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.supports import supports
 from bayesbench.model.target import Target
@@ -56,6 +57,8 @@ def approximate(
         return product_rule.integrate(target, axes(count), lambda z: frame.place(z)[:, back])
 
     posterior, log_total = integrate(nodes)
+    # Points that are spread like the rule's own margins would miss the ridge that it misses.
+    posterior.fresh = Renewal(target.log_density, mode.frame)
     moments = posterior.moments(target)
     # A tail that the weight does not share slows the rule to a power of the order, so the
     # orders to compare with lie well below it.

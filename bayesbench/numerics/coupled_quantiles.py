@@ -9,6 +9,8 @@ from scipy.special import ndtr, ndtri
 
 from bayesbench.numerics import Array
 
+# The 95% quantile of the standard normal.
+TAIL_SCORE = 1.645
 # The search for a quantile ends with a step of this many sds.
 MOST_STEPS, LAST_STEP = 60, 2e-3
 

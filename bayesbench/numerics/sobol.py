@@ -64,8 +64,16 @@ def balanced_normal(size: int, dim: int, /, seed: int) -> Array:
 def student(size: int, dim: int, /, dof: float, seed: int, spare: int = 0) -> Array:
     """Points of the standard multivariate Student-t, which leave the first `spare` axes unused."""
     cube = uniform(size, spare + dim + 1, seed)[:, spare:]
-    chi_squared = 2 * scipy.special.gammaincinv(dof / 2, cube[:, :1])
-    return scipy.special.ndtri(cube[:, 1:]) * np.sqrt(dof / chi_squared)
+    scores = scipy.special.ndtri(cube)
+    return scores[:, 1:] * np.exp(_log_stretch(dof)(scores[:, :1]))
+
+
+@lru_cache
+def _log_stretch(dof: float) -> Callable[[Array], Array]:
+    """The log of sqrt(dof / chi-squared) at a normal score. The exact quantile is far slower."""
+    scores = np.linspace(-6.25, 6.25, 257)
+    halves = scipy.special.gammaincinv(dof / 2, scipy.special.ndtr(scores))
+    return scipy.interpolate.CubicSpline(scores, np.log(dof / 2 / halves) / 2)
 
 
 def student_and_level(size: int, dim: int, dof: float, seed: int, skip: int) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ from bayesbench.numerics.elliptical import Frame, squared_norm
 from bayesbench.numerics.weighted import Moments
 from bayesbench.verdict import thresholds as limit
 from bayesbench.verdict.comparison import promised, worst_of
-from bayesbench.verdict.cross_check import LARGEST_SQUARE
+from bayesbench.verdict.probe_scores import LARGEST_SQUARE
 
 FIRST_POINTS, LATER_POINTS, ROUNDS = 1024, 512, 3
 

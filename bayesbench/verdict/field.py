@@ -11,16 +11,19 @@ from bayesbench.latent.marginal import FOR_DERIVATIVES, Precision
 from bayesbench.latent.outer_search import climbed
 from bayesbench.numerics import Array, product
 from bayesbench.numerics.blocks import FieldSummits
+from bayesbench.numerics.coupled_quantiles import TAIL_SCORE
 from bayesbench.numerics.pareto import pareto_k
 from bayesbench.numerics.weighted import Moments
 from bayesbench.search.modes import USUAL_STARTS
 from bayesbench.verdict import thresholds as limit
-from bayesbench.verdict.comparison import promised, worst_of
+from bayesbench.verdict.comparison import largest, promised, worst_of
 from bayesbench.verdict.groups import NO_INNER_MODE, RIVAL_ARRIVED
+from bayesbench.verdict.quantiles import coupled_error
 from bayesbench.verdict.rays import NOTHING, log_variance_density, share_beyond
 
 # Doubles in one batch of rays.
 BATCH_ELEMENTS = 2**20
+NOISIEST_SCALARS = 16
 
 
 def net_of_noise(sizes: Array, noise: Array) -> Array:
@@ -144,10 +147,26 @@ def anchor_quantiles(posterior: FieldPosterior) -> Finding:
     """The anchors' quantiles are moved to fit the known moments, which mends only a small miss."""
     full, known, drawn = posterior.marginal.full, posterior.estimate.moments, posterior.drawn
     with np.errstate(all="ignore"):
-        gaps = np.abs(drawn.mean - known.mean) + 1.645 * np.abs(drawn.sd - known.sd)
+        gaps = np.abs(drawn.mean - known.mean) + TAIL_SCORE * np.abs(drawn.sd - known.sd)
         errors = limit.UNMENDED_SHARE * gaps / known.sd
-    among = promised(full, known) & ~posterior.is_outer & ~full.layout.is_whole
+    return worst_of(Check.QUANTILES, full, errors, _with_quantiles(posterior))
+
+
+def drawn_quantiles(posterior: FieldPosterior) -> Finding:
+    """The noise of the draws, for the scalars whose moments rest most on them."""
+    full, found, (known, _, of_draws) = posterior.marginal.full, posterior.tally, posterior.estimate
+    among, errors = _with_quantiles(posterior), np.zeros(len(of_draws))
+    chosen = np.argsort(-np.where(among, np.nan_to_num(of_draws), 0))[:NOISIEST_SCALARS]
+    draws = found.draws[chosen].reshape(len(chosen), -1)
+    companions = found.companions[chosen] + found.means.T[chosen, :, None]
+    with np.errstate(all="ignore"):
+        errors[chosen] = coupled_error(draws, companions.reshape(draws.shape)) / known.sd[chosen]
     return worst_of(Check.QUANTILES, full, errors, among)
+
+
+def _with_quantiles(posterior: FieldPosterior) -> Array:
+    full = posterior.marginal.full
+    return promised(full, posterior.estimate.moments) & ~posterior.is_outer & ~full.layout.is_whole
 
 
 def field_scatter(posterior: FieldPosterior) -> Iterator[Finding]:
@@ -158,7 +177,7 @@ def field_scatter(posterior: FieldPosterior) -> Iterator[Finding]:
         Check.DRAWS, full, multiple * errors, among, f"which is {multiple:g} standard errors"
     )
 
-    yield anchor_quantiles(posterior)
+    yield largest([anchor_quantiles(posterior), drawn_quantiles(posterior)])
 
     # The Pareto shape of the terms of the variance that rests most on one draw.
     found = posterior.tally

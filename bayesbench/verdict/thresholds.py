@@ -1,6 +1,7 @@
 """Every threshold of the verdict, with its reason, and the checks that each form needs."""
 
 from bayesbench.core.findings import Check, Form
+from bayesbench.numerics.coupled_quantiles import TAIL_SCORE
 
 # `trusted` promises 0.1 sd. An estimate of the error is itself uncertain, so it is held to less.
 TRUSTED_ERROR = 0.04
@@ -10,6 +11,8 @@ TRUSTED_CROSS_CHECK = 0.05
 TRUSTED_MODE_SHARE = TRUSTED_ERROR / 4
 # A share of a variance is twice the error of the sd.
 TRUSTED_TAIL_SHARE = 2 * TRUSTED_ERROR
+# Draws of latent variables that miss such a share miss a quantile too, by about twice as much.
+TRUSTED_INNER_TAIL_SHARE = 0.05
 # The density at a wall, over its peak, times 1 + z^2. A Gaussian cut at 3.7 sds has this much.
 TRUSTED_WALL_HEIGHT = 0.015
 # Vehtari, Simpson, Gelman, Yao and Gabry's limit for Pareto smoothed importance sampling.
@@ -28,11 +31,10 @@ LARGEST_DENSITY_GAP = 0.01
 HEAVIEST_FACE = 2e-3
 # `evidence_trusted` promises 0.1. The figure is already a bound, with this many standard errors.
 TRUSTED_EVIDENCE_ERROR, EVIDENCE_STANDARD_ERRORS = 0.08, 2.5
-# Quantiles are promised to 0.15 sd. This is the standard error of independent points, and Sobol
-# points do several times better.
-TRUSTED_QUANTILE_ERROR = 0.08
+# Quantiles are promised to 0.15 sd. The figure has two standard errors, so about four fit in that.
+TRUSTED_QUANTILE_ERROR, QUANTILE_STANDARD_ERRORS = 0.08, 2.0
 # The 95% quantile is the mean plus 1.645 sds, so an error in both counts this many times over.
-QUANTILE_OVER_MOMENT = 2.645
+QUANTILE_OVER_MOMENT = 1 + TAIL_SCORE
 # Moving the quantiles of a few outer points to the known moments may leave this much of a miss.
 UNMENDED_SHARE = 0.6
 # For checks that find a fault or do not.
@@ -58,7 +60,7 @@ LIMITS = {
     Check.SUPPLIED: LARGEST_DENSITY_GAP,
     Check.INNER_ERROR: TRUSTED_ERROR,
     Check.INNER_MODE: NONE_FOUND,
-    Check.INNER_TAILS: TRUSTED_TAIL_SHARE,
+    Check.INNER_TAILS: TRUSTED_INNER_TAIL_SHARE,
     Check.DRAWS: TRUSTED_ERROR,
     Check.QUANTILES: TRUSTED_QUANTILE_ERROR,
     Check.NO_ESTIMATE: NONE_FOUND,
@@ -121,8 +123,10 @@ TAIL_BEGINS = 2.0
 TAIL_NOISE = 0.52
 # The allowance is this many standard errors, since it applies to the worst of many scalars.
 NOISE_ALLOWED = 3.0
-# However noisy the probe is, no more than this share of a variance is put down to noise.
-MOST_NOISE = 0.12
+# An error beyond that is not chance, and the full allowance would hide half of the promise.
+NOISE_OF_REAL_ERROR = 1.5
+# However noisy the probe is, its standard error is taken as at most this share of a variance.
+MOST_NOISE = 0.04
 # A smaller figure than the limit already sends more points into the tails.
 SECOND_LOOK = 0.015
 # So does this excess of a variance before any allowance, which may be noise or the start of more,

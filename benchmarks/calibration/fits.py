@@ -58,8 +58,9 @@ def trials(
     for dataset in datasets:
         truth = cached_truth(family, dataset)
         pm.set_data(family.data(dataset), model)
-        for method in methods:
-            for seed in seeds:
+        # The methods share one seed's Sobol points while those are still in the cache.
+        for seed in seeds:
+            for method in methods:
                 events = seed == seeds[0] and (method == "auto" or dataset % EVENTS_EVERY == 0)
                 verdict = _judge(model, method, seed, truth, events)
                 name = getattr(method, "__name__", method)

@@ -19,7 +19,7 @@ from bayesbench.search.modes import Survey
 from bayesbench.verdict.comparison import largest, shift
 from bayesbench.verdict.cross_check import cross_check, probe_size
 from bayesbench.verdict.modes import other_modes
-from bayesbench.verdict.thresholds import TRUSTED_ERROR
+from bayesbench.verdict.thresholds import SECOND_LOOK, TRUSTED_ERROR
 from bayesbench.verdict.trust import doubts_about, estimated_error, examined, failed, fails
 
 ORDERS = (3, 4, 5, 7, 10, 14, 20, 28, 40, 56)
@@ -33,7 +33,7 @@ EVEN_WEIGHTS = 0.4
 # No more effort can mend these.
 LASTING = (Check.SEARCH, Check.WALL)
 # These call for points in other places, and not just for more of them.
-MISSED_MASS = (Check.CROSS_CHECK, Check.TAILS, Check.PARETO, Check.FAR_POINTS)
+MISSED_MASS = (Check.TAILS, Check.PARETO, Check.FAR_POINTS)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def rising(density: Density, survey: Survey, effort: Effort) -> Iterator[Answer]
             troubled = True
             if failed(answer, *LASTING):
                 return
-            if failed(answer, Check.CROSS_CHECK):
+            if _contradicted(answer, effort.tolerance):
                 break
     yield from _point_sets(density, survey, effort, troubled and density.dim <= FILLED_DIMENSIONS)
 
@@ -135,7 +135,8 @@ def _point_sets(
             refitted = core = adapt(density.log_density, core, size, 4, context.stream(size))
         elif size >= LARGEST_REFIT and error * np.sqrt(size / most) > 4 * TRUSTED_ERROR:
             return  # Even the whole budget would leave the error far too large.
-        if room and (failed(answer, *MISSED_MASS) or (defensive and error > 2 * tolerance)):
+        missed = failed(answer, *MISSED_MASS) or _contradicted(answer, tolerance)
+        if room and (missed or (defensive and error > 2 * tolerance)):
             refitted, defensive = _into_the_tails(density, survey, core, answer, size), True
         if refitted is not proposal:
             proposal, points, log_ratios = refitted, points[:0], log_ratios[:0]
@@ -162,10 +163,17 @@ def _fitting(count: int) -> int:
     return 1 << max(count, 1).bit_length() - 1
 
 
+def _contradicted(answer: Answer, tolerance: float) -> bool:
+    """Whether the cross-check fails, or passes but shows a real error beyond the tolerance."""
+    found = answer.size_of(Check.CROSS_CHECK)
+    return failed(answer, Check.CROSS_CHECK) or found > max(tolerance, SECOND_LOOK)
+
+
 def meets(answer: Answer, tolerance: float) -> bool:
     """Past the error that is trusted, a loose tolerance is met by an untrusted answer."""
     error = estimated_error(answer)
-    return error <= tolerance and (error > TRUSTED_ERROR or not doubts_about(answer))
+    sound = not doubts_about(answer) and not _contradicted(answer, tolerance)
+    return error <= tolerance and (error > TRUSTED_ERROR or sound)
 
 
 def first_within(
@@ -182,7 +190,7 @@ def first_within(
         # Small estimates from little effort can be luck, so a later answer gets the benefit.
         if best is None or _shortfall(answer) <= 2 * _shortfall(best):
             keep(best := answer)
-    if best is None or failed(best):
+    if best is None or failed(best) or estimated_error(best) <= tolerance:
         return best
     return best.noting(Finding(Check.TOLERANCE, estimated_error(best), how=f"{tolerance:g}"))
 
