@@ -60,10 +60,10 @@ class ProbeScores:
             self._batches.append((new[part], self._terms(new[part]) if kept else None))
         powers = np.stack([self.weights, self.weights**2])
         # For each term and scalar, the sums with the weights and with their squares.
-        self.sums, self.doubled = sum(
-            (powers[:, rows] @ terms for rows, terms in self._all_terms()),
-            np.zeros((LENGTHS.stop, 2, scalars)),
-        ).swapaxes(0, 1)
+        totals = np.zeros((LENGTHS.stop, 2, scalars))
+        for rows, terms in self._all_terms():
+            totals += powers[:, rows] @ terms
+        self.sums, self.doubled = totals[:, 0], totals[:, 1]
         self.far = self.sums[FAR]
 
     def _scores(self, rows: Array) -> tuple[Array, Array]:
