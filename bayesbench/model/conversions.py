@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pymc  # noqa: F401  (it must register the rewrite below before we ask for it)
 from pytensor import scalar
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.mode import JAX

@@ -26,6 +26,8 @@ def test_no_method_is_wrongly_trusted(family):
         pytest.param("two_rates", 6, "grid", 0, id="a light mode that an interpolant misplaces"),
         pytest.param("broken_stick", 40, "nested", 2, id="a quantile beside a light mode"),
         pytest.param("two_rates", 21, "auto", 1, id="a quantile where the density is low"),
+        pytest.param("two_normals", 27, "nested", 2, id="a quantile from too few kept draws"),
+        pytest.param("emax", 43, "gauss_hermite", 1, id="an error that half hides in noise"),
     ],
 )
 def test_mass_that_is_hard_to_see_is_found_or_doubted(name, dataset, method, seed, monkeypatch):
@@ -34,6 +36,14 @@ def test_mass_that_is_hard_to_see_is_found_or_doubted(name, dataset, method, see
     [trial] = fits.trials(family, [method], [dataset], [seed])
     assert trial.outcome in (fits.RIGHT, fits.DOUBTED, fits.WRONG)
     assert not trial.quantile_error > fits.PROMISES["quantile_error"]
+
+
+def test_auto_refines_an_answer_in_which_the_cross_check_sees_a_small_error(monkeypatch):
+    monkeypatch.setattr(fits, "_worst_probability", lambda *_: 0.0)
+    [family] = (f for f in held_out.FAMILIES if f.name == "saturation")
+    [trial] = fits.trials(family, ["auto"], [33], [0])
+    assert trial.outcome == fits.RIGHT
+    assert trial.error < 0.04
 
 
 def test_a_failed_search_for_the_latent_mode_is_no_crash():
