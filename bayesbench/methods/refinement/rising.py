@@ -19,7 +19,7 @@ from bayesbench.search.modes import Survey
 from bayesbench.verdict.comparison import largest, shift
 from bayesbench.verdict.cross_check import cross_check, probe_size
 from bayesbench.verdict.modes import other_modes
-from bayesbench.verdict.thresholds import SECOND_LOOK, TRUSTED_ERROR
+from bayesbench.verdict.thresholds import SECOND_LOOK, SURROUNDINGS, TRUSTED_ERROR
 from bayesbench.verdict.trust import doubts_about, estimated_error, examined, failed, fails
 
 ORDERS = (3, 4, 5, 7, 10, 14, 20, 28, 40, 56)
@@ -183,15 +183,21 @@ def first_within(
 
     `keep` is given each answer that is the best so far.
     """
-    best = None
+    best, missed = None, list[Finding]()
     for answer in answers:
         if meets(answer, tolerance):
             return answer
         # Small estimates from little effort can be luck, so a later answer gets the benefit.
         if best is None or _shortfall(answer) <= 2 * _shortfall(best):
             keep(best := answer)
-    if best is None or failed(best) or estimated_error(best) <= tolerance:
+            missed = []
+        else:
+            missed += [f for f in answer.findings if fails(f) and f.check in SURROUNDINGS]
+    if best is None or failed(best):
         return best
+    # Mass that a later answer was found to miss is missing from this one too.
+    if missed or estimated_error(best) <= tolerance:
+        return best.noting(*missed[:1])
     return best.noting(Finding(Check.TOLERANCE, estimated_error(best), how=f"{tolerance:g}"))
 
 
