@@ -189,12 +189,11 @@ class Field(Nesting[FieldMarginal]):
             spread[among] = sizes.max(axis=0)
             return worst_of(Check.INNER_ERROR, self.full, spread, among, how)
 
-        enough = max(self.tolerance, 0.75 * TRUSTED_ERROR)
         sizes, noise = probes.gaussian_errors(settled, steps, self.tolerance)
         net = net_of_noise(sizes, noise)
         finding = finding_of(net, "between the Gaussian and chains")
-        # The tolerance is for the means and sds. The quantiles need only keep their promise.
-        if finding.size > enough or np.nanmax(net[:2]) > self.tolerance:
+        # The allowance for noise can hide much of a quantile's gap, so no more slack is given.
+        if finding.size > self.tolerance:
             errors = islice(probes.remaining_errors(settled, steps), LONGEST_BURN_IN)
             # Chains that have met differ by nothing, so no noise is allowed for here.
             for count, (sizes, _) in enumerate(errors, 1):
@@ -202,7 +201,7 @@ class Field(Nesting[FieldMarginal]):
                     sizes, f"between chains after {count} transitions and annealed ones"
                 )
                 self.sampler = Sampler(count, steps)
-                if finding.size <= enough:
+                if finding.size <= max(self.tolerance, 0.75 * TRUSTED_ERROR):
                     break
         self.findings.append(finding)
         self.diagnostics["transitions"] = self.sampler.burn_in
