@@ -57,7 +57,7 @@ def approximate(
         return product_rule.integrate(target, axes(count), lambda z: frame.place(z)[:, back])
 
     posterior, log_total = integrate(nodes)
-    # Points that are spread like the rule's own margins would miss the ridge that it misses.
+    # Points in the rule's own cells would miss the ridge that it misses.
     posterior.fresh = Renewal(target.log_density, mode.frame)
     moments = posterior.moments(target)
     # A tail that the weight does not share slows the rule to a power of the order, so the

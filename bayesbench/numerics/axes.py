@@ -52,6 +52,27 @@ def marginal(masses: Array, index: int) -> Array:
     return masses.sum(axis=tuple(other for other in range(masses.ndim) if other != index))
 
 
+def in_cells(axes: Sequence[Axis], masses: Array, cube: Array) -> tuple[Array, Array]:
+    """Points in the cells around the nodes, and their log density. `cube` has one more column.
+
+    A cell's share follows its mass and its heaviest neighbour's, which bounds the weights where
+    the density rises steeply within it.
+    """
+    near = scipy.ndimage.maximum_filter(masses, 3, mode="nearest")
+    shares = ((2 * masses + near / near.sum()) / 3).ravel()
+    cumulative = np.cumsum(shares)
+    cells = np.searchsorted(cumulative, cube[:, 0] * cumulative[-1])
+    points, log_density = cube[:, 1:].copy(), np.log(shares[cells])
+    for axis, places, column in zip(
+        axes, np.unravel_index(cells, masses.shape), points.T, strict=True
+    ):
+        edges = np.r_[axis.ends[0], (axis.nodes[1:] + axis.nodes[:-1]) / 2, axis.ends[1]]
+        widths = np.diff(edges)[places]
+        column[:] = edges[places] + widths * column
+        log_density -= np.log(widths)
+    return points, log_density
+
+
 def spread(axes: Sequence[Axis], masses: Array, cube: Array) -> tuple[Array, Array]:
     """Uniform points, spread like the marginals of `masses`, and their log density."""
     points, log_density = np.empty(cube.shape), np.zeros(len(cube))

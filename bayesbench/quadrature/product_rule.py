@@ -9,7 +9,7 @@ from bayesbench.core.limits import require_affordable
 from bayesbench.core.posteriors import Quadrature
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, product, sobol, weighted
-from bayesbench.numerics.axes import Axis, smooth_sample, spread
+from bayesbench.numerics.axes import Axis, in_cells, smooth_sample
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Sample
 from bayesbench.quadrature.adaptive_hermite import smooth_size
@@ -40,8 +40,8 @@ def integrate(
 
     def fresh(count: int, seed: int) -> Sample:
         """The density itself weighs these, since the interpolant can misplace a narrow mode."""
-        cube = sobol.uniform(count, len(axes), seed)
-        values, log_proposal = spread(axes, masses.reshape(grid.shape), cube)
+        cube = sobol.uniform(count, len(axes) + 1, seed)
+        values, log_proposal = in_cells(axes, masses.reshape(grid.shape), cube)
         log_slopes = sum(axis.log_slopes(x) for axis, x in zip(axes, values.T, strict=True))
         points = place(values)
         return weighted.from_logs(points, target.log_density(points) + log_slopes - log_proposal)

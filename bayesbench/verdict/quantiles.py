@@ -24,7 +24,8 @@ LEVELS = np.array([TAIL - STEP, TAIL, TAIL + STEP, 1 - TAIL - STEP, 1 - TAIL, 1 
 def inherited_error(answer: Answer) -> float:
     """In sds: the error of the moments, which points that come from the answer itself share."""
     misfit = answer.size_of(Check.MISFIT) / 2  # a bound, which is held to twice the limit
-    return max(answer.size_of(*ERROR_ESTIMATES, Check.CROSS_CHECK), misfit)
+    tails = answer.size_of(Check.TAILS) / 2  # a share of a variance
+    return max(answer.size_of(*ERROR_ESTIMATES, Check.CROSS_CHECK), misfit, tails)
 
 
 def quantile_error(

@@ -28,6 +28,8 @@ def test_no_method_is_wrongly_trusted(family):
         pytest.param("two_rates", 21, "auto", 1, id="a quantile where the density is low"),
         pytest.param("two_normals", 27, "nested", 2, id="a quantile from too few kept draws"),
         pytest.param("emax", 43, "gauss_hermite", 1, id="an error that half hides in noise"),
+        pytest.param("broken_stick", 11, "grid", 4, id="a corner that the margins miss"),
+        pytest.param("occupancy", 28, "bayesian_quadrature", 1, id="a quantile in a missed tail"),
     ],
 )
 def test_mass_that_is_hard_to_see_is_found_or_doubted(name, dataset, method, seed, monkeypatch):
