@@ -4,7 +4,7 @@ import numpy as np
 
 import bayesbench as bb
 from bayesbench.core.findings import Check, Finding
-from bayesbench.methods.refinement.rising import first_within
+from bayesbench.methods.refinement.rising import first_trusted, first_within
 from bayesbench.verdict.trust import doubts_about
 
 TOLERANCE = 0.02
@@ -31,3 +31,9 @@ def test_it_is_trusted_if_nothing_better_follows():
 
 def test_mass_that_a_later_answer_misses_counts_against_an_earlier_one():
     assert chosen(answer("rough", 0.04), answer("later", 3.0)) == ("rough", ["cross_check"])
+
+
+def test_of_two_doubted_routes_the_one_with_a_handful_of_points_loses():
+    collapsed = answer("collapsed", 0.0).noting(Finding(Check.FEW_POINTS, 6**-0.5))
+    found = first_trusted([collapsed, answer("one long tail", 3.0)])
+    assert found.diagnostics["name"] == "one long tail"

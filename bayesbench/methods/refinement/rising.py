@@ -208,7 +208,8 @@ def first_trusted(answers: Iterable[Answer], tolerance: float = 0.0) -> Answer |
         if not doubts_about(answer) or meets(answer, tolerance):
             return answer
         seen.append(answer)
-    return min(seen, key=_shortfall, default=None)
+    # With too few effective points, an answer's estimate of its own error means nothing.
+    return min(seen, key=lambda a: (failed(a, Check.FEW_POINTS), _shortfall(a)), default=None)
 
 
 def _shortfall(answer: Answer) -> float:
