@@ -11,7 +11,7 @@ from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import Posterior
 from bayesbench.importance.defensive import Probe
 from bayesbench.verdict import thresholds as limit
-from bayesbench.verdict.comparison import promised, worst_of
+from bayesbench.verdict.comparison import worst_of
 from bayesbench.verdict.probe_scores import ProbeScores, tail_moments
 
 # The points of each round, and the numbers of rounds that are sure and that a hint brings.
@@ -34,7 +34,6 @@ def cross_check(
     probe's noise leaves the matter open.
     """
     moments = posterior.moments(density)
-    among = promised(density, moments)
     own_tail, own_far = tail_moments(posterior.rule(density), moments)
     least, seen = len(probe.points) // 2, ProbeScores(density, probe, moments)
     errors, growth = seen.errors(own_tail), 0.0
@@ -56,4 +55,4 @@ def cross_check(
     # An error that has stood out from the noise to the end is real, and is judged by its size.
     likely = seen.errors(own_tail, limit.NOISE_OF_REAL_ERROR)
     errors = np.where(errors > limit.SECOND_LOOK, likely, errors)
-    return worst_of(Check.CROSS_CHECK, density, errors, among), probe
+    return worst_of(Check.CROSS_CHECK, density, errors, seen.among), probe

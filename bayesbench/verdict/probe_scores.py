@@ -51,11 +51,9 @@ class ProbeScores:
         weights, scalars = probe.weights, len(self.among)
         self.points, heavy = probe.points, weights > limit.NEGLIGIBLE_WEIGHT
         self.weights = np.where(heavy, weights, 0)
-        heavy[: len(self._scored)] &= ~self._scored
-        new = np.flatnonzero(heavy)
-        heavy[: len(self._scored)] |= self._scored
-        self._scored = heavy
-        kept = heavy.sum() * scalars <= KEPT_ELEMENTS
+        scored = np.pad(self._scored, (0, len(heavy) - len(self._scored)))
+        new, self._scored = np.flatnonzero(heavy & ~scored), heavy | scored
+        kept = self._scored.sum() * scalars <= KEPT_ELEMENTS
         for part in product.batches(len(new), max(FEWEST_BATCH_ROWS, BATCH_ELEMENTS // scalars)):
             self._batches.append((new[part], self._terms(new[part]) if kept else None))
         powers = np.stack([self.weights, self.weights**2])
