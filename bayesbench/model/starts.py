@@ -6,7 +6,8 @@ import numpy as np
 import pymc as pm
 from pymc.initial_point import make_initial_point_fn
 from pytensor.graph import Variable
-from pytensor.graph.traversal import graph_inputs
+from pytensor.graph.traversal import ancestors, graph_inputs
+from pytensor.scan.op import Scan
 from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.sharedvar import TensorSharedVariable
 
@@ -15,6 +16,8 @@ from bayesbench.numerics import Array, sobol
 
 COUNT = 64
 JITTER = 2.0
+# PyMC draws a recursion step by step in Python, so the starts of a longer one are only jittered.
+LONGEST_DRAWN_SERIES = 200
 
 
 class Starts:
@@ -35,9 +38,12 @@ class Starts:
             isinstance(root, TensorSharedVariable) and root not in lengths
             for root in graph_inputs([*model.free_RVs, *given])
         )
-        self.prior_values = make_initial_point_fn(
-            model=model, overrides=dict.fromkeys(drawable, "prior"), return_transformed=True
-        )
+        start = graph.coordinates.split(graph.start)
+        strategies = {
+            rv: start[rv.name] if _is_long_recursion(model, rv, start[rv.name].size) else "prior"
+            for rv in drawable
+        }
+        self.prior_values = make_initial_point_fn(model=model, overrides=strategies)
 
     def points(self, seed: int) -> Array:
         """PyMC's initial point, then prior draws alternating with jittered copies of it."""
@@ -59,6 +65,14 @@ class Starts:
                 points[row] = np.where(np.isfinite(draw) & (draw != first), draw, points[row])
         points[0] = first
         return points
+
+
+def _is_long_recursion(model: pm.Model, rv: Variable, size: int) -> bool:
+    """And untransformed, so that its coordinates are its values."""
+    if size <= LONGEST_DRAWN_SERIES or model.rvs_to_transforms[rv] is not None:
+        return False
+    inner = ancestors(getattr(rv.owner.op, "inner_outputs", ()))
+    return any(isinstance(v.owner.op, Scan) for v in inner if v.owner)
 
 
 def _parameters(model: pm.Model) -> list[Variable]:

@@ -184,3 +184,14 @@ def test_what_cannot_be_a_density_is_refused_by_name():
             bb.approximate(model, "laplace")
     with pytest.raises(bb.ModelError, match="no free variable"):
         bb.approximate(pm.Model())
+
+
+def test_a_long_recursion_has_jittered_starts_and_the_rest_come_from_the_prior():
+    with pm.Model() as model:
+        pm.Normal("wide", 0, 1000)
+        pm.AR("series", rho=[0.5], sigma=100, init_dist=pm.Normal.dist(0, 100), shape=500)
+    target = target_of(model)
+    assert target.surely_proper
+    assert np.abs(target.starts[:, 0]).max() > 500
+    assert np.abs(target.starts[:, 1:]).max() <= 2
+    assert target.starts[1:, 1:].std(axis=1).min() > 0.5
