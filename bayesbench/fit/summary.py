@@ -1,5 +1,7 @@
 """The default summary of a fit, whose quantiles get more points where a promise needs them."""
 
+from contextlib import nullcontext
+
 import numpy as np
 
 from bayesbench.core.answer import Answer
@@ -15,7 +17,7 @@ from bayesbench.verdict.comparison import absent_moments
 from bayesbench.verdict.quantiles import LEVELS, inherited_error, quantile_error
 from bayesbench.verdict.trust import doubts_about, examined, fails
 
-FRESH_POINTS = (2**14, 2**16, 2**18)
+FRESH_POINTS = (2**12, 2**14, 2**16, 2**18)
 # Where the scalars are too many to hold, the first so many are checked, and so many others.
 CHECKED_SCALARS = 32
 
@@ -38,7 +40,9 @@ def _checked(density: Density, answer: Answer, budget: float) -> tuple[Answer, A
     rule, context = answer.posterior, density.context
     assert isinstance(rule, Quadrature)
     room = budget - context.evaluations - PILOT * ROUNDS
-    counts = [count for count in FRESH_POINTS if 1.5 * count <= room]  # with the earlier sets
+    own = len(rule.weights) if isinstance(rule, ProposedPoints) else 0
+    # Half as many again go to the earlier sets.
+    counts = [count for count in FRESH_POINTS if own < count <= room / 1.5]
     if not counts and not rule.sound_interpolant:
         flaw = "The budget leaves no points for the quantiles."
         finding = Finding.failed(Check.QUANTILES, flaw)
@@ -46,14 +50,13 @@ def _checked(density: Density, answer: Answer, budget: float) -> tuple[Answer, A
     for count in [0] * rule.sound_interpolant + counts:
         if count:
             context.announce(f"weighing {count:,} points for the quantiles")
-            with sobol.used_once():
+            with sobol.used_once() if count > FRESH_POINTS[0] else nullcontext():
                 rule.renew_dense(density, count)
         columns, sample = _some_scalars(density, rule)
         found = weighted.quantiles(sample, np.r_[PROBABILITIES, LEVELS])
         quantiles, at_levels = np.split(found, [len(PROBABILITIES)])
         moments = rule.moments(density)
-        weighed = count > 0 or isinstance(rule, ProposedPoints)
-        rule_error = None if weighed else inherited_error(answer)
+        rule_error = None if count or own else inherited_error(answer)
         finding = quantile_error(density, moments, columns, sample, at_levels, rule_error)
         if not fails(finding):
             break
