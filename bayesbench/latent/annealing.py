@@ -20,7 +20,6 @@ class Annealed:
     """`log_weights` is (rows, chains), over Laplace's integral. Neighbours are mirrored."""
 
     log_weights: Array
-    chains: Chains
 
     @property
     def log_ratios(self) -> Array:
@@ -38,7 +37,10 @@ class Annealed:
         return tuple(np.sqrt((count / 2 - 1) * np.array(spreads)).tolist())  # type: ignore[return-value]
 
 
-def anneal(field: Whitened, count: int, temperatures: int, steps: int, seed: int) -> Annealed:
+def anneal(
+    field: Whitened, count: int, temperatures: int, steps: int, seed: int
+) -> tuple[Array, Chains]:
+    """The log weights, and where the chains end."""
     rng, shape = np.random.default_rng(seed), (count, field.density.size)
     chains = Chains.at(field, fresh(rng, shape)[0])
     # Small steps come first, where the remainder of a Gaussian draw can be hugely negative.
@@ -47,4 +49,4 @@ def anneal(field: Whitened, count: int, temperatures: int, steps: int, seed: int
     for before, power in pairwise(powers):
         log_weights += (power - before) * chains.remainder
         chains = transition(field, chains, *fresh(rng, shape), steps, power)
-    return Annealed(np.where(np.isnan(log_weights), -np.inf, log_weights), chains)
+    return np.where(np.isnan(log_weights), -np.inf, log_weights), chains

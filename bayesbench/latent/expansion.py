@@ -6,7 +6,7 @@ E K[z,z,z,z] / 24 + |T|^2 / 12 + |t|^2 / 8 (Shun and McCullagh, 1995). The gradi
 T[z,z,.] / 2 and its odd part gives K, so no array of third or fourth derivatives is ever made.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,33 +21,41 @@ if TYPE_CHECKING:
 PAIRS = 16
 # In sds. What a step of this size leaves in is of the order of the terms that are left out anyway.
 STEP = 0.3
+# In sds. Far out a gradient may grow exponentially, where the expansion no longer holds.
+LONGEST_MOVE = 2.0
 
 
 @dataclass(frozen=True)
 class Whitened:
-    """A field at each outer point, in coordinates z about `offset` from its mode."""
+    """A field at each outer point, in coordinates z about the `centres` of its summits."""
 
     density: "FieldDensity"
     summits: FieldSummits
-    offset: Array = field(default_factory=lambda: np.zeros(1))
 
-    def moved(self, offset: Array) -> "Whitened":
-        return replace(self, offset=np.where(np.isfinite(offset), offset, 0))
+    def moved(self, shifts: Array) -> "Whitened":
+        centres = self.summits.centres + np.where(np.isfinite(shifts), shifts, 0)
+        return Whitened(self.density, replace(self.summits, centres=centres))
 
     def shifted(self) -> "Whitened":
         """About the mean, to third order."""
-        return self.moved(self.density.expansion(self.summits).shifts[:, None])
+        return self.moved(self.density.expansion(self.summits).shifts)
 
     def scalars(self, standard: Array) -> list[Array]:
-        """At points (rows, points, size), with the latent variables' offsets from their modes."""
-        return self.density.scalars(self.summits, standard + self.offset)
+        """At points (rows, points, size), with the latent variables' offsets from the centres."""
+        return self.density.scalars(self.summits, standard)
 
     def remainder(self, standard: Array) -> tuple[Array, Array]:
         """log g over a standard normal density of the mode's height, and its gradient in z."""
-        points = standard + self.offset
-        values, gradients = self.density.remainder(self.summits, points)
-        values += (self.offset * (self.offset / 2 - points)).sum(axis=-1)
-        return values, gradients - self.offset
+        return self.density.remainder(self.summits, standard)
+
+    def skewed(self, standard: Array) -> Array:
+        """Normal draws about the mean, moved so that they have the field's third cumulants.
+
+        The remainder's gradient is (T[z,z,.] - t) / 2 to leading order, and a third of that is the
+        first term of Cornish and Fisher's expansion, in every direction at once.
+        """
+        moves = np.nan_to_num(self.remainder(standard)[1] / 3, copy=False)
+        return standard + np.clip(moves, -LONGEST_MOVE, LONGEST_MOVE, out=moves)
 
 
 def _parts(whitened: Whitened, half: Array) -> tuple[Array, Array]:

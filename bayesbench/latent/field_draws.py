@@ -41,7 +41,7 @@ class Estimate(NamedTuple):
 
 
 class FieldPosterior(JointPosterior):
-    """Draws from each anchor's shifted Gaussian, which `sampler`'s transitions may then correct.
+    """Draws from each anchor's shifted Gaussian, which `sampler` may then correct.
 
     The anchors are few. Their control variates are the stand-in moments and polynomials in the
     outer point, whose means over the whole outer rule are known.
@@ -140,6 +140,8 @@ class FieldPosterior(JointPosterior):
             )
             if self.sampler.burn_in:
                 standard = corrected(field, self.sampler, None, standard, rng, mirror).standard
+            elif self.sampler.skewed:
+                standard = field.skewed(standard)
             values = field.scalars(standard)[0].reshape(found.sum() * each, -1)
             yield Sample(values, np.repeat(anchors.weights[rows][found] / each, each))
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesbench.latent import expansion
 from bayesbench.latent.annealing import Annealed, anneal
+from bayesbench.latent.expansion import Whitened, next_term
 from bayesbench.latent.field_marginal import FieldMarginal
 from bayesbench.latent.hamiltonian import Chains, fresh, transition
 from bayesbench.latent.marginal import FOR_DERIVATIVES
@@ -71,87 +71,121 @@ class Surface:
 
 
 class FieldProbes:
-    """A field at a few outer points, about its shifted modes."""
+    """A field at a few outer points, about its shifted modes.
+
+    The points are taken in batches, which bounds the memory.
+    """
 
     def __init__(self, marginal: FieldMarginal, points: Array) -> None:
         self.marginal, self.points, self.size = marginal, points, marginal.field.size
         self.seed = marginal.context.stream(6)
         # With few points, each has more chains.
-        self.chains = CHAINS * -(-FEWEST_CHAINS // (CHAINS * len(points)))
-        summits = marginal.summits(points, FOR_DERIVATIVES)
-        self.at_modes = expansion.Whitened(marginal.field, summits)
-        self.field = self.at_modes.shifted()
+        self.count = CHAINS * -(-FEWEST_CHAINS // (CHAINS * len(points)))
+        self.at_modes = [
+            Whitened(marginal.field, marginal.summits(points[rows], FOR_DERIVATIVES))
+            for rows in marginal.batches(len(points), self.count)
+        ]
+        self.fields = [field.shifted() for field in self.at_modes]
+        self._chains: list[Chains] = []
 
     @cached_property
     def next_terms(self) -> Array:
-        return expansion.next_term(self.at_modes, self.marginal.context.stream(4))
+        seed = self.marginal.context.stream(4)
+        return np.concatenate([next_term(field, seed) for field in self.at_modes])
 
     def misfit(self) -> float:
         """The sd of the log weights of the Gaussian's own draws, or NaN."""
         momenta = fresh(np.random.default_rng(self.seed), (CHAINS, self.size))[0]
+        logs = np.concatenate([field.remainder(momenta)[0] for field in self.fields])
         with np.errstate(invalid="ignore"):
-            return float(np.sqrt(self.field.remainder(momenta)[0].var(axis=1).mean()))
+            return float(np.sqrt(logs.var(axis=1).mean()))
 
     def cost_of(self, transitions: int, steps: int) -> int:
-        return len(self.points) * self.chains * transitions * steps
+        return len(self.points) * self.count * transitions * steps
 
     def anneal(self, temperatures: int, steps: int) -> Annealed:
-        return anneal(self.field, self.chains, temperatures, steps, self.seed + temperatures)
+        """The chains stay where they end, as draws of the conditional posteriors."""
+        self._chains, log_weights = [], []
+        for field in self.fields:
+            logs, chains = anneal(field, self.count, temperatures, steps, self.seed + temperatures)
+            log_weights.append(logs)
+            self._chains.append(chains)
+        return Annealed(np.concatenate(log_weights))
 
     @cached_property
     def compared(self) -> Array:
         """The covered scalars, or in a large model those that the shift moves most."""
-        summits, covered = self.at_modes.summits, self.marginal.full.covered
+        covered = self.marginal.full.covered
         if covered.sum() <= MOST_COMPARED:
             return np.flatnonzero(covered)
-        origin = np.zeros((1, self.size))
-        moves = self.field.scalars(origin)[0][:, 0] - self.at_modes.scalars(origin)[0][:, 0]
+        origin, (squares, variances) = np.zeros((1, self.size)), np.zeros((2, len(covered)))
         with np.errstate(all="ignore"):
-            skews = np.nan_to_num(np.square(moves).sum(axis=0) / summits.variances.sum(axis=0))
+            for field, at_mode in zip(self.fields, self.at_modes, strict=True):
+                moves = field.scalars(origin)[0][:, 0] - at_mode.scalars(origin)[0][:, 0]
+                squares += np.square(moves).sum(axis=0)
+                variances += at_mode.summits.variances.sum(axis=0)
+            skews = np.nan_to_num(squares / variances)
         return np.sort(np.argsort(np.where(covered, -skews, 1), kind="stable")[:MOST_COMPARED])
 
-    def _scalars(self, standard: Array) -> Array:
-        return self.field.scalars(standard)[0][..., self.compared]
-
-    def gaussian_errors(self, start: Chains, steps: int, enough: float) -> tuple[Array, Array]:
-        """For each scalar, how far the shifted Gaussian is from long chains, and the noise of that.
+    def gaussian_errors(self, steps: int, enough: float) -> Iterator[tuple[Array, Array]]:
+        """For each scalar, how far the shifted Gaussian is from annealed chains, and the noise of
+        that. Then the same for its skewed draws.
 
         Each state is compared with the momentum that led to it, which is a draw of the Gaussian.
         The chains stop early if that is within twice `enough`, noise and all.
         """
-        rng, shape = np.random.default_rng(self.seed + 1), start.standard.shape
-        chains, states, momenta = start, [], []
-        for number in range(max(2, COUPLED_DRAWS // (shape[0] * shape[1]))):
-            momentum, log_uniform = fresh(rng, shape)
-            chains = transition(self.field, chains, momentum, log_uniform, steps)
-            states.append(self._scalars(chains.standard))
-            momenta.append(self._scalars(momentum))
-            if number in (1, 3):
-                sizes, noise = _differences(np.array(states), np.array(momenta))
-                if (sizes + noise).max() <= 2 * enough:
-                    return sizes, noise
-        return _differences(np.array(states), np.array(momenta))
+        rng, states, plain = np.random.default_rng(self.seed + 1), [], []
+        for number in range(max(2, COUPLED_DRAWS // (len(self.points) * self.count))):
+            right, rough = [], []
+            for place, (field, numbers) in enumerate(self._with_numbers(rng)):
+                self._chains[place] = transition(field, self._chains[place], *numbers, steps)
+                right.append(self._scalars(field, self._chains[place].standard))
+                rough.append(self._scalars(field, numbers[0]))
+            states.append(np.concatenate(right))
+            plain.append(np.concatenate(rough))
+            if number in (1, 3) and np.add(*_differences(states, plain)).max() <= 2 * enough:
+                break
+        yield _differences(states, plain)
+        # The momenta are drawn again, since they would take much memory to keep.
+        rng = np.random.default_rng(self.seed + 1)
+        skewed = [
+            np.concatenate([self._scalars(f, f.skewed(z)) for f, (z, _) in self._with_numbers(rng)])
+            for _ in states
+        ]
+        yield _differences(states, skewed)
 
-    def remaining_errors(self, start: Chains, steps: int) -> Iterator[tuple[Array, Array]]:
+    def remaining_errors(self, steps: int) -> Iterator[tuple[Array, Array]]:
         """The same after each transition of chains from the Gaussian, which share the momenta."""
-        rng, shape = np.random.default_rng(self.seed + 2), start.standard.shape
-        momentum, log_uniform = fresh(rng, shape)
-        old, new = (
-            transition(self.field, start, momentum, log_uniform, steps),
-            Chains.at(self.field, momentum),
-        )
+        rng, old, new = np.random.default_rng(self.seed + 2), self._chains, []
+        for place, (field, numbers) in enumerate(self._with_numbers(rng)):
+            old[place] = transition(field, old[place], *numbers, steps)
+            new.append(Chains.at(field, numbers[0]))
         while True:
-            numbers = fresh(rng, shape)
-            old, new = (transition(self.field, chains, *numbers, steps) for chains in (old, new))
-            yield _differences(self._scalars(old.standard)[None], self._scalars(new.standard)[None])
+            found: tuple[list[Array], list[Array]] = [], []
+            for place, (field, numbers) in enumerate(self._with_numbers(rng)):
+                for chains, scalars in zip((old, new), found, strict=True):
+                    chains[place] = transition(field, chains[place], *numbers, steps)
+                    scalars.append(self._scalars(field, chains[place].standard))
+            yield _differences([np.concatenate(found[0])], [np.concatenate(found[1])])
+
+    def _with_numbers(
+        self, rng: np.random.Generator
+    ) -> Iterator[tuple[Whitened, tuple[Array, Array]]]:
+        """Each batch, with random numbers of its own for one transition."""
+        for field in self.fields:
+            yield field, fresh(rng, (len(field.summits.outer), self.count, self.size))
+
+    def _scalars(self, field: Whitened, standard: Array) -> Array:
+        return field.scalars(standard)[0][..., self.compared]
 
 
-def _differences(right: Array, rough: Array) -> tuple[Array, Array]:
+def _differences(states: list[Array], others: list[Array]) -> tuple[Array, Array]:
     """Of coupled scalars (rounds, rows, chains, scalars): the largest change in sds, and its noise.
 
     The changes are of the mean, the sd, and the 5% and 95% quantiles, which count for half as much.
     By Cornish and Fisher's expansion, those move with the mean, with 1.645 sds and with 0.28 skews.
     """
+    right, rough = np.array(states), np.array(others)
     with np.errstate(all="ignore"):
         moments = Moments(right.mean(axis=(0, 1, 2)), right.std(axis=(0, 1, 2)))
         a, b = ((values - moments.mean) / moments.sd for values in (right, rough))

@@ -58,7 +58,7 @@ def tally(
         summits = marginal.summits(anchors.values[rows])
         weights[rows] *= np.isfinite(summits.heights)
         expansion = field.expansion(summits)
-        whitened = Whitened(field, summits).moved(expansion.shifts[:, None])
+        whitened = Whitened(field, summits).moved(expansion.shifts)
         means, squares, noise, linear_variances, *stand_ins = table[:, rows]
         linear_variances[:], stand_ins[0][:] = expansion.variances, summits.means - origin
         stand_ins[1][:], state = summits.variances, None
@@ -68,6 +68,8 @@ def tally(
             if sampler.burn_in:
                 state = corrected(whitened, sampler, state, momenta, rng)
                 values = whitened.scalars(state.standard)[0]
+            elif sampler.skewed:
+                values = whitened.scalars(whitened.skewed(momenta))[0]
             with np.errstate(all="ignore"):
                 linear = field.linear(expansion.slopes, moves[:, ::2] - moves[:, 1::2]) / 2
                 values -= origin

@@ -6,20 +6,24 @@ momentum, and chains that are given the same momenta soon meet.
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import blas
 
 from bayesbench.latent.expansion import Whitened
 from bayesbench.numerics import Array
+from bayesbench.numerics.elliptical import squared_norm
 
 
 class Sampler(NamedTuple):
     """Transitions before a state counts as a draw, of which none keeps the Gaussian's own draws,
-    and the leapfrog steps in each."""
+    and the leapfrog steps in each. Without transitions, those draws may be `skewed`."""
 
     burn_in: int
     steps: int
+    skewed: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,18 @@ def mirrored(half: Array) -> Array:
     return np.stack([half, -half], axis=-2).reshape(*half.shape[:-2], -1, half.shape[-1])
 
 
+@cache
+def _splitting(steps: int) -> tuple[Array, Array]:
+    """The angles between kicks, and the kicks' sizes: Gauss and Lobatto's rule on a quarter turn.
+
+    Even steps leave an energy error of first order in the remainder, and these hardly any (Laskar
+    and Robutel, 2001). Rejections are what make most of the noise in coupled chains.
+    """
+    legendre = np.polynomial.Legendre.basis(steps)
+    nodes = np.r_[-1, np.sort(legendre.deriv().roots().real), 1]
+    return np.pi / 4 * np.diff(nodes), np.pi / 2 / (steps * (steps + 1) * legendre(nodes) ** 2)
+
+
 def transition(
     field: Whitened,
     chains: Chains,
@@ -50,24 +66,21 @@ def transition(
     power: float = 1,
 ) -> Chains:
     """Leaves the Gaussian times exp(`power` remainder) invariant."""
-    angle = np.pi / 2 / steps
-    cos, sin, kick = np.cos(angle), np.sin(angle), angle * power / 2
-    end, speed = chains, momentum
+    angles, kicks = _splitting(steps)
     with np.errstate(all="ignore"):
-        for _ in range(steps):
-            speed = speed + kick * end.gradient
-            position, speed = cos * end.standard + sin * speed, cos * speed - sin * end.standard
-            end = Chains.at(field, position)
-            speed += kick * end.gradient
-        energy = np.square(end.standard) + np.square(speed)
-        energy -= np.square(chains.standard) + np.square(momentum)
-        gain = power * (end.remainder - chains.remainder) - energy.sum(axis=-1) / 2
-    accepted = log_uniform < gain
-    return Chains(
-        np.where(accepted[..., None], end.standard, chains.standard),
-        np.where(accepted, end.remainder, chains.remainder),
-        np.where(accepted[..., None], end.gradient, chains.gradient),
-    )
+        position, speed = chains.standard.copy(), momentum + power * kicks[0] * chains.gradient
+        energy = squared_norm(position) + squared_norm(momentum)
+        # In place, since in a large field each copy costs a tenth as much as the gradient.
+        places, speeds = position.reshape(-1, copy=False), speed.reshape(-1, copy=False)
+        for angle, kick in zip(angles, kicks[1:], strict=True):
+            blas.drot(places, speeds, np.cos(angle), np.sin(angle), overwrite_x=1, overwrite_y=1)
+            remainder, gradient = field.remainder(position)
+            blas.daxpy(gradient.ravel(), speeds, a=power * kick)
+        energy -= squared_norm(position) + squared_norm(speed)
+        rejected = ~(log_uniform < power * (remainder - chains.remainder) + energy / 2)
+    for new, old in zip((position, remainder, gradient), vars(chains).values(), strict=True):
+        new[rejected] = old[rejected]
+    return Chains(position, remainder, gradient)
 
 
 def fresh(

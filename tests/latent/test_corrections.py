@@ -8,8 +8,9 @@ import pytest
 from scipy import special, stats
 
 import bayesbench as bb
-from bayesbench.latent.annealing import anneal
+from bayesbench.latent.annealing import Annealed, anneal
 from bayesbench.latent.expansion import Whitened, next_term
+from bayesbench.latent.hamiltonian import Chains, fresh, transition
 from bayesbench.latent.marginal import TO_ROUNDING, Precision
 from bayesbench.latent.marginalise import marginalise
 from bayesbench.latent.split import find_field
@@ -61,12 +62,37 @@ def test_the_mean_gains_an_order_with_the_shift():
     assert rates(shifted - truth) == pytest.approx(-2, abs=0.03)
 
 
+def test_the_quantiles_gain_an_order_with_the_skew():
+    plain = marginal()
+    field = Whitened(plain.field, plain.summits(np.log(SHAPES)[:, None])).shifted()
+    standard = np.full((1, SIZE), stats.norm.ppf(0.05))
+    truth, sds = stats.loggamma.ppf(0.05, SHAPES), stats.loggamma.std(SHAPES)
+    gaussian, skewed = (
+        (field.scalars(points)[0][:, 0, 1] - truth) / sds
+        for points in (standard, field.skewed(standard))
+    )
+    assert rates(gaussian)[-1] == pytest.approx(-0.5, abs=0.15)
+    assert rates(skewed) == pytest.approx(-1, abs=0.1)
+    assert (np.abs(skewed) < np.abs(gaussian) / 2).all()
+
+
+def test_transitions_reach_the_log_gamma_distribution_and_are_seldom_rejected():
+    plain, rng = marginal(), np.random.default_rng(0)
+    field = Whitened(plain.field, plain.summits(np.log([[16.0]]))).shifted()
+    chains = Chains.at(field, fresh(rng, (8192, SIZE))[0])
+    for _ in range(5):
+        before, chains = chains, transition(field, chains, *fresh(rng, (1, 8192, SIZE)), 3)
+    draws = field.scalars(chains.standard)[0][0, :, 1:].ravel()
+    assert stats.kstest(draws, stats.loggamma(16).cdf).statistic < 0.008
+    assert (before.remainder == chains.remainder).mean() < 0.005
+
+
 def test_annealing_converges_where_the_expansion_does_not():
     plain = marginal()
     summits = plain.summits(np.log([[0.5]]))
     truth = SIZE * special.gammaln(0.5) - summits.log_integrals[0]
     field = Whitened(plain.field, summits).shifted()
-    short, long = (anneal(field, 512, count, 5, seed=0) for count in (4, 128))
+    short, long = (Annealed(anneal(field, 512, count, 5, seed=0)[0]) for count in (4, 128))
     assert truth > 0.6
     assert long.log_ratios[0] == pytest.approx(truth, abs=0.06)
     assert long.log_weights.std() < short.log_weights.std() / 2

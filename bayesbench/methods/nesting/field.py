@@ -18,7 +18,7 @@ from bayesbench.latent.annealing import Annealed
 from bayesbench.latent.field_draws import FieldPosterior, Size
 from bayesbench.latent.field_marginal import FieldMarginal
 from bayesbench.latent.field_probes import FieldProbes, Surface, probe_rows
-from bayesbench.latent.hamiltonian import Chains, Sampler
+from bayesbench.latent.hamiltonian import Sampler
 from bayesbench.latent.joint import JointPosterior, power_of_two
 from bayesbench.latent.marginal import FOR_DERIVATIVES, FOR_LAPLACE, Precision
 from bayesbench.latent.marginalise import marginalise
@@ -47,7 +47,7 @@ from bayesbench.verdict.thresholds import (
 from bayesbench.verdict.trust import fails
 
 # Temperatures, and the leapfrog steps at each, in the order in which they are tried.
-SCHEDULES = ((3, 2), (8, 3), (20, 3), (48, 4), (128, 5))
+SCHEDULES = ((3, 3), (8, 3), (20, 3), (48, 4), (128, 5))
 # The shortest is for a Gaussian so close that its own log weights have at most this sd.
 NEARLY_GAUSSIAN = 0.7
 LONGEST_BURN_IN = 24
@@ -58,7 +58,8 @@ HELD_ELEMENTS, TOUCHED_ELEMENTS = 2**21, 2**28
 # With a factor this large, the fewest anchors are tried first.
 DEAR_ROW = 2**16
 # A correction whose sd is above this moves the outer posterior away from the probes.
-LARGE_CORRECTION = 0.5
+# It need only be known to this share before the probes follow.
+LARGE_CORRECTION, CLEAR_SHARE = 0.5, 0.1
 
 
 class _Choice(NamedTuple):
@@ -84,12 +85,13 @@ class Field(Nesting[FieldMarginal]):
             self._confirm_quadratic()
             return
         full.context.announce("annealing the latent variables")
-        probes, annealed, steps, spread = self._settle_integral()
-        if spread > LARGE_CORRECTION:
+        probes, steps, moved = self._settle_integral(may_move=True)
+        if moved:
+            del probes  # whose chains may be large
             self.recentre()
-            probes, annealed, steps, _ = self._settle_integral()
+            probes, steps, _ = self._settle_integral(may_move=False)
         if self.sound:
-            self._settle_draws(probes, annealed.chains, steps + 1)
+            self._settle_draws(probes, steps + 1)
 
     def _require_proper(self) -> None:
         """A flat prior leaves a search to stop far out, where the density only seems to peak."""
@@ -126,8 +128,11 @@ class Field(Nesting[FieldMarginal]):
         rows = probe_rows(frame.standardise(points), np.nan_to_num(weights, nan=1), stream(6))
         return FieldProbes(marginal, points[rows]), frame
 
-    def _settle_integral(self) -> tuple[FieldProbes, Annealed, int, float]:
-        """Anneals for longer until some choice is within the tolerance, or the budget is spent."""
+    def _settle_integral(self, may_move: bool) -> tuple[FieldProbes, int, bool]:
+        """Anneals for longer until some choice is within the tolerance, or the budget is spent.
+
+        It also says whether the correction moves the outer posterior, so that all must be redone.
+        """
         probes, frame = self._probes()
         schedules = SCHEDULES[0 if probes.misfit() <= NEARLY_GAUSSIAN else 1 :]
         for number, (temperatures, steps) in enumerate(schedules):
@@ -142,7 +147,9 @@ class Field(Nesting[FieldMarginal]):
                 choice.error <= 0.75 * TRUSTED_ERROR
                 and (temperatures > 8 or noise < choice.error / 2)
             )
-            if settled or hopeless or probes.cost_of(*following) > left / 2:
+            spread = float(np.std(annealed.log_ratios)) if np.isfinite(choice.error) else 0.0
+            moved = may_move and spread > LARGE_CORRECTION and choice.error < CLEAR_SHARE * spread
+            if moved or settled or hopeless or probes.cost_of(*following) > left / 2:
                 break
         self.level_error = choice.level_error
         arrived = FOR_DERIVATIVES if choice.next_term else FOR_LAPLACE
@@ -152,7 +159,7 @@ class Field(Nesting[FieldMarginal]):
         how = "between the expansion in the latent variables and annealing"
         self.findings = [Finding(Check.INNER_ERROR, choice.error, how=how)]
         self.diagnostics |= {"inner": choice.name, "temperatures": temperatures}
-        return probes, annealed, steps, float(np.std(annealed.log_ratios)) if self.sound else 0.0
+        return probes, steps, moved
 
     def _choose(self, probes: FieldProbes, frame: Frame | None, annealed: Annealed) -> _Choice:
         """The cheapest choice that is within the tolerance, or else the best."""
@@ -164,37 +171,45 @@ class Field(Nesting[FieldMarginal]):
         if abs(level - ratios.mean()) > COUPLED_NOISE_ALLOWED * level_noise:
             level = ratios.mean()
         unsure = float(np.hypot(level - ratios.mean(), EVIDENCE_STANDARD_ERRORS * level_noise))
-        choices = []
-        for name, next_term in (("laplace", False), ("next term", True)):
-            terms = probes.next_terms * next_term
-            left = ratios - terms + (level - ratios.mean())
-            choices.append(
-                _Choice(name, float(left.std()), next_term, _constant(left.mean()), unsure)
-            )
-            if frame is not None:
-                surface, miss = Surface.fit(frame, probes.points, left)
-                choices.append(
-                    _Choice(
-                        f"{name} and annealing", np.hypot(miss, noise), next_term, surface, unsure
-                    )
-                )
+        ratios = ratios + (level - ratios.mean())
+        rest = ratios - probes.next_terms
+
+        def constant(name: str, next_term: bool, left: Array) -> _Choice:
+            return _Choice(name, float(left.std()), next_term, _constant(left.mean()), unsure)
+
+        def smooth(name: str, next_term: bool, values: Array, error: float) -> list[_Choice]:
+            if frame is None:
+                return []
+            surface, miss = Surface.fit(frame, probes.points, values)
+            return [_Choice(name, float(np.hypot(miss, error)), next_term, surface, unsure)]
+
+        choices = [
+            constant("laplace", False, ratios),
+            *smooth("laplace and annealing", False, ratios, noise),
+            *smooth("smoothed next term", False, probes.next_terms + rest.mean(), rest.std()),
+            constant("next term", True, rest),
+            *smooth("next term and annealing", True, rest, noise),
+        ]
         within = [choice for choice in choices if choice.error <= self.tolerance]
         # The next term makes every outer point dearer, so it must be clearly better.
         return within[0] if within else min(choices, key=lambda c: c.error * (1 + c.next_term / 3))
 
-    def _settle_draws(self, probes: FieldProbes, settled: Chains, steps: int) -> None:
+    def _settle_draws(self, probes: FieldProbes, steps: int) -> None:
         def finding_of(sizes: Array, how: str) -> Finding:
             among = np.isin(np.arange(self.full.layout.size), probes.compared)
             spread = np.zeros(len(among))
             spread[among] = sizes.max(axis=0)
             return worst_of(Check.INNER_ERROR, self.full, spread, among, how)
 
-        sizes, noise = probes.gaussian_errors(settled, steps, self.tolerance)
-        net = net_of_noise(sizes, noise)
-        finding = finding_of(net, "between the Gaussian and chains")
-        # The allowance for noise can hide much of a quantile's gap, so no more slack is given.
-        if finding.size > self.tolerance:
-            errors = islice(probes.remaining_errors(settled, steps), LONGEST_BURN_IN)
+        gaps = probes.gaussian_errors(steps, self.tolerance)
+        for skewed, (sizes, noise) in zip((False, True), gaps, strict=True):
+            finding = finding_of(net_of_noise(sizes, noise), "between the Gaussian and chains")
+            self.sampler = Sampler(0, 0, skewed)
+            # The allowance for noise can hide much of a quantile's gap, so no more slack is given.
+            if finding.size <= self.tolerance:
+                break
+        else:
+            errors = islice(probes.remaining_errors(steps), LONGEST_BURN_IN)
             # Chains that have met differ by nothing, so no noise is allowed for here.
             for count, (sizes, _) in enumerate(errors, 1):
                 finding = finding_of(
@@ -204,7 +219,7 @@ class Field(Nesting[FieldMarginal]):
                 if finding.size <= max(self.tolerance, 0.75 * TRUSTED_ERROR):
                     break
         self.findings.append(finding)
-        self.diagnostics["transitions"] = self.sampler.burn_in
+        self.diagnostics |= {"transitions": self.sampler.burn_in, "skewed": self.sampler.skewed}
 
     def joint(self, outer: Quadrature) -> JointPosterior:
         dear = self.marginal.field.row_size > DEAR_ROW
@@ -228,7 +243,7 @@ class Field(Nesting[FieldMarginal]):
         if not np.isfinite(factor):
             return None
         # Chains cost a few evaluations for each draw, and their burn-in for each anchor.
-        burn_in, steps = self.sampler
+        burn_in, steps, _ = self.sampler
         left = (self.budget - self.full.evaluations) // (16 * max(1, steps))
         most = max(1, min(self._most_anchors, left // (3 * burn_in + 1)) // anchors)
         needed = max(3 * (errors - of_draws).max() / wanted, 4 * fails(anchor_quantiles(posterior)))

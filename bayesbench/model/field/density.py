@@ -22,7 +22,8 @@ from bayesbench.numerics.directions import directions
 
 # Points of a field are evaluated in bundles that share an outer point, and so share all the work
 # that depends on it alone, such as the Cholesky factor of a Gaussian process.
-BUNDLE = 16
+# A long field has smaller bundles, of about so many numbers, which stay in the processor's cache.
+BUNDLE, BUNDLE_ELEMENTS = 16, 2**18
 STAND_IN_PAIRS = 8
 # The width of work that gains nothing from having several outer points in a vector.
 ONE_AT_A_TIME = CHUNK_ELEMENTS
@@ -157,11 +158,12 @@ class FieldDensity(LatentDensity):
     ) -> list[Array]:
         rows, (count, size) = len(given[0]), points.shape[-2:]
         points = np.broadcast_to(points, (rows, count, size))
-        if spare := -count % BUNDLE:
+        each = min(BUNDLE, 2 << (BUNDLE_ELEMENTS // size // 2).bit_length())
+        if spare := -count % each:
             points = np.pad(points, ((0, 0), (0, spare), (0, 0)))
-        if (bundles := (count + spare) // BUNDLE) > 1:
+        if (bundles := (count + spare) // each) > 1:
             given = tuple(_Repeated(part, bundles) for part in given)  # type: ignore[misc]
-        results = self._run(one, ONE_AT_A_TIME, *given, points.reshape(-1, BUNDLE, size))
+        results = self._run(one, ONE_AT_A_TIME, *given, points.reshape(-1, each, size))
         return [part.reshape(rows, count + spare, *part.shape[2:])[:, :count] for part in results]
 
 

@@ -92,11 +92,13 @@ class FieldKernels:
         centre = jnp.where(found, (end.best + end.solved.step)[0], start)
         [flat], [bends] = end.solved.factor
         moves = self._moves(outer, flat, data[0][1], data)
-        found &= (jnp.square(moves).mean(axis=0) * bends).max() < MOST_INFLATION
+        found &= (_mean([*map(jnp.square, moves)]) * bends).max() < MOST_INFLATION
         height = jnp.where(found, end.height, -jnp.inf)
         log_integral = jnp.where(found, height + end.solved.log_volumes[0] + constant, -jnp.inf)
         values = jax.vmap(field.scalars)(centre + jnp.vstack([moves, -moves]))
-        means, variances = values.mean(axis=0), (values - values[0]).var(axis=0)
+        offsets = [row - values[0] for row in values]
+        mean, square = _mean(offsets), _mean([*map(jnp.square, offsets)])
+        means, variances = values[0] + mean, jnp.maximum(square - jnp.square(mean), 0)
         return [centre, flat, height, log_integral, means, variances, bends, end.iterations]
 
     def _moves(self, outer: Any, flat: Any, standard: Any, data: Sequence[Any]) -> Any:
@@ -110,9 +112,9 @@ class FieldKernels:
         field, arrow, factor = self._open(outer, flat, data)
         points = centre + self._moves(outer, flat, standard, data)
         values, gradients = field.slopes(points)
-        standard = arrow.projected(factor, standard.T)
+        squares = jnp.square(standard).sum(1) - jnp.square(standard @ factor.normals).sum(1)
         pulled = arrow.whiten(factor, self._padded(gradients.T))
-        return [values + jnp.square(standard).sum(axis=0) / 2, (pulled + standard).T]
+        return [values + squares / 2, (pulled + arrow.projected(factor, standard.T)).T]
 
     def scalars(
         self, outer: Any, centre: Any, flat: Any, standard: Any, data: Sequence[Any]
@@ -129,8 +131,8 @@ class FieldKernels:
     def expanded(self, outer: Any, mode: Any, flat: Any, data: Sequence[Any]) -> list[Any]:
         """All that needs the selected inverse.
 
-        That is the gradient of Laplace's log integral, the shift of the mean in standard
-        coordinates, and the scalars' slopes with the variances that they give.
+        That is the gradient of Laplace's log integral, the shift from the mode to the mean, and
+        the scalars' slopes with the variances that they give.
         """
         field, arrow, factor = self._open(outer, flat, data)
         covariance = arrow.inverse(factor)
@@ -150,4 +152,9 @@ class FieldKernels:
         through_mode = jax.grad(lambda outer: jax.jvp(at(outer).log_density, [mode], [move])[1])(
             outer
         )
-        return [direct + through_mode, shift[:, 0], *field.linearised(mode + move, covariance)]
+        return [direct + through_mode, move, *field.linearised(mode + move, covariance)]
+
+
+def _mean(rows: list[Any]) -> Any:
+    """XLA's own reduction down a few long rows takes ten times as long."""
+    return sum(rows) / len(rows)

@@ -136,6 +136,8 @@ class TracedField:
             own = plan.bend_rows == plan.bend_columns
             dominant = take(add_up(jnp.abs(bends), plan.bend_rows, len(flat)), plan.bend_rows)
             bends = jnp.where(cautious & own, dominant, bends)
+        # XLA would compute each entry again for every product that reads it.
+        design, bends = jax.lax.optimization_barrier((design, bends))
         products = take(design, plan.lefts) * take(bends, plan.middles) * take(design, plan.rights)
         return add_up(products, plan.slots, len(self.plan.arrow.rows))
 

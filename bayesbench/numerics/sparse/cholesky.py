@@ -40,7 +40,10 @@ def log_determinant(lower: Any) -> Any:
 @register_dataclass
 @dataclass(frozen=True)
 class Dense:
-    """LAPACK's, for a matrix that is small or fills in."""
+    """LAPACK's, for a matrix that is small or fills in.
+
+    The factor is kept as L', whose rows are LAPACK's columns, so that no call has to transpose it.
+    """
 
     rows: Any
     columns: Any
@@ -48,19 +51,20 @@ class Dense:
     raises = False
 
     def factor(self, values: Any) -> tuple[Any, Any]:
-        matrix = add_up(values, self.rows * self.size + self.columns, self.size**2)
-        lower = lower_factor(matrix.reshape(self.size, self.size))
-        return lower, log_determinant(lower)
+        matrix = add_up(values, self.columns * self.size + self.rows, self.size**2)
+        upper = lower_factor(matrix.reshape(self.size, self.size).T).T
+        return upper, log_determinant(upper)
 
-    def whiten(self, lower: Any, vectors: Any) -> Any:
-        return solve_triangular(lower, vectors, lower=True)
+    def whiten(self, upper: Any, vectors: Any) -> Any:
+        return solve_triangular(upper.T, vectors, lower=True)
 
-    def colour(self, lower: Any, vectors: Any) -> Any:
-        return solve_triangular(lower, vectors, lower=True, trans=1)
+    def colour(self, upper: Any, vectors: Any) -> Any:
+        return solve_triangular(upper.T, vectors, lower=True, trans=1)
 
-    def inverse(self, lower: Any) -> Any:
-        root = self.whiten(lower, jnp.eye(self.size))
-        return take((root.T @ root).ravel(), self.rows * self.size + self.columns)
+    def inverse(self, upper: Any) -> Any:
+        # LAPACK's solve is several times faster than XLA's product of the root with itself.
+        whole = self.colour(upper, self.whiten(upper, jnp.eye(self.size)))
+        return take(whole.T.ravel(), self.columns * self.size + self.rows)
 
 
 @register_dataclass
