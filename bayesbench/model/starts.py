@@ -1,6 +1,7 @@
 """A seeded spread of starting points, on the scale of the prior."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -38,11 +39,10 @@ class Starts:
             isinstance(root, TensorSharedVariable) and root not in lengths
             for root in graph_inputs([*model.free_RVs, *given])
         )
-        start = graph.coordinates.split(graph.start)
-        strategies = {
-            rv: start[rv.name] if _is_long_recursion(model, rv, start[rv.name].size) else "prior"
-            for rv in drawable
-        }
+        strategies: dict[Any, Any] = dict.fromkeys(drawable, "prior")
+        for name, start in graph.coordinates.split(graph.start).items():
+            if start.size > LONGEST_DRAWN_SERIES and _is_plain_recursion(model, model[name]):
+                strategies[model[name]] = start
         self.prior_values = make_initial_point_fn(model=model, overrides=strategies)
 
     def points(self, seed: int) -> Array:
@@ -67,9 +67,9 @@ class Starts:
         return points
 
 
-def _is_long_recursion(model: pm.Model, rv: Variable, size: int) -> bool:
-    """And untransformed, so that its coordinates are its values."""
-    if size <= LONGEST_DRAWN_SERIES or model.rvs_to_transforms[rv] is not None:
+def _is_plain_recursion(model: pm.Model, rv: Variable) -> bool:
+    """With no transform, so that its coordinates are its values."""
+    if model.rvs_to_transforms[rv] is not None:
         return False
     inner = ancestors(getattr(rv.owner.op, "inner_outputs", ()))
     return any(isinstance(v.owner.op, Scan) for v in inner if v.owner)
