@@ -41,7 +41,7 @@ class Estimate(NamedTuple):
 
 
 class FieldPosterior(JointPosterior):
-    """Draws from each anchor's shifted Gaussian, which `sampler` may then correct.
+    """Draws from each anchor's shifted Gaussian, skewed or else corrected by `sampler`.
 
     The anchors are few. Their control variates are the stand-in moments and polynomials in the
     outer point, whose means over the whole outer rule are known.
@@ -105,21 +105,24 @@ class FieldPosterior(JointPosterior):
     def shape(self, probabilities: Array) -> Shape:
         found, origin, drawn = self.tally, self.whole.between.mean, self.drawn
         count, each = found.draws.shape[1:]
+        weights = np.repeat(found.weights / each, each)
         result, ends = np.empty((len(probabilities), len(origin))), np.empty((2, len(origin)))
         with np.errstate(all="ignore"):
             for part in product.batches(len(origin), max(1, 2**20 // (count * each))):
                 means, variances = found.means[:, part], found.linear_variances[:, part]
                 draws = found.draws[part].reshape(-1, count * each)
                 companions = found.companions[part] + means.T[..., None].astype(np.float32)
-                ordered, companions = np.sort(draws), np.sort(companions.reshape(draws.shape))
+                companions = companions.reshape(draws.shape)
                 levels = mixture_quantiles(means, np.sqrt(variances), found.weights, probabilities)
-                linear = np.abs(ordered - companions).max(axis=1) < 1e-4 * drawn.sd[part]
-                levels = np.where(linear, levels, read_off(ordered, companions, levels))
+                linear = np.abs(draws - companions).max(axis=1) < 1e-4 * drawn.sd[part]
+                bent = ~linear
+                levels[:, bent] = read_off(draws[bent], companions[bent], weights, levels[:, bent])
                 if (plain := ~(found.weights @ variances > SLIGHT * drawn.sd[part] ** 2)).any():
-                    sample = Sample(draws[plain].T, np.repeat(found.weights / each, each))
+                    sample = Sample(draws[plain].T, weights)
                     levels[:, plain] = weighted.quantiles(sample, probabilities)
                 result[:, part] = levels
-                ends[:, part] = np.where(linear, [[-np.inf], [np.inf]], ordered[:, [0, -1]].T)
+                extremes = draws.min(axis=1), draws.max(axis=1)
+                ends[:, part] = np.where(linear, [[-np.inf], [np.inf]], extremes)
         result += origin
         # The draws are kept in single precision, about an origin, which would spoil whole values.
         whole_values = whole_valued(self.marginal.full)
@@ -140,7 +143,7 @@ class FieldPosterior(JointPosterior):
             )
             if self.sampler.burn_in:
                 standard = corrected(field, self.sampler, None, standard, rng, mirror).standard
-            elif self.sampler.skewed:
+            elif not marginal.split.quadratic:
                 standard = field.skewed(standard)
             values = field.scalars(standard)[0].reshape(found.sum() * each, -1)
             yield Sample(values, np.repeat(anchors.weights[rows][found] / each, each))

@@ -127,32 +127,24 @@ class FieldProbes:
             skews = np.nan_to_num(squares / variances)
         return np.sort(np.argsort(np.where(covered, -skews, 1), kind="stable")[:MOST_COMPARED])
 
-    def gaussian_errors(self, steps: int, enough: float) -> Iterator[tuple[Array, Array]]:
-        """For each scalar, how far the shifted Gaussian is from annealed chains, and the noise of
-        that. Then the same for its skewed draws.
+    def gaussian_errors(self, steps: int, enough: float) -> tuple[Array, Array]:
+        """For each scalar, how far skewed draws are from annealed chains, and the noise of that.
 
         Each state is compared with the momentum that led to it, which is a draw of the Gaussian.
         The chains stop early if that is within twice `enough`, noise and all.
         """
-        rng, states, plain = np.random.default_rng(self.seed + 1), [], []
+        rng, states, skewed = np.random.default_rng(self.seed + 1), [], []
         for number in range(max(2, COUPLED_DRAWS // (len(self.points) * self.count))):
             right, rough = [], []
             for place, (field, numbers) in enumerate(self._with_numbers(rng)):
                 self._chains[place] = transition(field, self._chains[place], *numbers, steps)
                 right.append(self._scalars(field, self._chains[place].standard))
-                rough.append(self._scalars(field, numbers[0]))
+                rough.append(self._scalars(field, field.skewed(numbers[0])))
             states.append(np.concatenate(right))
-            plain.append(np.concatenate(rough))
-            if number in (1, 3) and np.add(*_differences(states, plain)).max() <= 2 * enough:
+            skewed.append(np.concatenate(rough))
+            if number in (1, 3) and np.add(*_differences(states, skewed)).max() <= 2 * enough:
                 break
-        yield _differences(states, plain)
-        # The momenta are drawn again, since they would take much memory to keep.
-        rng = np.random.default_rng(self.seed + 1)
-        skewed = [
-            np.concatenate([self._scalars(f, f.skewed(z)) for f, (z, _) in self._with_numbers(rng)])
-            for _ in states
-        ]
-        yield _differences(states, skewed)
+        return _differences(states, skewed)
 
     def remaining_errors(self, steps: int) -> Iterator[tuple[Array, Array]]:
         """The same after each transition of chains from the Gaussian, which share the momenta."""

@@ -68,7 +68,7 @@ def tally(
             if sampler.burn_in:
                 state = corrected(whitened, sampler, state, momenta, rng)
                 values = whitened.scalars(state.standard)[0]
-            elif sampler.skewed:
+            elif not marginal.split.quadratic:
                 values = whitened.scalars(whitened.skewed(momenta))[0]
             with np.errstate(all="ignore"):
                 linear = field.linear(expansion.slopes, moves[:, ::2] - moves[:, 1::2]) / 2

@@ -18,12 +18,11 @@ from bayesbench.numerics.elliptical import squared_norm
 
 
 class Sampler(NamedTuple):
-    """Transitions before a state counts as a draw, of which none keeps the Gaussian's own draws,
-    and the leapfrog steps in each. Without transitions, those draws may be `skewed`."""
+    """Transitions before a state counts as a draw, of which none keeps the skewed Gaussian's draws,
+    and the leapfrog steps in each."""
 
     burn_in: int
     steps: int
-    skewed: bool = False
 
 
 @dataclass(frozen=True)

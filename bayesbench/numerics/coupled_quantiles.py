@@ -44,13 +44,20 @@ def mixture_quantiles(means: Array, sds: Array, weights: Array, probabilities: A
     return found
 
 
-def read_off(draws: Array, companions: Array, levels: Array) -> Array:
-    """Each row of the first two is sorted, and `levels` has a column for each."""
-    rows, last = np.arange(len(draws)), draws.shape[1] - 1
+def read_off(draws: Array, companions: Array, weights: Array, levels: Array) -> Array:
+    """The draws that have as much weight below them as `levels` have among the companions.
+
+    Each scalar is a row of the first two, and a column of `levels`.
+    """
+    rows, order = np.arange(len(draws)), draws.argsort(axis=1)
+    totals, slack = weights.take(order).cumsum(axis=1), weights.min() / 2
     result = np.empty(levels.shape)
     for place, level in enumerate(levels):
-        above = np.clip(np.count_nonzero(companions < level[:, None], axis=1), 1, last)
-        low, high = companions[rows, above - 1], companions[rows, above]
-        share = np.clip(np.nan_to_num((level - low) / (high - low)), 0, 1)
-        result[place] = (1 - share) * draws[rows, above - 1] + share * draws[rows, above]
+        below = companions < level[:, None]
+        low = companions.max(axis=1, where=below, initial=-np.inf)
+        high = companions.min(axis=1, where=~below, initial=np.inf)
+        share = np.nan_to_num((level - low) / (high - low))
+        above = np.count_nonzero(totals < (below @ weights + slack)[:, None], axis=1)
+        ends = draws[rows, order[rows, np.clip([above - 1, above], 0, len(weights) - 1)]]
+        result[place] = (1 - share) * ends[0] + share * ends[1]
     return result

@@ -1,7 +1,7 @@
 """A latent field: Laplace's method with as many corrections as annealing shows it to need.
 
 The log integral may get its next term, and a smooth surface fitted to what annealing finds. The
-draws come from the shifted Gaussian, or from Hamiltonian chains that start there.
+draws come from the shifted and skewed Gaussian, or from Hamiltonian chains.
 """
 
 from collections.abc import Callable, Iterator
@@ -201,14 +201,10 @@ class Field(Nesting[FieldMarginal]):
             spread[among] = sizes.max(axis=0)
             return worst_of(Check.INNER_ERROR, self.full, spread, among, how)
 
-        gaps = probes.gaussian_errors(steps, self.tolerance)
-        for skewed, (sizes, noise) in zip((False, True), gaps, strict=True):
-            finding = finding_of(net_of_noise(sizes, noise), "between the Gaussian and chains")
-            self.sampler = Sampler(0, 0, skewed)
-            # The allowance for noise can hide much of a quantile's gap, so no more slack is given.
-            if finding.size <= self.tolerance:
-                break
-        else:
+        sizes, noise = probes.gaussian_errors(steps, self.tolerance)
+        finding = finding_of(net_of_noise(sizes, noise), "between the Gaussian and chains")
+        # The allowance for noise can hide much of a quantile's gap, so no more slack is given.
+        if finding.size > self.tolerance:
             errors = islice(probes.remaining_errors(steps), LONGEST_BURN_IN)
             # Chains that have met differ by nothing, so no noise is allowed for here.
             for count, (sizes, _) in enumerate(errors, 1):
@@ -219,7 +215,7 @@ class Field(Nesting[FieldMarginal]):
                 if finding.size <= max(self.tolerance, 0.75 * TRUSTED_ERROR):
                     break
         self.findings.append(finding)
-        self.diagnostics |= {"transitions": self.sampler.burn_in, "skewed": self.sampler.skewed}
+        self.diagnostics["transitions"] = self.sampler.burn_in
 
     def joint(self, outer: Quadrature) -> JointPosterior:
         dear = self.marginal.field.row_size > DEAR_ROW
@@ -243,7 +239,7 @@ class Field(Nesting[FieldMarginal]):
         if not np.isfinite(factor):
             return None
         # Chains cost a few evaluations for each draw, and their burn-in for each anchor.
-        burn_in, steps, _ = self.sampler
+        burn_in, steps = self.sampler
         left = (self.budget - self.full.evaluations) // (16 * max(1, steps))
         most = max(1, min(self._most_anchors, left // (3 * burn_in + 1)) // anchors)
         needed = max(3 * (errors - of_draws).max() / wanted, 4 * fails(anchor_quantiles(posterior)))
