@@ -41,8 +41,9 @@ def _checked(density: Density, answer: Answer, budget: float) -> tuple[Answer, A
     assert isinstance(rule, Quadrature)
     room = budget - context.evaluations - PILOT * ROUNDS
     own = len(rule.weights) if isinstance(rule, ProposedPoints) else 0
-    # Half as many again go to the earlier sets.
-    counts = [count for count in FRESH_POINTS if own < count <= room / 1.5]
+    # A rule's moments have no noise, so its quantiles get more points than a small sample's.
+    fewer = own or FRESH_POINTS[0]
+    counts = [count for count in FRESH_POINTS if fewer < count <= room / 1.5]  # with earlier sets
     if not counts and not rule.sound_interpolant:
         flaw = "The budget leaves no points for the quantiles."
         finding = Finding.failed(Check.QUANTILES, flaw)

@@ -12,7 +12,8 @@ import pytest
 
 from bayesbench.bench.case import CaseSpec, load_case
 from bayesbench.bench.config import load_config
-from bayesbench.bench.jobs.identity import identify, require_same
+from bayesbench.bench.jobs.contents import Contents
+from bayesbench.bench.jobs.identity import ROUNDING, identify, require_same
 from bayesbench.bench.jobs.markers import tasks_of
 from bayesbench.bench.jobs.plan import SCORE
 from bayesbench.bench.jobs.planning import make_plan
@@ -229,6 +230,12 @@ def built(folder, model):
 def test_data_without_a_seed_is_refused_by_name(folder, data):
     with pytest.raises(ModelError, match=r"'y' changed.*seed"):
         require_same(identify(built(folder, source(data))), built(folder, source(data)))
+
+
+def test_noise_about_a_large_level_never_passes_for_rounding():
+    sets = 1.7e9 + np.random.default_rng(0).normal(size=(300, 9))
+    sums = np.array([Contents().fingerprint(data).sums for data in sets])
+    assert np.isclose(sums[:, None], sums, ROUNDING, 0).all(axis=2).sum() == len(sets)
 
 
 def test_another_processors_rounding_is_the_same_model(folder):

@@ -23,6 +23,7 @@ from bayesbench.core.user_files import PACKAGE, is_users
 KNOWN = {*COMMON, PACKAGE.name, *sys.stdlib_module_names}
 # Objects within objects. Deeper ones belong to a library's machinery, and would fill the stack.
 DEEPEST = 30
+SUMS = 4
 WHERE_DEFINED = {"__builtins__", "__cached__", "__file__", "__firstlineno__", "__loader__"}
 WHERE_DEFINED |= {"__path__", "__spec__", "__warningregistry__", "_abc_impl"}
 
@@ -90,9 +91,10 @@ class Contents:
         if array.dtype.kind != "f" or self._in_code:
             return self._write(raw)
         self._whole.update(raw.encode())
-        weighted = np.where(np.isfinite(array), array, 0) * (2 + np.sin(np.arange(array.size))) / 3
-        size = float(np.abs(weighted).mean()) if array.size else 0.0
-        self._sums += [size, size + float(weighted.sum()) / (2 * array.size + 1)]
+        # Other data can match one sum by chance, above all where they vary little about a level.
+        array = np.where(np.isfinite(array), array, 0).astype(float) / (array.size + 1)
+        sums = [array @ np.sin(pace * np.arange(array.size) + 1) for pace in range(1, SUMS + 1)]
+        self._sums += (np.abs(array).sum() + np.array(sums, float) / 2).tolist()
 
     def _add_object(self, value: Any) -> None:
         if isinstance(value, CodeType):
