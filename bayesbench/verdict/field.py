@@ -27,9 +27,13 @@ NOISIEST_SCALARS = 16
 
 
 def net_of_noise(sizes: Array, noise: Array) -> Array:
-    """The largest of many noisy figures is a few standard errors, however good the answer."""
+    """The largest of many noisy figures is a few standard errors, however good the answer.
+
+    A figure beyond those is no chance, and the full allowance would hide most of it.
+    """
     errors = max(limit.COUPLED_NOISE_ALLOWED, np.sqrt(2 * np.log(sizes.size)) - 0.5)
-    return sizes - np.minimum(errors * noise, limit.MOST_COUPLED_NOISE)
+    allowed = np.where(sizes > errors * noise, limit.NOISE_OF_REAL_GAP * errors, errors)
+    return sizes - np.minimum(allowed * noise, limit.MOST_COUPLED_NOISE)
 
 
 def field_modes(marginal: FieldMarginal, home: FieldSummits) -> Finding:

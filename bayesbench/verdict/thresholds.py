@@ -158,6 +158,8 @@ SLIGHT_TAIL, LONGEST_TAILS = 0.002, 4
 PROBE_MASS = 0.1
 # Standard errors of a coupled comparison that are put down to noise, and the most that may be.
 COUPLED_NOISE_ALLOWED, MOST_COUPLED_NOISE = 2.0, 0.04
+# The share of that allowance that is left to a gap which exceeds it.
+NOISE_OF_REAL_GAP = 0.5
 
 # Discrete variables. One with a smaller sd has one value with a probability of 99% or more. Its sd
 # then hangs on events too rare for MCMC to see, and the promise does not extend to it.

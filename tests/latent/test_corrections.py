@@ -15,6 +15,7 @@ from bayesbench.latent.marginal import TO_ROUNDING, Precision
 from bayesbench.latent.marginalise import marginalise
 from bayesbench.latent.split import find_field
 from bayesbench.model.compiled import target_of
+from bayesbench.verdict.field import net_of_noise
 
 SIZE = 4
 SHAPES = np.array([4.0, 16.0, 64.0])
@@ -181,3 +182,9 @@ def test_rounding_error_makes_no_spike_in_the_neck_of_a_funnel():
     truth += stats.halfcauchy.logpdf(np.exp(logs), scale=5) + logs
     assert np.isfinite(found[logs > -10]).all()
     assert np.abs(found - truth)[np.isfinite(found)].max() < 0.5
+
+
+def test_a_gap_that_stands_out_from_its_noise_keeps_more_of_its_size():
+    net = net_of_noise(np.array([0.009, 0.018]), np.full(2, 0.005))
+    assert net[0] < 0
+    assert net[1] == pytest.approx(0.018 - 0.005)
