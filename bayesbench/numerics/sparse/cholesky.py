@@ -42,7 +42,7 @@ def log_determinant(lower: Any) -> Any:
 class Dense:
     """LAPACK's, for a matrix that is small or fills in.
 
-    The factor is kept as L', whose rows are LAPACK's columns, so that no call has to transpose it.
+    The factor is kept as L', whose rows are LAPACK's columns, which spares the solves a copy.
     """
 
     rows: Any
