@@ -142,8 +142,10 @@ class FieldProbes:
                 rough.append(self._scalars(field, field.skewed(numbers[0])))
             states.append(np.concatenate(right))
             skewed.append(np.concatenate(rough))
-            if number in (1, 3) and np.add(*_differences(states, skewed)).max() <= 2 * enough:
-                break
+            if number in (1, 3):
+                sizes, noise = _differences(states, skewed)
+                if (sizes + noise).max() <= 2 * enough:
+                    return sizes, noise
         return _differences(states, skewed)
 
     def remaining_errors(self, steps: int) -> Iterator[tuple[Array, Array]]:
