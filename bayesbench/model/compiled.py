@@ -177,7 +177,7 @@ class CompiledModel:
     def _read_data(self) -> None:
         self._values = [np.array(shared.get_value()) for shared in self.graph.shared]
         with self.meter.measure("data"):
-            self.data = self.engine.data()
+            self.data = self.engine.read_data()
         self._parts_of_data = {}
 
     def _layout(self, model: pm.Model) -> Layout:

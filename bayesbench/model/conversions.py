@@ -25,6 +25,7 @@ from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor, indices_from
 from bayesbench.model import special
 from bayesbench.model.jax_scope import dispatch
 from bayesbench.model.rewriting import following
+from bayesbench.model.savings import SAVINGS
 from bayesbench.model.traced import Traced
 
 type Function = Callable[..., Any]
@@ -61,6 +62,7 @@ def to_jax(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Skipping .* Op")
         REWRITES.rewrite(fgraph)
+        SAVINGS.rewrite(fgraph)
         return _Conversion(fgraph, fgraph.inputs[: len(sources)], singular, cut).function()
 
 

@@ -110,6 +110,8 @@ class ModelGraph:
             self.terms, self.term_names = discrete.terms, discrete.term_names
             self.variables, self.rewritten = discrete.reported, True
             self.rugged |= discrete.summation is not None  # a sum over states is a mixture
+        # By their place among the terms, which a rewritten model has changed.
+        self.normals = {} if self.rewritten else _normal_likelihoods(model)
         self.log_density = sum(term.sum() for term in self.terms)
         self.scalars = flattened(self.variables)
 
@@ -155,6 +157,19 @@ class ModelGraph:
         if replace:
             outputs = clone_replace(list(outputs), replace)
         return _in_double(graph_replace(list(outputs), pieces, strict=False))
+
+
+def _normal_likelihoods(model: pm.Model) -> dict[int, list[Any]]:
+    """The residuals and the sd of each observed normal whose entries all have one sd."""
+    found = {}
+    for place, variable in enumerate(model.observed_RVs, len(model.free_RVs)):
+        node = variable.owner
+        if isinstance(node.op, pm.Normal.rv_type):
+            mean, sd = model.replace_rvs_by_values(node.op.dist_params(node))
+            observed = as_tensor(model.rvs_to_values[variable]).astype("float64")
+            if all(sd.broadcastable):
+                found[place] = [observed - mean, sd.astype("float64").squeeze()]
+    return found
 
 
 def _in_double(outputs: list[Any]) -> list[Any]:

@@ -65,7 +65,7 @@ class GroupDensity(LatentDensity):
     # What follows is traced by JAX.
 
     def _total(self, outer: Any, latent: Any, data: Sequence[Any]) -> Any:
-        return self.engine.density(self._whole(outer, latent), data[1:])[0]
+        return self._density(self._whole(outer, latent), data[1:])[0]
 
     def _sums(self, outer: Any, latent: Any, data: Sequence[Any]) -> list[Any]:
         terms = [term.ravel() for term in self._jax_terms(self._whole(outer, latent), data[1:])]

@@ -12,6 +12,7 @@ from bayesbench.model.conversions import has_cut, to_jax
 from bayesbench.model.graph import ModelGraph
 from bayesbench.model.jax_scope import jax_scope
 from bayesbench.model.kernel import CHUNK_ELEMENTS, COMPILER_OPTIONS, Kernel
+from bayesbench.model.linear_normal import linear_normals
 from bayesbench.numerics import Array
 
 
@@ -28,17 +29,33 @@ class JaxEngine:
             for shared in graph.shared
             if shared not in self.arguments
         }
-        self.density = self.function([graph.log_density])
+        self._normals = dict(linear_normals(graph))
+        terms = list(graph.terms)
+        for place, normal in self._normals.items():
+            terms[place] = normal.term
+            self.arguments += normal.statistics
+        # The density, from sufficient statistics where there are any.
+        self._reduced = self.function([sum(term.sum() for term in terms)])
         self.variables = self._reported = self.function(graph.variables)
         self.point = jax.ShapeDtypeStruct((graph.coordinates.size,), jnp.float64)
         data = self.data()
         self.shapes = [out.shape for out in jax.eval_shape(self.variables, self.point, data)]
-        traced = jax.make_jaxpr(self.density)(self.point, data)
-        self.width = max(
+        traced = jax.make_jaxpr(self._reduced)(self.point, data)
+        self._reduced_width = max(
             [1, *(v.aval.size for step in traced.eqns for v in step.outvars)]  # type: ignore[attr-defined]
         )
+        self.width = max([self._reduced_width, *(n.rows for n in self._normals.values())])
         # Some operations compile and have no derivative, which is better found out now.
         jax.eval_shape(self.derivatives, self.point, data)
+
+    def row_by_row(self) -> Callable[[Any, Sequence[Any]], Any]:
+        """The density as the model has it, which shows the structure of latent variables."""
+        return self.function([self.graph.log_density]) if self._normals else self._reduced
+
+    def read_data(self) -> list[Any]:
+        for normal in self._normals.values():
+            normal.read_data()
+        return self.data()
 
     @jax_scope()
     def data(self) -> list[Any]:
@@ -61,14 +78,14 @@ class JaxEngine:
     def log_density_of(self, data: Sequence[Any]) -> Callable[[Any], Any]:
         @jax_scope()
         def log_density(point: Any) -> Any:
-            [value] = self.density(jnp.asarray(point, jnp.float64), data)
+            [value] = self._reduced(jnp.asarray(point, jnp.float64), data)
             return jnp.where(jnp.isfinite(value), value, -jnp.inf)
 
         return log_density
 
     def derivatives(self, point: Any, data: Sequence[Any]) -> list[Any]:
         def slope(point: Any) -> tuple[Any, tuple[Any, Any]]:
-            value, gradient = jax.value_and_grad(lambda x: self.density(x, data)[0])(point)
+            value, gradient = jax.value_and_grad(lambda x: self._reduced(x, data)[0])(point)
             return gradient, (value, gradient)
 
         hessian, (value, gradient) = jax.jacfwd(slope, has_aux=True)(point)
@@ -78,15 +95,16 @@ class JaxEngine:
         return Kernel(function, [self.point.shape], self.data(), width)
 
     def compile_density(self) -> Kernel:
-        return self._kernel(self.density, self.width)
+        return self._kernel(self._reduced, self._reduced_width)
 
     def compile_gradient(self) -> Kernel:
-        slope = jax.value_and_grad(lambda point, data: self.density(point, data)[0])
-        return self._kernel(lambda point, data: list(slope(point, data)), 2 * self.width)
+        slope = jax.value_and_grad(lambda point, data: self._reduced(point, data)[0])
+        return self._kernel(lambda point, data: list(slope(point, data)), 2 * self._reduced_width)
 
     def compile_one_gradient(self) -> Callable[[Array, Sequence[Any]], Array]:
         """The log density and then its gradient, for a sampler that takes one point at a time."""
-        slope = jax.value_and_grad(lambda point, data: self.density(point, data)[0])
+        density = self.row_by_row()
+        slope = jax.value_and_grad(lambda point, data: density(point, data)[0])
         lowered = jax.jit(lambda *given: jnp.hstack(slope(*given))).lower(self.point, self.data())
         compiled = lowered.compile(COMPILER_OPTIONS)
 

@@ -28,6 +28,7 @@ class LatentDensity:
         if not isinstance(engine, JaxEngine):
             raise NotApplicable("`nested` needs a model that JAX can differentiate.")
         self.target, self.engine, self.latent = target, engine, latent
+        self._density = target.part("row by row", engine.row_by_row)
         self.outer_size = len(outer)
         self._order = np.argsort(np.concatenate([outer, latent.ravel()]))
 

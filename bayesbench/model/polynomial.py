@@ -7,6 +7,8 @@ from typing import Any
 from pytensor.graph.basic import Constant
 from pytensor.graph.traversal import toposort
 
+from bayesbench.model.rewriting import following
+
 # Operations by the name of their class. Those that only move, pick or add entries:
 LINEAR = frozenset(
     "Add Sub Neg Identity Cast DimShuffle Reshape Join Split MakeVector Sum CumOp ExtractDiag "  # noqa: SIM905
@@ -72,6 +74,19 @@ class Dependence:
                     if 0 < degrees.get(scaled, 0) <= 2:
                         factors = [self.names(x) for i, x in enumerate(node.inputs) if i != place]
                         yield self.names(scaled) & set(names), frozenset[str]().union(*factors)
+
+
+def linear_inputs(output: Any, source: Any) -> list[Any]:
+    """The variables nearest to `source` of which `output` is an affine function."""
+    moving, found = following([source], [output]), {output: None}
+    for node in reversed(list(toposort([output]))):
+        degrees = [float(given in moving) for given in node.inputs]
+        linear = any(degrees) and kind(node) not in CHECKS and _degree(node, degrees) == 1
+        if linear and not found.keys().isdisjoint(node.outputs):
+            for variable in node.outputs:
+                found.pop(variable, None)
+            found |= dict.fromkeys(given for given in node.inputs if given in moving)
+    return [variable for variable in found if variable in moving]
 
 
 def _degree(node: Any, given: list[float]) -> float:

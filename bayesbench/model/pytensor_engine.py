@@ -24,7 +24,7 @@ MODE = pytensor.compile.mode.Mode(linker="vm", optimizer="fast_run").excluding("
 
 
 class PyTensorEngine:
-    """The compiled functions read the model's shared data themselves, so `data` is empty."""
+    """The compiled functions read the model's shared data themselves, so none are passed."""
 
     name = "pytensor"
 
@@ -35,7 +35,7 @@ class PyTensorEngine:
         self.shapes = [output.shape[1:] for output in outputs]
         self.width = graph.coordinates.size
 
-    def data(self) -> list[Any]:
+    def read_data(self) -> list[Any]:
         return []
 
     def _batched(self, outputs: Sequence[Any]) -> BatchFunction:

@@ -50,7 +50,7 @@ class FieldDensity(LatentDensity):
     def _traced(self) -> Program:
         def everything(outer: Any, latent: Any, data: Any) -> list[Any]:
             whole = self._whole(outer, latent)
-            return [*self.engine.density(whole, data), *self.engine.variables(whole, data)]
+            return [*self._density(whole, data), *self.engine.variables(whole, data)]
 
         point = np.zeros(self.outer_size), np.zeros(self.latent.size)
         return Program(everything, *point, self.target.compiled.data)
