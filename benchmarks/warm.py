@@ -1,5 +1,6 @@
 """A warm `approximate` and its summary, against nutpie."""
 
+import sys
 from statistics import geometric_mean
 from typing import Any
 
@@ -7,6 +8,7 @@ import bayesbench as bb
 from bayesbench.bench.case import load_case
 from bayesbench.bench.catalogue import built_in_cases, suite
 from bayesbench.core.errors import CaseUnavailable
+from benchmarks.processes import one_thread_pool
 from benchmarks.timing import model_of, repeated
 from benchmarks.yardstick import sampler_seconds
 
@@ -32,6 +34,11 @@ def _ratios(name: str, model: Any) -> tuple[float, float] | None:
 
 
 def report() -> None:
+    with one_thread_pool(1) as pool:
+        pool.submit(_report).result()
+
+
+def _report() -> None:
     print(HEADING)
     ratios = {}
     for name in [*suite("full"), *suite("posteriordb")]:
@@ -50,6 +57,7 @@ def report() -> None:
     )
     print(f"The same by the clock: {geometric_mean(wall):.0f}")
     print(f"Least ratio: {min(cpu):.1f} (target 10). Below 10: {', '.join(slow) or 'none'}")
+    sys.stdout.flush()
 
 
 def report_groups() -> None:

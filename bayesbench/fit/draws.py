@@ -12,6 +12,7 @@ from bayesbench.core.errors import NotApplicable
 from bayesbench.core.layout import Layout
 from bayesbench.core.posteriors import LARGEST_SAMPLE, Posterior
 from bayesbench.numerics import Array, sobol, weighted
+from bayesbench.numerics.sizes import power_of_two
 from bayesbench.numerics.weighted import Sample
 
 FEWEST_ROWS, MOST_ROWS = 64, 2**16
@@ -45,8 +46,7 @@ class Stream:
     @property
     def most_rows(self) -> int:
         """In one batch."""
-        fitting = max(LARGEST_SAMPLE // self.scalars.layout.size, FEWEST_ROWS)
-        return min(1 << fitting.bit_length() - 1, MOST_ROWS)
+        return power_of_two(LARGEST_SAMPLE // self.scalars.layout.size, FEWEST_ROWS, MOST_ROWS)
 
     @property
     def quick_rows(self) -> int:

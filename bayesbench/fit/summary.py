@@ -1,7 +1,5 @@
 """The default summary of a fit, whose quantiles get more points where a promise needs them."""
 
-from contextlib import nullcontext
-
 import numpy as np
 
 from bayesbench.core.answer import Answer
@@ -10,7 +8,7 @@ from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import ProposedPoints, Quadrature, most_rows
 from bayesbench.fit.approximation import PROBABILITIES
 from bayesbench.importance.renewal import PILOT, ROUNDS
-from bayesbench.numerics import Array, sobol, weighted
+from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.product import batches
 from bayesbench.numerics.weighted import Sample
 from bayesbench.verdict.comparison import absent_moments
@@ -51,8 +49,7 @@ def _checked(density: Density, answer: Answer, budget: float) -> tuple[Answer, A
     for count in [0] * rule.sound_interpolant + counts:
         if count:
             context.announce(f"weighing {count:,} points for the quantiles")
-            with sobol.used_once() if count > FRESH_POINTS[0] else nullcontext():
-                rule.renew_dense(density, count)
+            rule.renew_dense(density, count)
         columns, sample = _some_scalars(density, rule)
         found = weighted.quantiles(sample, np.r_[PROBABILITIES, LEVELS])
         quantiles, at_levels = np.split(found, [len(PROBABILITIES)])

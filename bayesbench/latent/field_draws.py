@@ -12,10 +12,11 @@ from bayesbench.latent.expansion import Whitened
 from bayesbench.latent.field_marginal import FieldMarginal
 from bayesbench.latent.field_tally import Tally, tally
 from bayesbench.latent.hamiltonian import Sampler, corrected, mirrored
-from bayesbench.latent.joint import JointPosterior, Shape, power_of_two
+from bayesbench.latent.joint import JointPosterior, Shape
 from bayesbench.latent.split import whole_valued
 from bayesbench.numerics import Array, product, weighted
 from bayesbench.numerics.coupled_quantiles import mixture_quantiles, read_off
+from bayesbench.numerics.sizes import power_of_two
 from bayesbench.numerics.trend import PolynomialTrend
 from bayesbench.numerics.weighted import Moments, Sample
 

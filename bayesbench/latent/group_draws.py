@@ -7,9 +7,10 @@ import numpy as np
 from bayesbench.core.density import Density
 from bayesbench.core.posteriors import Quadrature
 from bayesbench.latent.group_marginal import GroupMarginal
-from bayesbench.latent.joint import JointPosterior, Shape, power_of_two
+from bayesbench.latent.joint import JointPosterior, Shape
 from bayesbench.latent.split import MANY_GROUPS
 from bayesbench.numerics import Array, hermite, product, weighted
+from bayesbench.numerics.sizes import power_of_two
 from bayesbench.numerics.weighted import Moments, Sample
 
 

@@ -10,6 +10,7 @@ from bayesbench.core.posteriors import Posterior, Quadrature
 from bayesbench.latent.marginal import Marginal
 from bayesbench.latent.split import NO_GROUP
 from bayesbench.numerics import Array, product, weighted
+from bayesbench.numerics.sizes import power_of_two
 from bayesbench.numerics.weighted import Moments, Sample
 
 # Effective size over size, above which the first points of a set serve better than a resample.
@@ -108,7 +109,3 @@ class JointPosterior(Posterior):
             outer = Sample(values, weights[weights > 0])
             result[:, self.is_outer] = weighted.quantiles(outer, probabilities)
         return result
-
-
-def power_of_two(near: int, least: int, most: int) -> int:
-    return min(most, max(least, 1 << max(near, 1).bit_length() - 1))

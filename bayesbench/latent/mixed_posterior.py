@@ -12,6 +12,7 @@ from bayesbench.core.posteriors import LARGEST_SAMPLE
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, product, sobol, weighted
 from bayesbench.numerics.closed_forms import Independent, mix
+from bayesbench.numerics.sizes import power_of_two
 from bayesbench.numerics.weighted import Moments, Sample
 from bayesbench.quadrature.stretched_trapezoid import OuterRule
 
@@ -36,9 +37,7 @@ class MixedPosterior(Marginals):
             for name in names:
                 mask[layout.slices[name]] = True
         self.fixed = ~self.sampled & ~inner
-        self.size = min(
-            SAMPLE_POINTS, 2 ** max(8, (LARGEST_SAMPLE // layout.size).bit_length() - 1)
-        )
+        self.size = power_of_two(LARGEST_SAMPLE // layout.size, 256, SAMPLE_POINTS)
 
         self.seed = parts.target.context.stream(2)
         self.forms, self.given = self.given_outer(rule.points)

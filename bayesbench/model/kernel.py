@@ -12,6 +12,7 @@ import numpy as np
 
 from bayesbench.model.jax_scope import jax_scope
 from bayesbench.numerics import Array
+from bayesbench.numerics.sizes import power_of_two
 
 # Doubles in the widest intermediate array of one chunk, and in the buffers of one call.
 CHUNK_ELEMENTS, BUFFER_ELEMENTS = 2**16, 2**14
@@ -23,6 +24,12 @@ COMPILER_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
 @cache
 def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count())
+
+
+@cache
+def _on_device(count: int) -> Any:
+    """Sending it there at each call would add a sixth to a short one."""
+    return jax.device_put(np.int64(count))
 
 
 def usable_cores() -> int:
@@ -56,8 +63,8 @@ class Kernel:
         per_row = sum(array.size for array in (*rows, *self.outputs))
         # Small chunks stay in the cache and waste little on a short batch. Eight fill a vector.
         fitting = CHUNK_ELEMENTS // max(width, per_row)
-        self.chunk = chunk = _power_of_two(max(min(fitting, 8), fitting // 16), MOST_CHUNK_ROWS)
-        self.rows = max(chunk, _power_of_two(BUFFER_ELEMENTS // per_row, MOST_BUFFER_ROWS))
+        self.chunk = chunk = power_of_two(max(min(fitting, 8), fitting // 16), 1, MOST_CHUNK_ROWS)
+        self.rows = power_of_two(BUFFER_ELEMENTS // per_row, chunk, MOST_BUFFER_ROWS)
         self.width = width
 
         def over_chunk(inputs: Sequence[Any], data: Sequence[Any]) -> Sequence[Any]:
@@ -80,7 +87,6 @@ class Kernel:
         lowered = jax.jit(over_buffer).lower(buffers, np.int64(1), data)
         self.compiled = lowered.compile(COMPILER_OPTIONS)
 
-    @jax_scope()
     def __call__(self, inputs: Sequence[Array], data: Sequence[Any]) -> list[Array]:
         count = len(inputs[0])
         # Handing work to a thread costs about as much as a chunk or two.
@@ -109,9 +115,5 @@ class Kernel:
             if filled % self.chunk:
                 buffer[filled : chunks * self.chunk] = array[0]
         with jax_scope():
-            parts = self.compiled(buffers, np.int64(chunks), data)
+            parts = self.compiled(buffers, _on_device(chunks), data)
         return [np.asarray(part)[:filled] for part in parts]
-
-
-def _power_of_two(at_most: int, cap: int) -> int:
-    return min(cap, 1 << (max(at_most, 1).bit_length() - 1))

@@ -1,16 +1,22 @@
 """Scrambled Sobol points from a seed, as uniform, normal and Student-t variates."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import lru_cache, wraps
+from functools import lru_cache, partial, wraps
+from typing import Any
 
+import cachetools
 import numpy as np
 import scipy
 
 from bayesbench.numerics import Array
 
-LARGEST_CACHED = 2**20
+# Doubles in one set that is kept, and in all of them.
+LARGEST_CACHED, MOST_CACHED = 2**20, 2**23
+_kept = cachetools.LRUCache[Any, Array](MOST_CACHED, getsizeof=np.size)
+_lock = threading.Lock()
 _remembering = ContextVar("remembering", default=True)
 
 
@@ -26,7 +32,8 @@ def used_once() -> Iterator[None]:
 
 def _cached[**P](make: Callable[P, Array]) -> Callable[P, Array]:
     """Keep small point sets: they depend on no model, and cost more than many a fit."""
-    remembered: Callable[..., Array] = lru_cache(maxsize=128)(make)
+    key = partial(cachetools.keys.hashkey, make)
+    remembered: Callable[..., Array] = cachetools.cached(_kept, key, _lock)(make)
 
     @wraps(make)
     def get(*args: P.args, **kwargs: P.kwargs) -> Array:

@@ -19,7 +19,7 @@ from bayesbench.latent.field_draws import FieldPosterior, Size
 from bayesbench.latent.field_marginal import FieldMarginal
 from bayesbench.latent.field_probes import FieldProbes, Surface, probe_rows
 from bayesbench.latent.hamiltonian import Sampler
-from bayesbench.latent.joint import JointPosterior, power_of_two
+from bayesbench.latent.joint import JointPosterior
 from bayesbench.latent.marginal import FOR_DERIVATIVES, FOR_LAPLACE, Precision
 from bayesbench.latent.marginalise import marginalise
 from bayesbench.latent.split import Split, structure_of
@@ -28,6 +28,7 @@ from bayesbench.methods.nesting.outer import axis_probes
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, product, weighted
 from bayesbench.numerics.elliptical import Frame
+from bayesbench.numerics.sizes import power_of_two
 from bayesbench.search.propriety import require_falling
 from bayesbench.verdict.arms import field_arms
 from bayesbench.verdict.comparison import worst_of

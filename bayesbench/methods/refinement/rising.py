@@ -13,6 +13,7 @@ from bayesbench.importance.defensive import Probe, defended
 from bayesbench.importance.renewal import Renewal
 from bayesbench.importance.student_mixture import Proposal, adapt, proposal_at
 from bayesbench.methods.refinement import fixed
+from bayesbench.numerics.sizes import power_of_two
 from bayesbench.numerics.weighted import Moments
 from bayesbench.quadrature import adaptive_hermite
 from bayesbench.search.modes import Survey
@@ -114,14 +115,16 @@ def _point_sets(
     proposal = core = adapt(density.log_density, first, pilot, rounds, context.stream(10))
     if defensive:
         proposal = defended(density, core, survey.modes)
-    size = min(max(effort.first_points, 2 * pilot), _fitting(effort.points_left(context)))
+    size = min(max(effort.first_points, 2 * pilot), power_of_two(effort.points_left(context)))
     points, log_ratios = np.empty((0, density.dim)), np.empty(0)
     while size >= FEWEST_POINTS:
         context.announce(f"weighing {size:,} points")
         drawn, log_proposal = proposal.draw(size, context.stream(), skip=len(points))
         points = np.concatenate([points, drawn])
         log_ratios = np.concatenate([log_ratios, density.log_density(drawn) - log_proposal])
-        most = _fitting(min(effort.points_left(context) + size, LARGEST_POINT_SET // density.dim))
+        most = power_of_two(
+            min(effort.points_left(context) + size, LARGEST_POINT_SET // density.dim)
+        )
         wanted = tolerance if most > size else np.inf
         answer = fixed.weighed(density, survey, proposal, points, log_ratios, wanted)
         yield answer.noting(chosen="importance", points=size)
@@ -140,11 +143,11 @@ def _point_sets(
             refitted, defensive = _into_the_tails(density, survey, core, answer, size), True
         if refitted is not proposal:
             proposal, points, log_ratios = refitted, points[:0], log_ratios[:0]
-        most = _fitting(effort.points_left(context) + len(points))
+        most = power_of_two(effort.points_left(context) + len(points))
         larger = min((2 if error < 1.6 * tolerance else 4) * size, most)
         if larger <= size:
             return
-        size = min(larger, _fitting(LARGEST_POINT_SET // density.dim))
+        size = min(larger, power_of_two(LARGEST_POINT_SET // density.dim))
 
 
 def _into_the_tails(
@@ -156,11 +159,6 @@ def _into_the_tails(
         density, wide, probe_size(density.dim, size), density.context.stream(size + 9)
     )
     return cross_check(density, answer.posterior, probe, eager=True)[1].proposal
-
-
-def _fitting(count: int) -> int:
-    """The largest power of two up to `count`: Sobol points are balanced at those sizes."""
-    return 1 << max(count, 1).bit_length() - 1
 
 
 def _contradicted(answer: Answer, tolerance: float) -> bool:
