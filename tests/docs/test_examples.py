@@ -27,6 +27,8 @@ def test_the_examples_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
     names = {}
     for code, shown in examples:
         exec(code, names)
+        if "def model(" in code:  # the reader saves this block, and imports only its function
+            names = {"model": names["model"]}
         printed = capsys.readouterr().out
         assert words(printed) == words(shown), printed
         # Another processor rounds otherwise, which can change the points that a fit draws.
