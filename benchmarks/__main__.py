@@ -4,7 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 
 from bayesbench.core.errors import BayesBenchError
-from benchmarks import batch, first_answer, scaling, warm
+from benchmarks import batch, first_answer, scaling, stages, warm
 from benchmarks.calibration import report as calibration
 from benchmarks.everyday import report as everyday
 from benchmarks.large import report as large
@@ -15,6 +15,7 @@ SECTIONS: dict[str, Callable[[Namespace], None]] = {
     "first": lambda _: first_answer.report(),
     "warm": lambda _: warm.report(),
     "batch": lambda _: batch.report(),
+    "stages": lambda a: stages.report(a.cases),
     "everyday": lambda a: everyday.report(a.parts, a.cases),
     "large": lambda a: large.report(a.large_parts, a.cases),
     "calibration": lambda a: calibration.report(
@@ -38,6 +39,7 @@ def main() -> None:
         choices=SECTIONS,
         help="default: all but large and calibration",
     )
+    parser.add_argument("--cases", nargs="+", metavar="NAME", help="for everyday, large and stages")
     flag = parser.add_argument_group("calibration").add_argument
     flag("--half", choices=calibration.HALVES, help="default: both")
     flag("--families", nargs="+", metavar="NAME", help="default: all")
@@ -47,8 +49,7 @@ def main() -> None:
     flag("--processes", type=count, default=2, metavar="N", help="of one thread; default: 2")
     flag = parser.add_argument_group("everyday").add_argument
     flag("--parts", nargs="+", choices=everyday.PARTS, default=everyday.PARTS, help="default: all")
-    flag("--cases", nargs="+", metavar="NAME", help="default: all")
-    flag = parser.add_argument_group("large, which also takes --cases").add_argument
+    flag = parser.add_argument_group("large").add_argument
     flag("--large-parts", nargs="+", choices=large.PARTS, default=large.PARTS, help="default: all")
     arguments = parser.parse_args()
     for name in arguments.sections or BY_DEFAULT:

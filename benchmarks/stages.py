@@ -1,0 +1,65 @@
+"""Where the time of a refit goes, by cProfile."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from cProfile import Profile
+from typing import Any
+
+import bayesbench as bb
+from bayesbench.bench.catalogue import built_in_cases
+from bayesbench.core.errors import unknown
+from bayesbench.methods.nesting.field import Field
+from bayesbench.methods.nesting.groups import Groups
+from bayesbench.methods.nesting.inner import Nesting
+from bayesbench.methods.nesting.outer import prepared
+from bayesbench.methods.refinement.rising import first_within
+from bayesbench.methods.refinement.survey import surveyed
+from bayesbench.verdict.surroundings import Surroundings
+from benchmarks.processes import one_thread_pool
+from benchmarks.tables import print_table
+from benchmarks.timing import model_of, repeated
+
+CASES = (
+    *("bioassay", "radiata_pine_1", "pima_1"),
+    *("untuned_crossed", "untuned_slopes", "untuned_gp"),
+    *("large_crossed_normal", "large_counts", "large_aggression"),
+)
+STAGES = ("search", "rule", "its checks", "inner integral", "latent draws", "rest")
+
+
+def shares(case: str) -> list[float]:
+    """Of each of `STAGES`. For a nested fit, the search and the rule are the outer ones."""
+    model = model_of(case)
+    bb.approximate(model).summary()
+
+    def refit() -> None:
+        bb.approximate(model).summary()
+
+    with Profile() as profile:
+        repeated(refit)
+    seconds = Counter({entry.code: entry.totaltime for entry in profile.getstats()})
+
+    def within(*functions: Callable[..., Any]) -> float:
+        return sum(seconds[function.__code__] for function in functions)
+
+    checks = within(Surroundings.__iter__)
+    parts = [
+        within(surveyed, prepared),
+        within(first_within) - checks,
+        checks,
+        within(Field.__init__, Groups.__init__) - within(prepared),
+        within(Nesting.completed),
+    ]
+    return [part / within(refit) for part in (*parts, within(refit) - sum(parts))]
+
+
+def report(cases: Sequence[str] | None) -> None:
+    for case in cases or []:
+        if case not in built_in_cases():
+            raise unknown("case", case, built_in_cases())
+
+    def row(case: str) -> list[str]:
+        with one_thread_pool(1) as pool:
+            return [case, *(f"{share:.0%}" for share in pool.submit(shares, case).result())]
+
+    print_table(["case", *STAGES], map(row, cases or CASES))
