@@ -4,6 +4,8 @@ from bayesbench.core.findings import Check
 
 _NUTS = "If that fails too, use NUTS."
 _MORE_POINTS = "Raise `points`, or try `auto`; for a hierarchical model, `nested`."
+# The draws have limits of their own, which a larger budget does not lift.
+_MORE_DRAWS = f"raise `max_evaluations` if the fit used most of them. {_NUTS}"
 _MOMENT = (
     "Its sd may not exist: give it a lighter-tailed prior, or leave it out with `variables=`. "
     "Otherwise try `auto`, or NUTS."
@@ -70,11 +72,11 @@ WORDING = {
     Check.INNER_TAILS: ("{label} has a tail beyond the reach of the inner points.", _MOMENT),
     Check.DRAWS: (
         "{label} is uncertain by {size} sd, {how}.",
-        "Raise `max_evaluations`, or leave it out with `variables=`.",
+        f"Leave it out with `variables=`, or {_MORE_DRAWS}",
     ),
     Check.QUANTILES: (
         "The 5% or 95% quantile of {label} is uncertain by {size} sd.",
-        "Raise `max_evaluations`, or leave a variable with a long tail out with `variables=`.",
+        f"Leave a variable with a long tail out with `variables=`, or {_MORE_DRAWS}",
     ),
     Check.NO_ESTIMATE: (
         "The method gives no finite mean and sd of {label}.",
