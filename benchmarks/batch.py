@@ -14,7 +14,7 @@ import pymc as pm
 
 import bayesbench as bb
 from bayesbench.model.compiled import target_of
-from benchmarks.processes import one_thread_pool
+from benchmarks.processes import alone, one_thread_pool
 from benchmarks.tables import print_table
 from benchmarks.timing import once, repeated
 from benchmarks.yardstick import sampler_seconds
@@ -67,12 +67,8 @@ def _batch(count: int) -> tuple[float, float, float, float]:
 
 def _from_cold(function: Any, *arguments: Any) -> Any:
     """In a new process, with an empty cache of compiled code."""
-    with (
-        tempfile.TemporaryDirectory() as cache,
-        patch.dict(os.environ, BAYESBENCH_CACHE=cache),
-        one_thread_pool(1) as pool,
-    ):
-        return pool.submit(function, *arguments).result()
+    with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, BAYESBENCH_CACHE=cache):
+        return alone(function, *arguments)
 
 
 def _small_model(kind: str, slopes: int, rows: int) -> tuple[float, float, float]:

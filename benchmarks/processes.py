@@ -1,10 +1,11 @@
 """New processes that compute on one thread, so that spinning threads add no CPU time."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import get_context
+from typing import Any
 from unittest.mock import patch
 
 from bayesbench.bench.jobs.environment import THREAD_LIMITS
@@ -18,3 +19,9 @@ def one_thread_pool(processes: int) -> Iterator[ProcessPoolExecutor]:
             yield pool
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def alone[T](function: Callable[..., T], *given: Any, **options: Any) -> T:
+    """The result of one call, in a process of its own."""
+    with one_thread_pool(1) as pool:
+        return pool.submit(function, *given, **options).result()

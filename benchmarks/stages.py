@@ -15,7 +15,7 @@ from bayesbench.methods.nesting.outer import prepared
 from bayesbench.methods.refinement.rising import first_within
 from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.verdict.surroundings import Surroundings
-from benchmarks.processes import one_thread_pool
+from benchmarks.processes import alone
 from benchmarks.tables import print_table
 from benchmarks.timing import model_of, repeated
 
@@ -30,11 +30,11 @@ STAGES = ("search", "rule", "its checks", "inner integral", "latent draws", "res
 def shares(case: str) -> list[float]:
     """Of each of `STAGES`. For a nested fit, the search and the rule are the outer ones."""
     model = model_of(case)
-    bb.approximate(model).summary()
 
     def refit() -> None:
         bb.approximate(model).summary()
 
+    refit()  # compiles, which is left out
     with Profile() as profile:
         repeated(refit)
     seconds = Counter({entry.code: entry.totaltime for entry in profile.getstats()})
@@ -59,7 +59,6 @@ def report(cases: Sequence[str] | None) -> None:
             raise unknown("case", case, built_in_cases())
 
     def row(case: str) -> list[str]:
-        with one_thread_pool(1) as pool:
-            return [case, *(f"{share:.0%}" for share in pool.submit(shares, case).result())]
+        return [case, *(f"{share:.0%}" for share in alone(shares, case))]
 
     print_table(["case", *STAGES], map(row, cases or CASES))

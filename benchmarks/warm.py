@@ -8,7 +8,7 @@ import bayesbench as bb
 from bayesbench.bench.case import load_case
 from bayesbench.bench.catalogue import built_in_cases, suite
 from bayesbench.core.errors import CaseUnavailable
-from benchmarks.processes import one_thread_pool
+from benchmarks.processes import alone
 from benchmarks.timing import model_of, repeated
 from benchmarks.yardstick import sampler_seconds
 
@@ -34,8 +34,7 @@ def _ratios(name: str, model: Any) -> tuple[float, float] | None:
 
 
 def report() -> None:
-    with one_thread_pool(1) as pool:
-        pool.submit(_report).result()
+    alone(_report)
 
 
 def _report() -> None:

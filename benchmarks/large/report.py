@@ -1,16 +1,15 @@
 """Measures each target of the large suite, against exact answers, R and nutpie."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from math import isnan
 from statistics import geometric_mean
-from typing import Any
 
 from bayesbench.bench.catalogue import suite
 from bayesbench.core.errors import unknown
 from benchmarks.large import peers
 from benchmarks.large.measures import Measure, measure, module_of, nutpie_seconds, truth_of
-from benchmarks.processes import one_thread_pool
+from benchmarks.processes import alone
 from benchmarks.tables import print_table
 
 PARTS = ("fits", "forms", "nutpie", "chain")
@@ -28,15 +27,10 @@ def report(parts: Sequence[str], cases: Sequence[str] | None) -> None:
         if "nutpie" in parts:
             _against_nutpie(found)
     if "chain" in parts:
-        short, long = (_alone(measure, "large_counts", None, length=length) for length in LENGTHS)
+        short, long = (alone(measure, "large_counts", None, length=length) for length in LENGTHS)
         rows = ([f"{n:,}", *_cells(one)] for n, one in zip(LENGTHS, (short, long), strict=True))
         print_table(["length of a chain", *HEADINGS], rows)
         print(f"Ten times the chain: {long.warm / short.warm:.1f} times the time (target 13)\n")
-
-
-def _alone[T](function: Callable[..., T], *given: Any, **options: Any) -> T:
-    with one_thread_pool(1) as pool:
-        return pool.submit(function, *given, **options).result()
 
 
 def _cells(one: Measure) -> list[str]:
@@ -51,10 +45,10 @@ def _fits(cases: Sequence[str], both_forms: bool) -> dict[str, Measure]:
 
     def rows() -> Iterator[list[str]]:
         for case in cases:
-            truth = _alone(truth_of, case)
+            truth = alone(truth_of, case)
             usual = inspect.signature(module_of(case).model).parameters["centred"].default
             for centred in [usual, not usual][: 1 + both_forms]:
-                one = _alone(measure, case, truth, centred=centred)
+                one = alone(measure, case, truth, centred=centred)
                 found.setdefault(case, one)
                 yield [case, "centred" if centred else "non-centred", *_cells(one)]
 
@@ -83,7 +77,7 @@ def _against_r(found: dict[str, Measure]) -> None:
 def _against_nutpie(found: dict[str, Measure]) -> None:
     def rows() -> Iterator[list[str]]:
         for case, one in found.items():
-            seconds, ess = _alone(nutpie_seconds, case)
+            seconds, ess = alone(nutpie_seconds, case)
             yield [
                 case,
                 *(f"{x:.0f}" for x in (seconds, ess, seconds / one.warm, seconds / one.first)),
