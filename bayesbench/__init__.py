@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 from bayesbench.core.errors import BayesBenchError, BayesBenchWarning, ModelError, NotApplicable
 
 if TYPE_CHECKING:
+    from bayesbench.batch.fitting import approximate_many
     from bayesbench.bench.scoring.comparison import compare
     from bayesbench.core.answer import Answer
     from bayesbench.core.gaussians import Gaussian
     from bayesbench.core.posteriors import WeightedPoints
     from bayesbench.fit.approximation import Approximation
     from bayesbench.fit.fitting import approximate
-    from bayesbench.fit.many.fitting import approximate_many
     from bayesbench.fit.sampling import sample
     from bayesbench.fit.saving import load
     from bayesbench.model.draws import Draws
@@ -29,7 +29,7 @@ _HOMES = {
     "Gaussian": "core.gaussians",
     "WeightedPoints": "core.posteriors",
     "approximate": "fit.fitting",
-    "approximate_many": "fit.many.fitting",
+    "approximate_many": "batch.fitting",
     "compare": "bench.scoring.comparison",
     "load": "fit.saving",
     "sample": "fit.sampling",

@@ -13,7 +13,6 @@ import psutil
 import pymc as pm
 
 import bayesbench as bb
-from bayesbench.model.compiled import target_of
 from benchmarks.processes import alone, one_thread_pool
 from benchmarks.tables import print_table
 from benchmarks.timing import once, repeated
@@ -71,15 +70,11 @@ def _from_cold(function: Any, *arguments: Any) -> Any:
         return alone(function, *arguments)
 
 
-def _small_model(kind: str, slopes: int, rows: int) -> tuple[float, float, float]:
-    """The seconds of a warm fit, of one with the compiled search, and of nutpie."""
+def _small_model(kind: str, slopes: int, rows: int) -> tuple[float, float]:
+    """The seconds of a warm fit, and of nutpie."""
     model = _regression(_data(rows, 0, slopes) if kind == "regression" else _lagged(rows, slopes))
-    fit, seconds = bb.approximate(model), []
-    for fits_to_come in (0, 10**6):
-        target_of(model).compiled.fits_to_come = fits_to_come
-        bb.approximate(model)
-        seconds.append(repeated(lambda: bb.approximate(model).summary()).cpu)
-    return seconds[0], seconds[1], sampler_seconds(model, fit)[0]
+    fit = bb.approximate(model)
+    return repeated(lambda: bb.approximate(model).summary()).cpu, sampler_seconds(model, fit)[0]
 
 
 def _batch_rows(sizes: tuple[int, ...], found: list[float]) -> Iterator[list[str]]:
@@ -102,14 +97,11 @@ def report(count: int = DATA_SETS) -> None:
 
     with one_thread_pool(1) as pool:
         times = list(pool.map(_small_model, *zip(*SMALL_MODELS, strict=True)))
-    heading = ["model", "parameters", "rows", "ms", "ms, search compiled", "nutpie, s"]
+    heading = ["model", "parameters", "rows", "ms", "nutpie, s"]
     rows = [
-        [kind, slopes + 2, length, f"{1e3 * warm:.1f}", f"{1e3 * compiled:.1f}", f"{theirs:.2f}"]
-        for (kind, slopes, length), (warm, compiled, theirs) in zip(
-            SMALL_MODELS, times, strict=True
-        )
+        [kind, slopes + 2, length, f"{1e3 * ours:.1f}", f"{theirs:.2f}"]
+        for (kind, slopes, length), (ours, theirs) in zip(SMALL_MODELS, times, strict=True)
     ]
     print_table(heading, rows)
-    for column, state in enumerate(("warm", "with the search compiled")):
-        ratio = geometric_mean(row[2] / row[column] for row in times)
-        print(f"Geometric mean against nutpie, {state}: {ratio:.0f} (target 300)")
+    ratio = geometric_mean(theirs / ours for ours, theirs in times)
+    print(f"Geometric mean against nutpie: {ratio:.0f}")

@@ -8,7 +8,7 @@ from multiprocessing import get_context
 from typing import Any
 from unittest.mock import patch
 
-from bayesbench.bench.jobs.environment import THREAD_LIMITS
+from bayesbench.bench.run.environment import THREAD_LIMITS
 
 
 @contextmanager

@@ -8,12 +8,12 @@ from typing import Any
 import bayesbench as bb
 from bayesbench.bench.catalogue import built_in_cases
 from bayesbench.core.errors import unknown
-from bayesbench.methods.nesting.field import Field
-from bayesbench.methods.nesting.groups import Groups
-from bayesbench.methods.nesting.inner import Nesting
-from bayesbench.methods.nesting.outer import prepared
-from bayesbench.methods.refinement.rising import first_within
-from bayesbench.methods.refinement.survey import surveyed
+from bayesbench.nested.field.nesting import Field
+from bayesbench.nested.groups.nesting import Groups
+from bayesbench.nested.inner import Nesting
+from bayesbench.nested.outer import prepared
+from bayesbench.refinement.rising import first_within
+from bayesbench.refinement.search import searched
 from bayesbench.verdict.surroundings import Surroundings
 from benchmarks.processes import alone
 from benchmarks.tables import print_table
@@ -44,7 +44,7 @@ def shares(case: str) -> list[float]:
 
     checks = within(Surroundings.__iter__)
     parts = [
-        within(surveyed, prepared),
+        within(searched, prepared),
         within(first_within) - checks,
         checks,
         within(Field.__init__, Groups.__init__) - within(prepared),

@@ -18,7 +18,7 @@ from scipy import integrate, stats
 import bayesbench as bb
 from bayesbench.core import posteriors
 from bayesbench.fit import draws as streams
-from bayesbench.importance.renewal import Renewal
+from bayesbench.integrate.importance.renewal import Renewal
 from bayesbench.numerics.elliptical import Frame
 from benchmarks.calibration import tuning
 from benchmarks.calibration.truths import cached_truth

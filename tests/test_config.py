@@ -4,8 +4,8 @@ import pytest
 
 from bayesbench.bench import catalogue
 from bayesbench.bench.config import WORKFLOW_ROOT, Config, load_config
-from bayesbench.bench.jobs.planning import make_plan
-from bayesbench.bench.jobs.selection import narrowed
+from bayesbench.bench.run.planning import make_plan
+from bayesbench.bench.run.selection import narrowed
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.methods import built_in_methods
 

@@ -12,17 +12,17 @@ from typer import Argument, Option
 from bayesbench.bench import terminal
 from bayesbench.bench.audit.command import audit
 from bayesbench.bench.catalogue import SUITES
+from bayesbench.bench.check.commands import baseline, check
 from bayesbench.bench.config import Config, load_config
-from bayesbench.bench.jobs import disk, launch
-from bayesbench.bench.jobs.markers import unfinished
-from bayesbench.bench.jobs.outcome import faults
-from bayesbench.bench.jobs.plan import PLAN, SCORE, Plan
-from bayesbench.bench.jobs.planning import make_plan
-from bayesbench.bench.jobs.publishing import draw
-from bayesbench.bench.jobs.results_folder import announce, default_out, locked, take
-from bayesbench.bench.jobs.selection import narrowed, with_required
 from bayesbench.bench.report.files import ReportFolder
-from bayesbench.bench.scoring.commands import baseline, check
+from bayesbench.bench.run import disk, launch
+from bayesbench.bench.run.markers import unfinished
+from bayesbench.bench.run.outcome import faults
+from bayesbench.bench.run.plan import PLAN, SCORE, Plan
+from bayesbench.bench.run.planning import make_plan
+from bayesbench.bench.run.publishing import draw
+from bayesbench.bench.run.results_folder import announce, default_out, locked, take
+from bayesbench.bench.run.selection import narrowed, with_required
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.methods import is_file_name
 
@@ -126,7 +126,7 @@ def _require(plan: Plan, names: set[str]) -> None:
 @app.command()
 def report(results: Annotated[Path, Argument(help="The folder of a finished run.")]) -> None:
     """Draw the report again from stored results, and run nothing."""
-    from bayesbench.bench.scoring.baseline import read_run
+    from bayesbench.bench.check.baseline import read_run
 
     read_run(results)  # before the lock, which writes in the folder
     with locked(results) if (results / PLAN).exists() else nullcontext():

@@ -10,9 +10,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.table import Table
 
 from bayesbench.bench import catalogue
-from bayesbench.bench.jobs.markers import unfinished
-from bayesbench.bench.jobs.plan import Plan
-from bayesbench.bench.jobs.receipts import read_receipt
+from bayesbench.bench.run.markers import unfinished
+from bayesbench.bench.run.plan import Plan
+from bayesbench.bench.run.receipts import read_receipt
 from bayesbench.methods import built_in_methods, installed_methods
 
 if TYPE_CHECKING:

@@ -53,18 +53,18 @@ class Form(Enum):
 class Finding:
     """One measurement, of which more is worse. `label` is the scalar at which it is worst.
 
-    `how` completes the check's usual message. `flaw` replaces it, and says why there is no figure.
+    `how` completes the check's usual message. `defect` replaces it where there is no figure.
     """
 
     check: Check
     size: float
     label: str | None = None
     how: str = ""
-    flaw: str = ""
+    defect: str = ""
 
     @classmethod
-    def failed(cls, check: Check, flaw: str, label: str | None = None) -> "Finding":
-        return cls(check, float("inf"), label, flaw=flaw)
+    def failed(cls, check: Check, defect: str, label: str | None = None) -> "Finding":
+        return cls(check, float("inf"), label, defect=defect)
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.findings import Check
+from bayesbench.discrete.windows import MOST_WIDENINGS
 from bayesbench.model.compiled import serve_with, widened
-from bayesbench.model.discrete.posterior import WithDiscrete
-from bayesbench.model.discrete.windows import MOST_WIDENINGS
+from bayesbench.model.discrete_posterior import WithDiscrete
 from bayesbench.model.draws import Draws
 from bayesbench.model.target import Target
 from bayesbench.verdict.discrete import estimates, overflowing, truncation

@@ -1,13 +1,13 @@
 """Puts the question of a fit's evidence to the verdict, with more work where it needs that."""
 
 from bayesbench.core.errors import BayesBenchError
-from bayesbench.importance.student_mixture import adapt, proposal_at
-from bayesbench.methods.refinement.fixed import ADAPTATION_ROUNDS, pilot_size
+from bayesbench.integrate.importance.student_mixture import adapt, proposal_at
+from bayesbench.integrate.modes import find_modes
 from bayesbench.model.normalised import prior_is_normalised
 from bayesbench.model.snapshot import Snapshot
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
-from bayesbench.search.modes import find_modes
+from bayesbench.refinement.fixed import ADAPTATION_ROUNDS, pilot_size
 from bayesbench.verdict.evidence import error_against, is_small
 
 # Of the importance sample that checks an evidence, and the most dimensions in which it can.

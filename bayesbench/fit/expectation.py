@@ -11,10 +11,10 @@ import numpy as np
 
 from bayesbench.core.errors import warn
 from bayesbench.core.gaussians import Mixture
+from bayesbench.core.jax_scope import jax_scope
 from bayesbench.core.layout import Layout
 from bayesbench.core.posteriors import Quadrature
 from bayesbench.fit.draws import Stream
-from bayesbench.model.jax_scope import jax_scope
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.product import batches
 

@@ -15,6 +15,7 @@ from bayesbench.core.answer import Answer
 from bayesbench.core.context import Context, OutOfTime
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.core.findings import Check, Finding
+from bayesbench.core.jax_scope import jax_scope
 from bayesbench.core.posteriors import Posterior
 from bayesbench.fit.approximation import Approximation
 from bayesbench.fit.discrete import with_discrete
@@ -25,7 +26,6 @@ from bayesbench.fit.summary import summarised
 from bayesbench.methods import Method, find_method
 from bayesbench.model.compiled import target_of
 from bayesbench.model.from_bambi import source_of
-from bayesbench.model.jax_scope import jax_scope
 from bayesbench.model.snapshot import Snapshot
 from bayesbench.model.target import Target
 from bayesbench.verdict.evidence import own_error

@@ -7,7 +7,7 @@ from bayesbench.core.density import Density
 from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import ProposedPoints, Quadrature, most_rows
 from bayesbench.fit.approximation import PROBABILITIES
-from bayesbench.importance.renewal import PILOT, ROUNDS
+from bayesbench.integrate.importance.renewal import PILOT, ROUNDS
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.product import batches
 from bayesbench.numerics.weighted import Sample
@@ -43,8 +43,8 @@ def _checked(density: Density, answer: Answer, budget: float) -> tuple[Answer, A
     fewer = own or FRESH_POINTS[0]
     counts = [count for count in FRESH_POINTS if fewer < count <= room / 1.5]  # with earlier sets
     if not counts and not rule.sound_interpolant:
-        flaw = "The budget leaves no points for the quantiles."
-        finding = Finding.failed(Check.QUANTILES, flaw)
+        defect = "The budget leaves no points for the quantiles."
+        finding = Finding.failed(Check.QUANTILES, defect)
         return answer.noting(finding), rule.quantiles(density, PROBABILITIES)
     for count in [0] * rule.sound_interpolant + counts:
         if count:

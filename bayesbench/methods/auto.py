@@ -12,11 +12,11 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
-from bayesbench.latent.split import structure_of
-from bayesbench.methods.nesting.routes import nestings
-from bayesbench.methods.refinement import rising
-from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
+from bayesbench.nested.routes import nestings
+from bayesbench.nested.split import structure_of
+from bayesbench.refinement import rising
+from bayesbench.refinement.search import searched
 
 # Up to here a product rule on all the variables is cheaper than any use of structure.
 FEW_DIMENSIONS = 4
@@ -36,7 +36,7 @@ def approximate(
     latent: Annotated[list[str], Field(min_length=1)] | None = None,
 ) -> Answer:
     def joint(budget: int) -> Iterator[Answer | None]:
-        answers = rising.rising(target, surveyed(target), rising.Effort(tolerance, budget))
+        answers = rising.rising(target, searched(target), rising.Effort(tolerance, budget))
         yield rising.first_within(answers, tolerance, target.context.keep)
 
     def nested(budget: int) -> Iterator[Answer | None]:

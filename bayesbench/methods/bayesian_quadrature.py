@@ -16,11 +16,11 @@ from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.core.posteriors import WeightedPoints
-from bayesbench.importance.renewal import Renewal
-from bayesbench.methods.refinement.survey import surveyed
+from bayesbench.integrate.importance.renewal import Renewal
 from bayesbench.model.target import Target
 from bayesbench.numerics import kernel_quadrature, sobol
 from bayesbench.numerics.kernel_quadrature import log_envelope
+from bayesbench.refinement.search import searched
 from bayesbench.verdict.comparison import shift
 from bayesbench.verdict.process import misfit
 from bayesbench.verdict.surroundings import Surroundings
@@ -42,8 +42,8 @@ def approximate(
             f"The model has {target.dim:,} dimensions, and the limit for a Gaussian process on "
             f"the integrand is {MOST_DIMENSIONS}. Try `importance` or `nested`."
         )
-    survey = surveyed(target)
-    mode = survey.smooth_mode()
+    search = searched(target)
+    mode = search.smooth_mode()
     # Wider than the Gaussian, so that the process learns the tails, but less so where the
     # points would then miss the bulk.
     width = 1 + 0.9 / np.sqrt(target.dim)
@@ -70,7 +70,7 @@ def approximate(
         forms=[Form.SURROGATE],
         findings=[Finding(Check.EVIDENCE, sd / integral), missed],
         diagnostics={
-            "modes": len(survey.modes),
+            "modes": len(search.modes),
             "log_evidence_sd": float(sd / integral),
             "misfit": missed.size,
             "length_scale": float(process.length),
@@ -84,6 +84,6 @@ def approximate(
         how = "with what the process extrapolates beyond the points"
         yield shift(Check.ORDER, target, seen.moments(target), moments, how)
         reach = np.abs(design).max(axis=0).min() - 1
-        yield from Surroundings(target, survey, posterior, reach, survey.others)
+        yield from Surroundings(target, search, posterior, reach, search.others)
 
     return examined(answer, further_checks())

@@ -18,10 +18,10 @@ from bayesbench.core.answer import Answer
 from bayesbench.core.errors import BayesBenchError, NotApplicable
 from bayesbench.core.findings import Form
 from bayesbench.core.limits import MAX_EVALUATIONS
-from bayesbench.latent.mixed_posterior import MixedPosterior
 from bayesbench.model.target import Target
-from bayesbench.quadrature.stretched_trapezoid import outer_rule
-from bayesbench.verdict.supplied import checked
+from bayesbench.supplied.checks import checked
+from bayesbench.supplied.posterior import MixedPosterior
+from bayesbench.supplied.stretched_trapezoid import outer_rule
 
 
 def approximate(
@@ -36,8 +36,8 @@ def approximate(
             "No conditional results are supplied: define conditional() in the model file, or "
             "pass conditional=. `nested` needs none."
         )
-    from bayesbench.model.factorisation import Factorisation
     from bayesbench.model.views import on_own_scale
+    from bayesbench.supplied.factorisation import Factorisation
 
     parts = Factorisation(target, conditional, "conditional")
     if parts.missing:

@@ -10,10 +10,10 @@ from pydantic import Field, PositiveInt
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.limits import MAX_EVALUATIONS, require_affordable
-from bayesbench.methods.refinement.fixed import by_product_rule
-from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
 from bayesbench.numerics import hermite
+from bayesbench.refinement.fixed import by_product_rule
+from bayesbench.refinement.search import searched
 
 
 def approximate(
@@ -23,4 +23,4 @@ def approximate(
     max_evaluations: PositiveInt = MAX_EVALUATIONS,
 ) -> Answer:
     require_affordable(nodes**target.dim, max_evaluations)
-    return by_product_rule(target, surveyed(target), nodes)
+    return by_product_rule(target, searched(target), nodes)

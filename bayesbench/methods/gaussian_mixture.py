@@ -9,9 +9,9 @@ from typing import Annotated
 from pydantic import Field
 
 from bayesbench.core.answer import Answer
-from bayesbench.methods.refinement.gaussians import at_modes
-from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
+from bayesbench.refinement.gaussians import at_modes
+from bayesbench.refinement.search import searched
 
 NEGLIGIBLE_LOG_MASS = -30.0
 MOST_STARTS = 64
@@ -20,6 +20,8 @@ MOST_STARTS = 64
 def approximate(
     target: Target, *, starts: Annotated[int, Field(ge=1, le=MOST_STARTS)] | None = None
 ) -> Answer:
-    survey = surveyed(target, starts or MOST_STARTS)
-    floor = survey.smooth_mode().log_mass + NEGLIGIBLE_LOG_MASS
-    return at_modes(target, survey, [m for m in survey.modes if not m.flaw and m.log_mass > floor])
+    search = searched(target, starts or MOST_STARTS)
+    floor = search.smooth_mode().log_mass + NEGLIGIBLE_LOG_MASS
+    return at_modes(
+        target, search, [m for m in search.modes if not m.defect and m.log_mass > floor]
+    )

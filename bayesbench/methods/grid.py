@@ -16,12 +16,12 @@ from bayesbench.core.errors import BayesBenchError
 from bayesbench.core.findings import Form
 from bayesbench.core.limits import MAX_EVALUATIONS
 from bayesbench.core.posteriors import Quadrature
-from bayesbench.methods.refinement.survey import surveyed
+from bayesbench.integrate.quadrature import product_rule
+from bayesbench.integrate.quadrature.box import GridBox, find_box, read_sides
 from bayesbench.model.target import Target
 from bayesbench.numerics import gauss
 from bayesbench.numerics.axes import Axis, simpson, trapezoid
-from bayesbench.quadrature import product_rule
-from bayesbench.quadrature.box import GridBox, find_box, read_sides
+from bayesbench.refinement.search import searched
 from bayesbench.verdict.box import edge, spacing
 from bayesbench.verdict.comparison import against_lower_orders
 from bayesbench.verdict.surroundings import Surroundings
@@ -46,9 +46,9 @@ def approximate(
     if rule == "simpson" and nodes % 2 == 0:
         raise BayesBenchError(f"Simpson's rule needs an odd number of nodes, and got {nodes}.")
     sides = read_sides(target, box or {})
-    survey = surveyed(target)
-    main, *others = survey.modes
-    heavy = [m for m in others if not m.flaw and m.log_mass - main.log_mass > NEGLIGIBLE_LOG_MASS]
+    search = searched(target)
+    main, *others = search.modes
+    heavy = [m for m in others if not m.defect and m.log_mass - main.log_mass > NEGLIGIBLE_LOG_MASS]
     region = find_box(target, [main, *heavy], sides, nodes)
 
     def integrate(count: int) -> tuple[Quadrature, float]:
@@ -66,12 +66,12 @@ def approximate(
         posterior,
         log_evidence=log_total + region.log_volume,
         forms=[Form.BOX],
-        findings=[order, at_edge, *spacing(target, region, axes, survey.modes, posterior.weights)],
-        diagnostics={"modes": len(survey.modes), "nodes": nodes, "edge_share": at_edge.size},
+        findings=[order, at_edge, *spacing(target, region, axes, search.modes, posterior.weights)],
+        diagnostics={"modes": len(search.modes), "nodes": nodes, "edge_share": at_edge.size},
     )
     reach = np.abs(region.ends[len(sides) :]).max(initial=GIVEN_REACH)
-    left_out = [mode for mode in others if mode.flaw and not main.flaw]
-    return examined(answer, Surroundings(target, survey, posterior, reach, left_out))
+    left_out = [mode for mode in others if mode.defect and not main.defect]
+    return examined(answer, Surroundings(target, search, posterior, reach, left_out))
 
 
 def _axes(region: GridBox, rule: str, count: int) -> list[Axis]:

@@ -10,9 +10,9 @@ from pydantic import Field, PositiveInt
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.limits import MAX_EVALUATIONS, require_affordable
-from bayesbench.methods.refinement.fixed import by_importance
-from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
+from bayesbench.refinement.fixed import by_importance
+from bayesbench.refinement.search import searched
 
 SEEDED = True
 
@@ -24,4 +24,4 @@ def approximate(
     max_evaluations: PositiveInt = MAX_EVALUATIONS,
 ) -> Answer:
     require_affordable(points, max_evaluations)
-    return by_importance(target, surveyed(target), points)
+    return by_importance(target, searched(target), points)

@@ -5,11 +5,11 @@ the mode m, so that Z ~ g(m) (2 pi)^(d/2) |V|^(1/2).
 """
 
 from bayesbench.core.answer import Answer
-from bayesbench.methods.refinement.gaussians import at_modes
-from bayesbench.methods.refinement.survey import surveyed
 from bayesbench.model.target import Target
+from bayesbench.refinement.gaussians import at_modes
+from bayesbench.refinement.search import searched
 
 
 def approximate(target: Target) -> Answer:
-    survey = surveyed(target)
-    return at_modes(target, survey, [survey.smooth_mode()])
+    search = searched(target)
+    return at_modes(target, search, [search.smooth_mode()])

@@ -16,13 +16,13 @@ from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.core.limits import MAX_EVALUATIONS, require_affordable
 from bayesbench.core.posteriors import ProposedPoints, WeightedPoints
-from bayesbench.importance.delta_method import standard_errors
-from bayesbench.importance.renewal import Renewal
-from bayesbench.methods.refinement.survey import surveyed
+from bayesbench.integrate.importance.delta_method import standard_errors
+from bayesbench.integrate.importance.renewal import Renewal
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.elliptical import Frame, log_normal
 from bayesbench.numerics.pareto import pareto_k
+from bayesbench.refinement.search import searched
 from bayesbench.verdict.surroundings import Surroundings
 from bayesbench.verdict.thresholds import MOST_LOST_DRAWS
 from bayesbench.verdict.trust import examined
@@ -47,16 +47,16 @@ def approximate(
             f"{points:,} points in {target.dim:,} dimensions are {points * target.dim:,} numbers "
             f"to store, and the limit is {MOST_STORED_NUMBERS:,}."
         )
-    survey = surveyed(target)
+    search = searched(target)
     if proposal == "gaussian":
-        frame, left_out = survey.smooth_mode().frame, survey.others
+        frame, left_out = search.smooth_mode().frame, search.others
         drawn, log_ratios = _from_gaussian(target, frame, points, seed)
     else:
         (drawn, log_ratios), left_out = _from_prior(target, points, seed), []
     findings = []
     if (lost := np.isinf(drawn).any(axis=1).mean()) > MOST_LOST_DRAWS:
-        flaw = f"{lost:.1%} of the prior's draws round to a bound."
-        findings.append(Finding.failed(Check.WALL, flaw))
+        defect = f"{lost:.1%} of the prior's draws round to a bound."
+        findings.append(Finding.failed(Check.WALL, defect))
     weights, log_total = weighted.normalise(log_ratios)
     if not np.isfinite(log_total):
         raise NotApplicable("The density is zero at every point.")
@@ -70,7 +70,7 @@ def approximate(
     moments, errors = posterior.moments(target), standard_errors(target, posterior)
     size = weighted.effective_size(weights)
     diagnostics: dict[str, Any] = {
-        "modes": len(survey.modes),
+        "modes": len(search.modes),
         "ess": size,
         "pareto_k": pareto_k(log_ratios),
         "log_evidence_se": float(np.sqrt(max(points / size - 1, 0) / (points - 1))),
@@ -87,8 +87,8 @@ def approximate(
     )
     far = Scatter.of(target, posterior, moments, weights != 0).far_points()
     # Without a smooth mode, only the points themselves show where the check should look.
-    shape = _frame_of(drawn, weights) if survey.modes[0].flaw and size > 2 * target.dim else None
-    around = Surroundings(target, survey, posterior, REACH[proposal], left_out, shape, points)
+    shape = _frame_of(drawn, weights) if search.modes[0].defect and size > 2 * target.dim else None
+    around = Surroundings(target, search, posterior, REACH[proposal], left_out, shape, points)
     return examined(answer, chain([far], around))
 
 

@@ -14,14 +14,14 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import BayesBenchError, NotApplicable
 from bayesbench.core.limits import require_affordable
-from bayesbench.latent.split import find_groups
-from bayesbench.methods.nesting.groups import Groups
-from bayesbench.methods.nesting.inner import Nesting
-from bayesbench.methods.nesting.routes import nestings
-from bayesbench.methods.refinement.fixed import by_importance, by_product_rule
-from bayesbench.methods.refinement.rising import first_trusted
 from bayesbench.model.target import Target
+from bayesbench.nested.groups.nesting import Groups
+from bayesbench.nested.inner import Nesting
+from bayesbench.nested.routes import nestings
+from bayesbench.nested.split import find_groups
 from bayesbench.numerics import hermite
+from bayesbench.refinement.fixed import by_importance, by_product_rule
+from bayesbench.refinement.rising import first_trusted
 
 type Order = Annotated[int, Field(ge=1, le=hermite.MOST_NODES)]
 
@@ -62,7 +62,7 @@ def approximate(
         count = size**marginal.dim if nodes else size
         require_affordable(count * marginal.evaluations_each, max_evaluations)
         rule = by_product_rule if nodes else by_importance
-        return nesting.completed(rule(marginal, nesting.survey, size))
+        return nesting.completed(rule(marginal, nesting.search, size))
 
     answer = first_trusted(filter(None, map(answer_of, candidates())))
     if answer is None:

@@ -16,13 +16,13 @@ from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Form
 from bayesbench.core.limits import MAX_EVALUATIONS
 from bayesbench.core.posteriors import Quadrature
-from bayesbench.importance.renewal import Renewal
-from bayesbench.methods.refinement.survey import surveyed
+from bayesbench.integrate.importance.renewal import Renewal
+from bayesbench.integrate.quadrature import product_rule
 from bayesbench.model.supports import supports
 from bayesbench.model.target import Target
 from bayesbench.numerics import gauss
 from bayesbench.numerics.axes import Axis
-from bayesbench.quadrature import product_rule
+from bayesbench.refinement.search import searched
 from bayesbench.verdict.comparison import against_lower_orders
 from bayesbench.verdict.surroundings import Surroundings
 from bayesbench.verdict.trust import examined
@@ -43,8 +43,8 @@ def approximate(
     max_evaluations: PositiveInt = MAX_EVALUATIONS,
 ) -> Answer:
     nodes = product_rule.choose_nodes(nodes, DEFAULT_NODES, target.dim, max_evaluations)
-    survey = surveyed(target)
-    mode = survey.smooth_mode()
+    search = searched(target)
+    mode = search.smooth_mode()
     bases = np.array([BASES[support.kind] for support in supports(target)])
     order = np.argsort(bases == "hermite", kind="stable")
     frame, back = product_rule.reordered(mode.frame, order), np.argsort(order)
@@ -74,9 +74,9 @@ def approximate(
         log_evidence=log_total + frame.log_volume,
         forms=[Form.RULE],
         findings=[change],
-        diagnostics={"modes": len(survey.modes), "nodes": nodes, "bases": bases.tolist()},
+        diagnostics={"modes": len(search.modes), "nodes": nodes, "bases": bases.tolist()},
     )
-    return examined(answer, Surroundings(target, survey, posterior, reach, survey.others))
+    return examined(answer, Surroundings(target, search, posterior, reach, search.others))
 
 
 def _axis(count: int, basis: str, centre: float, sd: float) -> Axis:

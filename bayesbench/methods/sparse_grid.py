@@ -16,13 +16,13 @@ from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.core.limits import MAX_EVALUATIONS, require_affordable
 from bayesbench.core.posteriors import Quadrature
-from bayesbench.importance.renewal import Renewal
-from bayesbench.methods.refinement.survey import surveyed
+from bayesbench.integrate.importance.renewal import Renewal
+from bayesbench.integrate.quadrature.adaptive_hermite import smooth_size
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, hermite, product, smolyak, sobol, weighted
 from bayesbench.numerics.elliptical import Frame, log_normal
 from bayesbench.numerics.weighted import Sample
-from bayesbench.quadrature.adaptive_hermite import smooth_size
+from bayesbench.refinement.search import searched
 from bayesbench.verdict.comparison import against_lower_orders
 from bayesbench.verdict.surroundings import Surroundings
 from bayesbench.verdict.trust import examined
@@ -61,20 +61,20 @@ def approximate(
             f"The model has {target.dim:,} dimensions, and the limit for a sparse grid is "
             f"{MOST_DIMENSIONS}. Try `importance` or `nested`."
         )
-    survey = surveyed(target)
-    mode = survey.smooth_mode()
+    search = searched(target)
+    mode = search.smooth_mode()
     rule = smolyak.SparseRule(nodes, target.dim)
     standard = rule.points()
     points: Any = _Placed(standard, mode.frame)
     log_ratios = product.evaluate(target.log_density, points) + standard.power(2).sum(axis=1) / 2
     ratios, log_scale = weighted.normalise(log_ratios)
     masses = rule.weights(-1) * ratios
-    diagnostics: dict[str, Any] = {"modes": len(survey.modes), "nodes": nodes}
+    diagnostics: dict[str, Any] = {"modes": len(search.modes), "nodes": nodes}
     diagnostics["negative_mass"] = bool(masses.sum() <= 0)
     if diagnostics["negative_mass"]:
-        flaw = "The rule's total mass is negative, so it gives no answer."
+        defect = "The rule's total mass is negative, so it gives no answer."
         empty = Answer(Quadrature(points, masses * np.nan), forms=[Form.RULE])
-        return empty.noting(Finding.failed(Check.ORDER, flaw), **diagnostics)
+        return empty.noting(Finding.failed(Check.ORDER, defect), **diagnostics)
 
     def smooth(seed: int) -> Sample:
         width = 1 + 0.5 / np.sqrt(target.dim)
@@ -98,8 +98,8 @@ def approximate(
     below = 2 * ((nodes - 1) // 2) - 1
     lower = sorted({below, min(below, max(5, round(0.55 * nodes) | 1))})
     if labels:
-        flaw = f"The rule gives {labels[0]} a negative variance."
-        order = Finding.failed(Check.ORDER, flaw, labels[0])
+        defect = f"The rule gives {labels[0]} a negative variance."
+        order = Finding.failed(Check.ORDER, defect, labels[0])
     else:
         order = against_lower_orders(target, moments, nodes, lower, lower_rule)
     answer = Answer(
@@ -109,7 +109,7 @@ def approximate(
         findings=[order],
         diagnostics=diagnostics,
     )
-    reach, others = hermite.reach(nodes), survey.others
+    reach, others = hermite.reach(nodes), search.others
     return examined(
-        answer, Surroundings(target, survey, posterior, reach, others, None, WORTH_POINTS)
+        answer, Surroundings(target, search, posterior, reach, others, None, WORTH_POINTS)
     )

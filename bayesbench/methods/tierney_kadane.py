@@ -16,20 +16,20 @@ import numpy as np
 from bayesbench.core.answer import Answer
 from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.core.marginals import Marginals
-from bayesbench.methods.refinement.controlled import controlled
-from bayesbench.methods.refinement.survey import surveyed
+from bayesbench.integrate.quadrature import fully_exponential
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, ridges
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Moments
-from bayesbench.quadrature import fully_exponential
+from bayesbench.refinement.controlled import controlled
+from bayesbench.refinement.search import searched
 
 
 def approximate(target: Target) -> Answer:
     target.require_continuous("`tierney_kadane`")
     fully_exponential.require_small(target, target.layout.size, "Try `importance` or `nested`.")
-    survey = surveyed(target)
-    mode = survey.smooth_mode()
+    search = searched(target)
+    mode = search.smooth_mode()
     columns = np.arange(target.layout.size)
     moments = fully_exponential.laplace_moments(
         target, mode, columns, by_ratio=np.ones(len(columns), bool)
@@ -43,7 +43,7 @@ def approximate(target: Target) -> Answer:
         if ridge is None and target.covered[column] and (label := target.labels[column])
     ]
     answer = Answer(posterior, log_evidence=mode.log_mass, forms=[Form.EXPANSION])
-    return controlled(target, survey, answer).noting(*broken[:1], modes=len(survey.modes))
+    return controlled(target, search, answer).noting(*broken[:1], modes=len(search.modes))
 
 
 class _LaplaceMarginals(Marginals):

@@ -24,22 +24,22 @@ from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.core.limits import MAX_EVALUATIONS, require_dense
 from bayesbench.core.marginals import Marginals
-from bayesbench.latent.mixed_posterior import MixedPosterior
-from bayesbench.methods.refinement.controlled import controlled
-from bayesbench.methods.refinement.survey import surveyed
+from bayesbench.integrate.quadrature import fully_exponential
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.affine import Links, affine_links
-from bayesbench.numerics.closed_forms import mix
 from bayesbench.numerics.weighted import Moments, Sample
-from bayesbench.quadrature import fully_exponential
-from bayesbench.quadrature.stretched_trapezoid import outer_rule
+from bayesbench.refinement.controlled import controlled
+from bayesbench.refinement.search import searched
+from bayesbench.supplied.checks import checked
+from bayesbench.supplied.closed_forms import mix
+from bayesbench.supplied.posterior import MixedPosterior
+from bayesbench.supplied.stretched_trapezoid import outer_rule
 from bayesbench.verdict.comparison import shift
-from bayesbench.verdict.supplied import checked
 from bayesbench.verdict.trust import failed
 
 if TYPE_CHECKING:
-    from bayesbench.model.exponential_family import Observed
+    from bayesbench.supplied.exponential_family import Observed
 
 # The near probes find the straight lines, and the far ones show whether they bend.
 NEAR_PROBES = 8
@@ -60,8 +60,8 @@ def approximate(
     if tweedie is None:
         return _from_laplace(target, observed, links)
 
-    from bayesbench.model.factorisation import Factorisation
     from bayesbench.model.views import on_own_scale
+    from bayesbench.supplied.factorisation import Factorisation
 
     parts = Factorisation(target, tweedie, "tweedie")
     rule = outer_rule(parts.outer, nodes, parts.row_size(), max_evaluations)
@@ -80,11 +80,11 @@ def approximate(
         diagnostics={"marginal": "supplied"},
     )
     if parts.missing:
-        flaw = (
+        defect = (
             "The supplied marginal cannot be checked against the model without the conditional "
             f"distribution of {parts.missing[0]!r}."
         )
-        return answer.noting(Finding.failed(Check.SUPPLIED, flaw))
+        return answer.noting(Finding.failed(Check.SUPPLIED, defect))
     if failed(answer):
         return answer
     control = MixedPosterior(parts, rule, on_own_scale(target))
@@ -95,7 +95,7 @@ def approximate(
 
 
 def _recognise(target: Target) -> tuple[list["Observed"], Links]:
-    from bayesbench.model.exponential_family import observed_families
+    from bayesbench.supplied.exponential_family import observed_families
 
     rng = np.random.default_rng(target.context.stream(3))
     offsets = rng.normal(size=(len(PROBE_SPREADS), target.dim))
@@ -143,12 +143,12 @@ def _from_laplace(target: Target, observed: list["Observed"], links: Links) -> A
     fully_exponential.require_small(
         target, len(links.columns), "Supply the marginal with tweedie=."
     )
-    survey = surveyed(target)
-    mode = survey.smooth_mode()
+    search = searched(target)
+    mode = search.smooth_mode()
     is_rate = _sources(observed)[1][links.sources]
     moments = fully_exponential.laplace_moments(target, mode, links.columns, by_ratio=is_rate)
     answer = Answer(Marginals(moments), log_evidence=mode.log_mass, forms=[Form.EXPANSION])
-    return controlled(target, survey, answer.noting(*_left_out(target, links), marginal="laplace"))
+    return controlled(target, search, answer.noting(*_left_out(target, links), marginal="laplace"))
 
 
 class _Mixed(Marginals):

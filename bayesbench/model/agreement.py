@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from bayesbench.model.conversions import can_be_singular
+from bayesbench.graphs.conversions import can_be_singular
+from bayesbench.graphs.interpreter import Interpreter
+from bayesbench.graphs.rewriting import plain, rewritten
 from bayesbench.model.graph import ModelGraph
-from bayesbench.model.interpreter import Interpreter
-from bayesbench.model.rewriting import plain, rewritten
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 

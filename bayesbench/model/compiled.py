@@ -11,13 +11,13 @@ import pytensor
 
 from bayesbench.core.context import Context
 from bayesbench.core.errors import ModelError
+from bayesbench.core.jax_scope import jax_scope
 from bayesbench.core.layout import Layout
+from bayesbench.core.meter import CompileMeter
+from bayesbench.discrete.windows import Reach
 from bayesbench.model.agreement import Agreement
-from bayesbench.model.discrete.windows import Reach
 from bayesbench.model.graph import ModelGraph, check_integrable
 from bayesbench.model.jax_engine import JaxEngine
-from bayesbench.model.jax_scope import jax_scope
-from bayesbench.model.meter import CompileMeter
 from bayesbench.model.pytensor_engine import PyTensorEngine
 from bayesbench.model.starts import Starts
 from bayesbench.model.target import Target
@@ -76,8 +76,6 @@ class CompiledModel:
 
     # Where the scalars of the layout lie among those that the engine computes.
     columns: slice | Array = slice(None)
-    # How many more fits it is known to be wanted for, which may repay more compilation.
-    fits_to_come = 0
 
     def __init__(
         self,

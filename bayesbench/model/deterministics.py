@@ -7,8 +7,8 @@ import pytensor.tensor as pt
 from pytensor.graph import graph_replace, vectorize_graph
 from pytensor.graph.traversal import ancestors
 
+from bayesbench.graphs.rewriting import as_tensor
 from bayesbench.model.pytensor_engine import MODE
-from bayesbench.model.rewriting import as_tensor
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 

@@ -18,12 +18,11 @@ from pytensor.tensor.random.type import RandomType
 
 from bayesbench.core.errors import ModelError
 from bayesbench.core.layout import Layout
-from bayesbench.model.discrete.families import is_discrete
-from bayesbench.model.discrete.graphs import DiscreteGraphs
-from bayesbench.model.discrete.windows import Reach
-from bayesbench.model.interpreter import Interpreter
-from bayesbench.model.point_masses import has_point_mass
-from bayesbench.model.rewriting import (
+from bayesbench.discrete.families import is_discrete
+from bayesbench.discrete.graphs import DiscreteGraphs
+from bayesbench.discrete.windows import Reach
+from bayesbench.graphs.interpreter import Interpreter
+from bayesbench.graphs.rewriting import (
     as_tensor,
     flattened,
     following,
@@ -31,6 +30,7 @@ from bayesbench.model.rewriting import (
     rebuilt,
     without_checks,
 )
+from bayesbench.model.point_masses import has_point_mass
 from bayesbench.model.stand_in import stand_in_for
 from bayesbench.numerics import Array
 

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytensor.tensor as pt
 
-from bayesbench.model.conversions import has_cut, to_jax
+from bayesbench.core.jax_scope import jax_scope
+from bayesbench.core.kernel import CHUNK_ELEMENTS, COMPILER_OPTIONS, Kernel
+from bayesbench.graphs.conversions import has_cut, to_jax
 from bayesbench.model.graph import ModelGraph
-from bayesbench.model.jax_scope import jax_scope
-from bayesbench.model.kernel import CHUNK_ELEMENTS, COMPILER_OPTIONS, Kernel
 from bayesbench.model.linear_normal import linear_normals
 from bayesbench.numerics import Array
 

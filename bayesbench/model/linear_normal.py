@@ -15,10 +15,10 @@ import pytensor.tensor as pt
 from pytensor.compile import SharedVariable
 from pytensor.graph.traversal import graph_inputs
 
+from bayesbench.graphs.interpreter import Interpreter
+from bayesbench.graphs.polynomial import linear_inputs
+from bayesbench.graphs.rewriting import flattened, plain, rebuilt
 from bayesbench.model.graph import ModelGraph
-from bayesbench.model.interpreter import Interpreter
-from bayesbench.model.polynomial import linear_inputs
-from bayesbench.model.rewriting import flattened, plain, rebuilt
 from bayesbench.numerics import Array
 
 # With fewer rows the density is a small part of a fit.

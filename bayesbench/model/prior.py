@@ -15,8 +15,8 @@ from pytensor.graph.traversal import ancestors
 from pytensor.tensor.random.op import RandomVariable
 
 from bayesbench.core.errors import NotApplicable
+from bayesbench.graphs.rewriting import flattened
 from bayesbench.model.pytensor_engine import MODE
-from bayesbench.model.rewriting import flattened
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 

@@ -5,8 +5,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from bayesbench.core.kernel import CHUNK_ELEMENTS, Kernel
 from bayesbench.model.jax_engine import JaxEngine
-from bayesbench.model.kernel import CHUNK_ELEMENTS, Kernel
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 from bayesbench.numerics.differences import Differences

@@ -7,7 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.transforms import CircularTransform
 
-from bayesbench.model.discrete.families import is_discrete
+from bayesbench.discrete.families import is_discrete
 
 COPIED_LISTS = ("free_RVs", "observed_RVs", "potentials", "deterministics")
 COPIED_MAPPINGS = (

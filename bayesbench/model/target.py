@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pymc as pm
 
     from bayesbench.model.compiled import CompiledModel
-    from bayesbench.model.discrete.conditionals import Conditionals
+    from bayesbench.model.discrete_conditionals import Conditionals
 
 
 class Target:
@@ -142,7 +142,7 @@ class Target:
         """The discrete variables given a point, if the model has any."""
         if self.compiled.graph.discrete is None:
             return None
-        from bayesbench.model.discrete.conditionals import Conditionals
+        from bayesbench.model.discrete_conditionals import Conditionals
 
         return Conditionals(self)
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import pymc as pm
 
+from bayesbench.core.meter import CompileMeter
 from bayesbench.model.compiled import target_of
-from bayesbench.model.meter import CompileMeter
 from bayesbench.model.target import Target
 
 

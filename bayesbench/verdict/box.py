@@ -6,12 +6,12 @@ import numpy as np
 
 from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import Quadrature
+from bayesbench.integrate.modes import Mode
+from bayesbench.integrate.quadrature.box import GridBox
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 from bayesbench.numerics.axes import Axis, marginal
 from bayesbench.numerics.product import ProductGrid, batches
-from bayesbench.quadrature.box import GridBox
-from bayesbench.search.modes import Mode
 from bayesbench.verdict.comparison import promised
 from bayesbench.verdict.modes import other_modes
 from bayesbench.verdict.thresholds import HEAVIEST_NODE
@@ -55,7 +55,7 @@ def spacing(
         yield Finding.failed(Check.SPACING, "One node carries most of the mass.")
     widest = 0.0
     for mode in modes:
-        if mode.flaw or (mode is not modes[0] and not fails(other_modes(modes[0], [mode]))):
+        if mode.defect or (mode is not modes[0] and not fails(other_modes(modes[0], [mode]))):
             continue
         for axis, centre, sd in zip(axes, *region.locate(target, mode), strict=True):
             if not axis.ends[0] <= centre <= axis.ends[1]:

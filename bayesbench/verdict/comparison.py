@@ -46,8 +46,8 @@ def against_lower_orders(
 ) -> Finding:
     """`lower` holds two orders, since one alone can agree by chance."""
     if nodes < FEWEST_CHECKED_NODES:
-        flaw = f"Fewer than {FEWEST_CHECKED_NODES} nodes leave no lower order to check against."
-        return Finding.failed(Check.ORDER, flaw)
+        defect = f"Fewer than {FEWEST_CHECKED_NODES} nodes leave no lower order to check against."
+        return Finding.failed(Check.ORDER, defect)
     between = f"between {min(lower)} and {nodes} nodes"
     try:
         rough = [rule(order).moments(density) for order in lower]

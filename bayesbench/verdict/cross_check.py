@@ -9,10 +9,10 @@ import numpy as np
 from bayesbench.core.density import Density
 from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import Posterior
-from bayesbench.importance.defensive import Probe
+from bayesbench.integrate.importance.defensive import Probe
 from bayesbench.verdict import thresholds as limit
 from bayesbench.verdict.comparison import worst_of
-from bayesbench.verdict.probe_scores import ProbeScores, tail_moments
+from bayesbench.verdict.cross_scores import CrossScores, tail_moments
 
 # The points of each round, and the numbers of rounds that are sure and that a hint brings.
 ROUND_SIZES, SURE_ROUNDS, HINTED_ROUNDS = (128, 128, 256, 256, 512, 1024, 2048), 2, 4
@@ -35,7 +35,7 @@ def cross_check(
     """
     moments = posterior.moments(density)
     own_tail, own_far = tail_moments(posterior.rule(density), moments)
-    least, seen = len(probe.points) // 2, ProbeScores(density, probe, moments)
+    least, seen = len(probe.points) // 2, CrossScores(density, probe, moments)
     errors, growth = seen.errors(own_tail), 0.0
     for number, size in enumerate(ROUND_SIZES):
         gap, worst = seen.raw_excess(own_tail).max(), errors.max()

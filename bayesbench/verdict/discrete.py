@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import Posterior
-from bayesbench.model.discrete.posterior import WithDiscrete
+from bayesbench.model.discrete_posterior import WithDiscrete
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.weighted import Sample
@@ -31,8 +31,8 @@ def overflowing(target: Target, values: Array, edges: Array, weights: Array) -> 
 
 
 def truncation(name: str) -> Finding:
-    flaw = f"The sum over {name!r} stops where its posterior still has mass."
-    return Finding.failed(Check.WALL, flaw, name)
+    defect = f"The sum over {name!r} stops where its posterior still has mass."
+    return Finding.failed(Check.WALL, defect, name)
 
 
 class _Rows(Posterior):

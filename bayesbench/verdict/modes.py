@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayesbench.core.findings import Check, Finding
-from bayesbench.search.modes import Mode, Survey
+from bayesbench.integrate.modes import Mode, ModeSearch
 from bayesbench.verdict.thresholds import FEWEST_STARTS, MAJOR_MODE
 
 
-def search_coverage(survey: Survey) -> Finding:
+def search_coverage(search: ModeSearch) -> Finding:
     """If one of several heavy modes was nearly missed, another may have been."""
-    if survey.starts < FEWEST_STARTS:
+    if search.starts < FEWEST_STARTS:
         return Finding.failed(Check.SEARCH, f"Fewer than {FEWEST_STARTS} starts may miss a mode.")
-    smooth = [mode for mode in survey.modes if not mode.flaw]
+    smooth = [mode for mode in search.modes if not mode.defect]
     major = [mode for mode in smooth if mode.log_mass > smooth[0].log_mass - MAJOR_MODE]
     return Finding(Check.SEARCH, sum(mode.hits < 2 for mode in major) if len(major) > 1 else 0)
 
@@ -21,9 +21,9 @@ def search_coverage(survey: Survey) -> Finding:
 def other_modes(main: Mode, left_out: Sequence[Mode]) -> Finding:
     """The share that they would add to a variance: a light mode matters if it is far away."""
     for mode in left_out:
-        if mode.flaw and mode.log_density > main.log_density:
-            flaw = f"The density is higher away from the mode. {mode.flaw}"
-            return Finding.failed(Check.OTHER_MODE, flaw)
+        if mode.defect and mode.log_density > main.log_density:
+            defect = f"The density is higher away from the mode. {mode.defect}"
+            return Finding.failed(Check.OTHER_MODE, defect)
     masses = np.exp(np.minimum([mode.log_mass - main.log_mass for mode in left_out], 500))
     distances = [main.squared_distance(mode.frame.centre) for mode in left_out]
     leverages = 1 + np.minimum(distances, 1e50)

@@ -19,10 +19,10 @@ def misfit(
     It bounds the error of a mean or an sd, since no error is allowed to cancel another.
     """
     if len(points) < FEWEST_POINTS_A_DIMENSION * density.dim:
-        flaw = (
+        defect = (
             f"Fewer than {FEWEST_POINTS_A_DIMENSION} points for each dimension cannot be checked."
         )
-        return Finding.failed(Check.MISFIT, flaw)
+        return Finding.failed(Check.MISFIT, defect)
     errors = np.abs(process.left_out_errors()) / np.exp(log_envelope(process.points, width))
     with np.errstate(all="ignore"):
         squares = density.sample_at(points, np.ones(len(points))).squared_offsets(moments.mean)

@@ -8,10 +8,10 @@ import numpy as np
 from bayesbench.core.density import Density
 from bayesbench.core.findings import Finding
 from bayesbench.core.posteriors import Posterior
-from bayesbench.importance.defensive import Probe, defended
-from bayesbench.importance.student_mixture import Proposal, proposal_at
+from bayesbench.integrate.importance.defensive import Probe, defended
+from bayesbench.integrate.importance.student_mixture import Proposal, proposal_at
+from bayesbench.integrate.modes import Mode, ModeSearch
 from bayesbench.numerics.elliptical import Frame
-from bayesbench.search.modes import Mode, Survey
 from bayesbench.verdict.cross_check import cross_check, probe_size
 from bayesbench.verdict.modes import other_modes, search_coverage
 from bayesbench.verdict.rays import Reach, tails
@@ -27,7 +27,7 @@ class Surroundings:
     """
 
     density: Density
-    survey: Survey
+    search: ModeSearch
     posterior: Posterior
     reach: Reach
     left_out: Sequence[Mode]
@@ -35,9 +35,9 @@ class Surroundings:
     answer_points: int = 0
 
     def __iter__(self) -> Iterator[Finding]:
-        density, modes = self.density, self.survey.modes
+        density, modes = self.density, self.search.modes
         yield other_modes(modes[0], self.left_out)
-        yield search_coverage(self.survey)
+        yield search_coverage(self.search)
         density.context.announce("checking the tails")
         core = self.shape or proposal_at(density, modes)
         if isinstance(core, Frame):

@@ -64,7 +64,7 @@ def estimated_error(answer: Answer) -> float:
 def _doubt(finding: Finding) -> Doubt:
     template, advice = WORDING[finding.check]
     size = float(finding.size)
-    message = finding.flaw or template.format(
+    message = finding.defect or template.format(
         label=finding.label or "The outer density",
         size=f"{size:.2g}" if size < 1000 else "more than 1000",
         percent=f"{size:.0%}",

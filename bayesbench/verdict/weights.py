@@ -8,7 +8,7 @@ import numpy as np
 from bayesbench.core.density import Density
 from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import Posterior
-from bayesbench.importance.delta_method import StandardErrors
+from bayesbench.integrate.importance.delta_method import StandardErrors
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.pareto import pareto_k
 from bayesbench.numerics.weighted import Moments

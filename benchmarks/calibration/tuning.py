@@ -55,7 +55,7 @@ class CensoredWeibull(Family):
 
 
 class Prevalence(Family):
-    """A survey with an imperfect test, and two small studies of that test."""
+    """A search with an imperfect test, and two small studies of that test."""
 
     kind = "bounded"
     priors: ClassVar = {

@@ -20,8 +20,8 @@ from typer.testing import CliRunner
 from bayesbench.bench import catalogue
 from bayesbench.bench.cli import app
 from bayesbench.bench.config import load_config
-from bayesbench.bench.jobs.planning import make_plan
 from bayesbench.bench.report.pages import write_case_page, write_overview
+from bayesbench.bench.run.planning import make_plan
 from bayesbench.bench.scoring.tables import read_tables
 from tests.workflow.project import TABLES_ONLY
 

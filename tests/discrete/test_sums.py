@@ -11,12 +11,12 @@ from scipy import stats
 from scipy.special import expit, logsumexp, softmax
 
 import bayesbench as bb
+from bayesbench.core.jax_scope import jax_scope
+from bayesbench.discrete.elimination import Backward, Elimination
+from bayesbench.discrete.scopes import Scopes
+from bayesbench.graphs.interpreter import Interpreter
+from bayesbench.graphs.rewriting import plain
 from bayesbench.model.compiled import target_of
-from bayesbench.model.discrete.scopes import Scopes
-from bayesbench.model.interpreter import Interpreter
-from bayesbench.model.jax_scope import jax_scope
-from bayesbench.model.rewriting import plain
-from bayesbench.numerics.elimination import Backward, Elimination
 from tests.hard_models import discrete_latent
 
 

@@ -10,9 +10,9 @@ import pytest
 import bayesbench as bb
 from bayesbench.core.findings import Check
 from bayesbench.core.limits import MOST_DENSE_DIMENSIONS
-from bayesbench.latent.split import MOST_OUTER
 from bayesbench.methods import built_in_methods, find_method
-from bayesbench.numerics.sparse.graphs import MOST_ENTRIES
+from bayesbench.nested.sparse.graphs import MOST_ENTRIES
+from bayesbench.nested.split import MOST_OUTER
 from bayesbench.verdict.thresholds import LIMITS
 from tests.cases.loading import loaded
 from tests.docs.pages import read, rows, sections

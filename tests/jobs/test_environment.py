@@ -1,6 +1,6 @@
 import os
 
-from bayesbench.bench.jobs.environment import job_environment
+from bayesbench.bench.run.environment import job_environment
 
 
 def test_jobs_that_run_at_once_never_share_a_compile_lock(tmp_path, monkeypatch):

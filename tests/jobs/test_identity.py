@@ -12,11 +12,11 @@ import pytest
 
 from bayesbench.bench.case import CaseSpec, load_case
 from bayesbench.bench.config import load_config
-from bayesbench.bench.jobs.contents import Contents
-from bayesbench.bench.jobs.identity import ROUNDING, identify, require_same
-from bayesbench.bench.jobs.markers import tasks_of
-from bayesbench.bench.jobs.plan import SCORE
-from bayesbench.bench.jobs.planning import make_plan
+from bayesbench.bench.run.contents import Contents
+from bayesbench.bench.run.identity import ROUNDING, identify, require_same
+from bayesbench.bench.run.markers import tasks_of
+from bayesbench.bench.run.plan import SCORE
+from bayesbench.bench.run.planning import make_plan
 from bayesbench.core.errors import ModelError
 
 TEMPLATE = """\

@@ -9,9 +9,9 @@ import pytest
 
 from bayesbench.bench.case import load_case
 from bayesbench.bench.config import load_config
-from bayesbench.bench.jobs.inheritance import is_inherited, note_inheritance
-from bayesbench.bench.jobs.planning import make_plan
 from bayesbench.bench.records import save
+from bayesbench.bench.run.inheritance import is_inherited, note_inheritance
+from bayesbench.bench.run.planning import make_plan
 from bayesbench.bench.scoring.describe import describe
 
 

@@ -8,14 +8,14 @@ import pytest
 from scipy import special, stats
 
 import bayesbench as bb
-from bayesbench.latent.annealing import Annealed, anneal
-from bayesbench.latent.expansion import Whitened, next_term
-from bayesbench.latent.hamiltonian import Chains, fresh, transition
-from bayesbench.latent.marginal import TO_ROUNDING, Precision
-from bayesbench.latent.marginalise import marginalise
-from bayesbench.latent.split import find_field
 from bayesbench.model.compiled import target_of
-from bayesbench.verdict.field import net_of_noise
+from bayesbench.nested.field.annealing import Annealed, anneal
+from bayesbench.nested.field.checks import net_of_noise
+from bayesbench.nested.field.expansion import Whitened, next_term
+from bayesbench.nested.field.hamiltonian import Chains, fresh, transition
+from bayesbench.nested.marginal import TO_ROUNDING, Precision
+from bayesbench.nested.marginalise import marginalise
+from bayesbench.nested.split import find_field
 
 SIZE = 4
 SHAPES = np.array([4.0, 16.0, 64.0])
@@ -33,7 +33,7 @@ def log_gammas():
 def marginal(**precision):
     target = target_of(log_gammas())
     return marginalise(
-        target, find_field(target, ["x"]), Precision(arrived=TO_ROUNDING, **precision)
+        target, find_field(target, ["x"]), Precision(converged=TO_ROUNDING, **precision)
     )
 
 

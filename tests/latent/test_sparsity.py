@@ -9,15 +9,15 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import bayesbench as bb
-from bayesbench.latent.split import find_field
+from bayesbench.core.jax_scope import jax_scope
 from bayesbench.model.compiled import target_of
-from bayesbench.model.field import planning
-from bayesbench.model.field.density import FieldDensity
-from bayesbench.model.field.predictors import LONGEST_ROW
-from bayesbench.model.field.slopes import Slopes
-from bayesbench.model.field.sparsity import find_sparsity
-from bayesbench.model.field.traced import TracedField
-from bayesbench.model.jax_scope import jax_scope
+from bayesbench.nested.field import planning
+from bayesbench.nested.field.density import FieldDensity
+from bayesbench.nested.field.predictors import LONGEST_ROW
+from bayesbench.nested.field.slopes import Slopes
+from bayesbench.nested.field.sparsity import find_sparsity
+from bayesbench.nested.field.traced import TracedField
+from bayesbench.nested.split import find_field
 
 LEVELS, ROWS = 40, 150
 RING = np.roll(np.eye(LEVELS, dtype=int), 1, 0) + np.roll(np.eye(LEVELS, dtype=int), -1, 0)

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import bayesbench as bb
-from bayesbench.fit.many import running
+from bayesbench.batch import running
 from bayesbench.model import compiled
 
 ROWS = {"north": 15, "south": 16, "east": 90, "west": 128}

@@ -7,11 +7,11 @@ import pytensor.tensor as pt
 import pytest
 from scipy import stats
 
+from bayesbench.batch.padded import PaddedGraph, Padding
+from bayesbench.batch.padding import Unpaddable
+from bayesbench.graphs.interpreter import Interpreter
+from bayesbench.graphs.rewriting import plain
 from bayesbench.model.graph import ModelGraph
-from bayesbench.model.interpreter import Interpreter
-from bayesbench.model.padded import PaddedGraph, Padding
-from bayesbench.model.padding import Unpaddable
-from bayesbench.model.rewriting import plain
 
 NAMES = ("x", "X", "k", "y", "counts", "Y", "flag")
 PADDING = Padding(((tuple((name, 0) for name in NAMES), 16),), NAMES)

@@ -9,8 +9,8 @@ from pytensor.raise_op import Assert
 from scipy import special, stats
 
 import bayesbench as bb
+from bayesbench.core.jax_scope import dispatch
 from bayesbench.model.compiled import target_of
-from bayesbench.model.jax_scope import dispatch
 from tests.model import awkward
 
 DOSE = np.array([0.0, 0.5, 2.0])

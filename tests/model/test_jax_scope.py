@@ -11,7 +11,7 @@ import pymc as pm
 import pytest
 
 import bayesbench as bb
-from bayesbench.model import jax_scope
+from bayesbench.core import jax_scope
 from bayesbench.model.compiled import target_of
 
 USERS_PROGRAM = """

@@ -6,10 +6,10 @@ import pytensor.tensor as pt
 from pytensor.graph import FunctionGraph
 from scipy import special
 
+from bayesbench.graphs.conversions import REWRITES
+from bayesbench.graphs.polynomial import kind
+from bayesbench.graphs.savings import SAVINGS
 from bayesbench.model.compiled import target_of
-from bayesbench.model.conversions import REWRITES
-from bayesbench.model.polynomial import kind
-from bayesbench.model.savings import SAVINGS
 
 DOSE, SEEN = np.array([-800.0, -2.0, 0.0, 1.5, 800.0]), np.array([1, 0, 1, 1, 0])
 

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import linalg, sparse
 
-from bayesbench.model.jax_scope import jax_scope
-from bayesbench.numerics.sparse import analysis, graphs
-from bayesbench.numerics.sparse.arrow import Arrow, Matrix
-from bayesbench.numerics.sparse.cholesky import Cholmod, Condensed, Dense
+from bayesbench.core.jax_scope import jax_scope
+from bayesbench.nested.sparse import analysis, graphs
+from bayesbench.nested.sparse.arrow import Arrow, Matrix
+from bayesbench.nested.sparse.cholesky import Cholmod, Condensed, Dense
 
 
 def lattice(side):

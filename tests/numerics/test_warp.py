@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import stats
 
-from bayesbench.numerics import warp
+from bayesbench.nested import warp
 from bayesbench.numerics.elliptical import Frame
 
 

@@ -9,13 +9,13 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from bayesbench.bench.scoring import commands
-from bayesbench.bench.scoring.baseline import ADDED, Baseline, read_baseline, record_baseline
-from bayesbench.bench.scoring.check import compare_runs, run_check
-from bayesbench.bench.scoring.findings import Finding, Outcome
+from bayesbench.bench.check import commands
+from bayesbench.bench.check.baseline import ADDED, Baseline, read_baseline, record_baseline
+from bayesbench.bench.check.compare import compare_runs, run_check
+from bayesbench.bench.check.findings import Finding, Outcome
+from bayesbench.bench.check.thresholds import Thresholds
 from bayesbench.bench.scoring.requirement import judge
 from bayesbench.bench.scoring.tables import read_tables
-from bayesbench.bench.scoring.thresholds import Thresholds
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.model import graph
 from bayesbench.model.target import Target

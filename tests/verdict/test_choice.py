@@ -4,7 +4,7 @@ import numpy as np
 
 import bayesbench as bb
 from bayesbench.core.findings import Check, Finding
-from bayesbench.methods.refinement.rising import first_trusted, first_within
+from bayesbench.refinement.rising import first_trusted, first_within
 from bayesbench.verdict.trust import doubts_about
 
 TOLERANCE = 0.02

@@ -10,9 +10,9 @@ import time
 import pandas as pd
 import pytest
 
-from bayesbench.bench.jobs.markers import clear_stale_markers, tasks_of, unfinished
-from bayesbench.bench.jobs.plan import SCORE, read_plan
-from bayesbench.bench.scoring.baseline import read_run
+from bayesbench.bench.check.baseline import read_run
+from bayesbench.bench.run.markers import clear_stale_markers, tasks_of, unfinished
+from bayesbench.bench.run.plan import SCORE, read_plan
 from bayesbench.core.errors import BayesBenchError
 from tests.workflow.project import TABLES_ONLY, Project, normal_model
 

@@ -1,10 +1,10 @@
-from bayesbench.bench.jobs.snakefile import JOB
-from bayesbench.bench.jobs.snakefile import SPARE_MB
-from bayesbench.bench.jobs.snakefile import digest_for
-from bayesbench.bench.jobs.snakefile import minutes
-from bayesbench.bench.jobs.snakefile import plan_for
-from bayesbench.bench.jobs.snakefile import raise_faults
-from bayesbench.bench.jobs.snakefile import redo_forced
+from bayesbench.bench.run.snakefile import JOB
+from bayesbench.bench.run.snakefile import SPARE_MB
+from bayesbench.bench.run.snakefile import digest_for
+from bayesbench.bench.run.snakefile import minutes
+from bayesbench.bench.run.snakefile import plan_for
+from bayesbench.bench.run.snakefile import raise_faults
+from bayesbench.bench.run.snakefile import redo_forced
 
 # Validates the config, locks the results folder, and identifies each case by its model.
 PLAN = plan_for(workflow)

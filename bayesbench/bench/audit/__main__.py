@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from bayesbench.bench.audit.plan import DRAFT, PLAN, REFUSAL, AuditPlan, AuditSettings
-from bayesbench.bench.jobs.environment import job_environment
 from bayesbench.bench.records import load
+from bayesbench.bench.run.environment import job_environment
 from bayesbench.core.user_files import explain
 
 

@@ -11,8 +11,8 @@ from bayesbench.bench import terminal
 from bayesbench.bench.audit import planning
 from bayesbench.bench.audit.plan import PAGE, RESULT, SIMULATED_SETS, AuditPlan, AuditSettings
 from bayesbench.bench.audit.records import Result
-from bayesbench.bench.jobs import launch
 from bayesbench.bench.records import load
+from bayesbench.bench.run import launch
 from bayesbench.core.errors import BayesBenchError
 
 

@@ -12,13 +12,13 @@ from bayesbench.bench.audit.subject import Subject
 from bayesbench.bench.audit.trials import trials_of
 from bayesbench.bench.case import Case, CaseSpec, load_case
 from bayesbench.bench.files import replacing
-from bayesbench.bench.jobs import digests
-from bayesbench.bench.jobs.contents import Contents
-from bayesbench.bench.jobs.digests import code_digest, digest, file_digest, versions
-from bayesbench.bench.jobs.identity import ROUNDING, identify, require_same
-from bayesbench.bench.jobs.plan import Fingerprint
-from bayesbench.bench.jobs.planning import identified_method
 from bayesbench.bench.records import FORMAT_VERSION, save
+from bayesbench.bench.run import digests
+from bayesbench.bench.run.contents import Contents
+from bayesbench.bench.run.digests import code_digest, digest, file_digest, versions
+from bayesbench.bench.run.identity import ROUNDING, identify, require_same
+from bayesbench.bench.run.plan import Fingerprint
+from bayesbench.bench.run.planning import identified_method
 from bayesbench.core.errors import BayesBenchError, ModelError
 
 HERE = Path(__file__).parent

@@ -11,7 +11,6 @@ from bayesbench.bench.audit.evidence import Evidence
 from bayesbench.bench.audit.plan import PAGE, RESULT, AuditPlan, AuditSettings
 from bayesbench.bench.audit.records import GoldCheck, Result, read_trials
 from bayesbench.bench.files import replacing
-from bayesbench.bench.jobs.manifest import surroundings
 from bayesbench.bench.records import load, save
 from bayesbench.bench.report import wording
 from bayesbench.bench.report.figures import canvas
@@ -19,6 +18,7 @@ from bayesbench.bench.report.provenance import read_provenance
 from bayesbench.bench.report.rendering import render
 from bayesbench.bench.report.tables import columns, export
 from bayesbench.bench.report.tables.table import Cell, Column, Table
+from bayesbench.bench.run.manifest import surroundings
 from bayesbench.bench.scoring.spreadsheet import write_csv
 
 WORDS = {

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
-from bayesbench.bench.jobs.plan import Fingerprint, Identity
 from bayesbench.bench.records import Record
+from bayesbench.bench.run.plan import Fingerprint, Identity
 from bayesbench.core.errors import BayesBenchError, unknown
 from bayesbench.methods import is_file_name
 

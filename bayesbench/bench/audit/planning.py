@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import IO
 
 from bayesbench.bench.audit.plan import DRAFT, PAGE, PLAN, REFUSAL, RESULT, AuditPlan, AuditSettings
-from bayesbench.bench.jobs import disk, launch
-from bayesbench.bench.jobs.results_folder import OURS, forget_snakemake, locked
 from bayesbench.bench.records import load
+from bayesbench.bench.run import disk, launch
+from bayesbench.bench.run.results_folder import OURS, forget_snakemake, locked
 from bayesbench.core.errors import BayesBenchError
 
 JOB = (*launch.PYTHON, "-m", "bayesbench.bench.audit")

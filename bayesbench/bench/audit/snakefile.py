@@ -8,8 +8,8 @@ from snakemake.exceptions import WorkflowError
 
 from bayesbench.bench.audit import planning
 from bayesbench.bench.audit.plan import PLAN, AuditPlan, AuditSettings
-from bayesbench.bench.jobs.launch import PLANNED
 from bayesbench.bench.records import load
+from bayesbench.bench.run.launch import PLANNED
 from bayesbench.core.errors import BayesBenchError
 
 JOB = shlex.join(planning.JOB)

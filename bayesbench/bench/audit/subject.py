@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from bayesbench.batch.data_sets import DataSet, Template, named, packed
+from bayesbench.batch.fitter import Fitter, Order
 from bayesbench.bench.audit.plan import SIMULATED_SETS, AuditSettings
 from bayesbench.bench.audit.simulation import Simulator
 from bayesbench.bench.case import Case
 from bayesbench.bench.reference.settings import ReferenceSettings
 from bayesbench.core.errors import ModelError, unknown
-from bayesbench.fit.many.data_sets import DataSet, Template, named, packed
-from bayesbench.fit.many.fitter import Fitter, Order
+from bayesbench.graphs.interpreter import Interpreter
+from bayesbench.graphs.rewriting import plain
 from bayesbench.methods import Method
 from bayesbench.model.graph import ModelGraph, check_integrable
-from bayesbench.model.interpreter import Interpreter
-from bayesbench.model.rewriting import plain
 from bayesbench.numerics import Array
 
 # Unless VARIABLES names it, a longer Deterministic is left out: it mostly has one entry a row.

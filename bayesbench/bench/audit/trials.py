@@ -6,15 +6,15 @@ from typing import cast
 
 import numpy as np
 
+from bayesbench.batch.compilations import buckets_of
+from bayesbench.batch.results import Record
+from bayesbench.batch.running import Task, by_bucket
 from bayesbench.bench.audit.records import Trial
 from bayesbench.bench.audit.subject import Subject
 from bayesbench.bench.records import STATISTICS, Estimates
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.core.findings import Check
 from bayesbench.fit.approximation import Approximation
-from bayesbench.fit.many.compilations import buckets_of
-from bayesbench.fit.many.results import Record
-from bayesbench.fit.many.running import Task, by_bucket
 from bayesbench.numerics import Array
 
 # A true value is ranked among the posterior's percentiles.
@@ -37,7 +37,7 @@ def _trials(subject: Subject, numbers: Iterable[int]) -> Iterator[Trial]:
     for task in by_bucket(Task(number, data, buckets[number]) for number, data in sets.items()):
         number = cast(int, task.name)
         try:
-            fit = subject.fitter.fit(task.data, task.bucket, task.later)
+            fit = subject.fitter.fit(task.data, task.bucket)
             yield _trial(subject, number, fit, truths[number])
         except Exception as error:  # a user's method may raise anything
             yield _failed(subject, number, error)

@@ -21,8 +21,8 @@ from bayesbench.bench.reference.scored import Scored, exact_answer
 from bayesbench.bench.reference.settings import ReferenceSettings
 from bayesbench.bench.reference.storage import write_draws
 from bayesbench.bench.reference.summary import caveats, correlations, summarise
+from bayesbench.discrete.windows import MOST_WIDENINGS
 from bayesbench.model.compiled import target_of, widened
-from bayesbench.model.discrete.windows import MOST_WIDENINGS
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 from bayesbench.verdict.discrete import truncation
@@ -185,7 +185,7 @@ def _sampled_on(
         record.certified, record.reason = False, f"{stop}. {record.reason}".strip()
     if narrow:
         record.certified = False
-        record.reason = f"{truncation(narrow[0]).flaw} {record.reason}".strip()
+        record.reason = f"{truncation(narrow[0]).defect} {record.reason}".strip()
     record.sampler, record.compile_seconds = sampler.name, sampler.compile_seconds
     record.attempts, record.thin = attempt, plan.thin
     if not particles:

@@ -9,8 +9,8 @@ from bayesbench.bench.reference.scored import Scored, exact_answer
 from bayesbench.bench.reference.settings import ReferenceSettings
 from bayesbench.bench.scoring.probe import digest, probe
 from bayesbench.core.errors import NotApplicable
+from bayesbench.integrate.modes import find_modes
 from bayesbench.model.compiled import target_of
-from bayesbench.search.modes import find_modes
 
 # Beyond this a search with dense Hessians costs more than the sampling that it could save.
 MOST_SEARCHED_DIMENSIONS = 200

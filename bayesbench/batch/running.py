@@ -1,0 +1,117 @@
+"""Works through the data sets here, and in other processes once those will repay their start."""
+
+import time
+import uuid
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from statistics import fmean, median
+from typing import NamedTuple
+
+from joblib import Parallel, delayed
+
+from bayesbench.batch.compilations import Bucket
+from bayesbench.batch.data_sets import DataSet
+from bayesbench.batch.fitter import Fitter, Order
+from bayesbench.batch.results import Record
+
+# What a new process spends on imports, before it compiles anything.
+START_SECONDS = 6.0
+# A share of the work for one process: short, so that progress shows and no core waits at the end.
+SHARE_SECONDS = 1.0
+RECENT_FITS = 16
+
+_workers_fitter: dict[str, Fitter] = {}
+
+
+class Task(NamedTuple):
+    name: Hashable
+    data: DataSet
+    bucket: Bucket
+
+
+def records_of(
+    fitter: Fitter, tasks: Sequence[Task], cores: int
+) -> Iterator[tuple[Hashable, Record]]:
+    """In no fixed order. The records do not depend on where they are made."""
+    left = deque(by_bucket(tasks))
+    pace = _Pace(len({task.bucket for task in tasks}))
+    while left:
+        if cores > 1 and pace.repays(len(left), cores):
+            waiting = dict(enumerate(left))
+            # If a process dies, as for lack of memory, the rest is done here.
+            with suppress(BrokenExecutor):
+                for number, record in _in_processes(fitter.order, list(left), cores, pace.warm):
+                    yield waiting.pop(number).name, record
+            left, cores = deque(waiting.values()), 1
+            continue
+        task, started = left.popleft(), time.monotonic()
+        record = _record(fitter, task)
+        pace.note(task.bucket, time.monotonic() - started)
+        yield task.name, record
+
+
+def by_bucket(tasks: Iterable[Task]) -> list[Task]:
+    """In an order that compiles each bucket once."""
+    members = defaultdict(list)
+    for task in tasks:
+        members[task.bucket].append(task)
+    return [task for alike in members.values() for task in alike]
+
+
+def _record(fitter: Fitter, task: Task) -> Record:
+    try:
+        return Record.of(fitter.fit(task.data, task.bucket))
+    except Exception as error:  # a data set must cost only itself, whatever it leads to
+        return Record.failed(fitter.method.name, error)
+
+
+class _Pace:
+    """The seconds of the first fit in each bucket, which compiles, and of the latest others."""
+
+    def __init__(self, buckets: int) -> None:
+        self._buckets = buckets
+        self._first: dict[Bucket, float] = {}
+        self._later: deque[float] = deque(maxlen=RECENT_FITS)
+
+    def note(self, bucket: Bucket, seconds: float) -> None:
+        if bucket in self._first:
+            self._later.append(seconds)
+        self._first.setdefault(bucket, seconds)
+
+    @property
+    def warm(self) -> float:
+        return median(self._later) if self._later else SHARE_SECONDS
+
+    def repays(self, left: int, cores: int) -> bool:
+        if len(self._first) + len(self._later) < 3 or left < 2:
+            return False
+        first, unseen = fmean(self._first.values()), self._buckets - len(self._first)
+        # One or two later fits may well have compiled something more.
+        seconds = unseen * first + (left * self.warm if len(self._later) > 2 else 0)
+        return seconds * (1 - 1 / min(cores, left)) > START_SECONDS + first
+
+
+def _in_processes(
+    order: Order, tasks: Sequence[Task], cores: int, warm: float
+) -> Iterator[tuple[int, Record]]:
+    size = max(1, min(int(SHARE_SECONDS / warm), len(tasks) // cores))
+    numbered = [t._replace(name=k) for k, t in enumerate(tasks)]
+    batch = uuid.uuid4().hex
+    shares = (
+        delayed(_work)(batch, order, numbered[start : start + size])
+        for start in range(0, len(tasks), size)
+    )
+    pool = Parallel(
+        min(cores, len(tasks)), "loky", "generator_unordered", batch_size=1, max_nbytes=None
+    )
+    for records in pool(shares):
+        yield from records
+
+
+def _work(batch: str, order: Order, share: Sequence[Task]) -> list[tuple[Hashable, Record]]:
+    if batch not in _workers_fitter:
+        _workers_fitter.clear()
+        _workers_fitter[batch] = Fitter(order)
+    return [(task.name, _record(_workers_fitter[batch], task)) for task in share]

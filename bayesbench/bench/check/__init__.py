@@ -1,0 +1,1 @@
+"""The regression check: one run against the baseline of another."""

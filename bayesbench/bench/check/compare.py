@@ -1,0 +1,161 @@
+"""The regression check: a run against a baseline, on what is repeatable."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bayesbench.bench.check.baseline import Baseline, ess_of, read_baseline, read_run
+from bayesbench.bench.check.findings import WHOLE, Finding, Key, Kind, Outcome
+from bayesbench.bench.check.regressions import Judge, Row, answered, faults_of_its_own
+from bayesbench.bench.check.thresholds import Thresholds
+from bayesbench.bench.files import replacing
+from bayesbench.bench.scoring.columns import KEYS
+from bayesbench.bench.scoring.sameness import same_probe
+from bayesbench.bench.scoring.seeds import without_seed
+from bayesbench.bench.scoring.tables import Tables
+from bayesbench.bench.scoring.truth import Truth
+from bayesbench.core.errors import BayesBenchError
+from bayesbench.methods import built_in_methods
+
+# A sampled correlation's standard error is about 1 / sqrt(ESS). This many cover the worst of
+# hundreds of pairs, with room for heavy tails.
+CORRELATION_ERRORS = 5.0
+
+
+def run_check(
+    baseline: Path,
+    results: Path,
+    thresholds: Thresholds | None = None,
+    markdown: Path | None = None,
+    junit: Path | None = None,
+) -> int:
+    """Print what changed, and give the exit status: 1 if the check failed, else 0."""
+    try:
+        old, new = read_baseline(baseline), read_run(results)
+        outcome = compare_runs(old, new, thresholds or Thresholds())
+    except BayesBenchError as error:
+        # Or else the files of an earlier check would still say that all is well.
+        _write(
+            Outcome([], [Finding("worse", WHOLE, "input", "needed", str(error))]), markdown, junit
+        )
+        raise
+    print(outcome.text())
+    _write(outcome, markdown, junit)
+    return int(outcome.failed)
+
+
+def _write(outcome: Outcome, markdown: Path | None, junit: Path | None) -> None:
+    for path, render in ((markdown, outcome.markdown), (junit, outcome.junit)):
+        if path is not None:
+            try:
+                with replacing(path) as scratch:
+                    scratch.write_text(render(), encoding="utf-8")
+            except OSError as error:
+                raise BayesBenchError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def compare_runs(baseline: Baseline, run: Tables, thresholds: Thresholds) -> Outcome:
+    old_rows, new_rows = _by_key(baseline.scores), _by_key(run.scores)
+    changed = dict(_changed_models(baseline, run))
+    kind: Kind = "worse" if thresholds.fail_on_changed_model else "not comparable"
+    findings = [
+        Finding(kind, (case, "", ""), "the model changed", *changed[case]) for case in changed
+    ]
+    findings += [f for f in _weaker_references(baseline, run) if f.key[0] not in changed]
+
+    judges = _judges(baseline, run, thresholds)
+    estimates = dict(iter(run.estimates.set_index("parameter").groupby(KEYS, sort=False)))
+    stochastic = {name for name, path in built_in_methods().items() if path.parent.name == "peers"}
+    stochastic.update(name.casefold() for name in thresholds.stochastic)
+    compared: list[Key] = []
+    for key in old_rows | new_rows:
+        case, method, _ = key
+        old, new = old_rows.get(key, []), new_rows.get(key, [])
+        if not new:
+            findings.append(Finding("worse", key, "row", old[0]["status"], "missing"))
+            continue
+        if not old and case not in changed:
+            findings.append(
+                Finding("advisory", key, "row", "not in the baseline", new[0]["status"])
+            )
+        if not old or case in changed:
+            changes = [change for row in new for change in faults_of_its_own(row)]
+        else:
+            compared.append(key)
+            new = [{**row, "estimates": _estimates_of(row, estimates)} for row in new]
+            changes = list(judges[case].changes(old, new, method.casefold() in stochastic))
+        findings += [Finding(kind, key, *change) for kind, *change in changes]
+
+    if not any(answered(old_rows[key]) and answered(new_rows[key]) for key in compared):
+        is_all = changed and changed.keys() >= {case for case, _, _ in old_rows.keys() & new_rows}
+        cause = "every model changed" if is_all else "no row has an answer in both"
+        findings.append(Finding("worse", WHOLE, "answers compared", "needed", f"none, as {cause}"))
+        compared = []
+    elif baseline.cases["ess"].isna().all() and (baseline.cases["truth"] == "mcmc").any():
+        lack = "not checked until the baseline is recorded again"
+        findings.append(Finding("advisory", WHOLE, "correlations", "not recorded", lack))
+    return Outcome(compared, findings)
+
+
+def _estimates_of(row: Row, estimates: Mapping[Key, pd.DataFrame]) -> pd.DataFrame:
+    table = estimates.get((row["case"], row["method"], row["setting"]), pd.DataFrame({"seed": []}))
+    return table if pd.isna(row["seed"]) else table[table["seed"] == row["seed"]]
+
+
+def _by_key(scores: pd.DataFrame) -> dict[Key, list[Row]]:
+    """The rows of each setting, which has several if it was replicated."""
+    rows: dict[Key, list[Row]] = {}
+    for row in scores.to_dict("records"):
+        rows.setdefault((row["case"], row["method"], without_seed(row["setting"])), []).append(row)
+    return rows
+
+
+def _changed_models(baseline: Baseline, run: Tables) -> Iterator[tuple[str, tuple[str, str]]]:
+    """Digests that differ may do so by rounding alone, so the numbers behind them decide."""
+    for case in baseline.cases.merge(run.cases, on="case", suffixes=("_old", "")).itertuples():
+        if not (case.model_digest and case.model_digest_old):
+            continue  # the case did not load, which its rows say
+        before, after = (json.loads(probe) for probe in (case.model_probe_old, case.model_probe))
+        same_labels = case.model_digest.partition("-")[0] == case.model_digest_old.partition("-")[0]
+        if not (same_labels and same_probe(before, after)):
+            yield case.case, (case.model_digest_old, case.model_digest)
+
+
+def _weaker_references(baseline: Baseline, run: Tables) -> Iterator[Finding]:
+    """Only the check of correlations rests on the run's gold standards."""
+    cases = baseline.cases
+    sampled = cases.loc[(cases["truth"] == "mcmc") | cases["ess"].notna(), "case"]
+    references = run.references[run.references["case"].isin(sampled)]
+    for reference in references[~references["certified"]].itertuples():
+        key = (reference.case, "", "")
+        yield Finding("advisory", key, "reference", "certified", f"not ({reference.reason})")
+
+
+def _judges(baseline: Baseline, run: Tables, thresholds: Thresholds) -> dict[str, Judge]:
+    pace = _pace(baseline, run)
+    if thresholds.time_ratio and np.isnan(pace):
+        raise BayesBenchError(
+            "Time is judged against NUTS in the same run, and no case was sampled in both."
+        )
+    judges, ess = {}, dict(zip(run.references["case"], ess_of(run), strict=True))
+    for case in baseline.cases.itertuples():
+        table = baseline.truths[baseline.truths["case"] == case.case].set_index("parameter")
+        truth = Truth(case.truth, table.drop(columns="case"))
+        noise = truth.noise() if truth.kind else 0.0
+        apart = CORRELATION_ERRORS * np.sqrt(1 / case.ess + 1 / ess.get(case.case, np.nan))
+        judges[case.case] = Judge(
+            truth, noise, case.log_evidence, case.log_evidence_se, apart, pace, thresholds
+        )
+    return judges
+
+
+def _pace(baseline: Baseline, run: Tables) -> float:
+    """The median over the cases, since one gold standard's time turns on how far it escalated."""
+    old, new = (
+        table.set_index("case")["yardstick_seconds"] for table in (baseline.cases, run.references)
+    )
+    ratios = (new / old).dropna()
+    return float(ratios.median()) if len(ratios) else np.nan

@@ -1,0 +1,76 @@
+"""Runs Snakemake on a stored plan."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from bayesbench.bench.config import WORKFLOW_ROOT
+
+PLANNED = "planned"
+# The hash seed gives a set of names one order in every job. -P keeps the results folder, which has
+# a `cases` and a `report`, off the import path.
+PYTHON = ("env", "PYTHONHASHSEED=0", sys.executable, "-P")
+JOB = (*PYTHON, "-m", "bayesbench.bench.run")
+PROFILES = WORKFLOW_ROOT / "workflow" / "profiles"
+LOG = Path("logs/snakemake.log")
+POLL_SECONDS, GRACE_SECONDS = 0.2, 20
+
+
+def all_cores() -> int:
+    return getattr(os, "process_cpu_count", os.cpu_count)() or 1
+
+
+def run_snakemake(
+    out: Path,
+    lock: IO[str],
+    cores: int | None,
+    options: Sequence[str],
+    tick: Callable[[], None],
+    config: Sequence[str] = (),
+) -> int:
+    """Snakemake's exit status. Its output is shown if it was given options, and else logged."""
+    command = [
+        *(sys.executable, "-P", "-m", "snakemake", "--config", f"{PLANNED}=1", *config),
+        *("--snakefile", str(WORKFLOW_ROOT / "Snakefile"), "--directory", str(out)),
+        *(
+            "--workflow-profile",
+            str(PROFILES / "default"),
+            "--cores",
+            str(cores or all_cores()),
+            *options,
+        ),
+    ]
+    with ExitStack() as stack:
+        (out / LOG).parent.mkdir(exist_ok=True)
+        log = None if options else stack.enter_context((out / LOG).open("wb"))
+        # Snakemake shares the lock, so the folder stays locked if only this process is killed.
+        process = subprocess.Popen(command, stdout=log, stderr=log, pass_fds=[lock.fileno()])
+        try:
+            while True:
+                with suppress(subprocess.TimeoutExpired):
+                    return process.wait(POLL_SECONDS)
+                tick()
+        except BaseException:
+            _stop(process)
+            raise
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """Snakemake is interrupted, so that it cancels cluster jobs. Local ones it only waits for."""
+    with suppress(psutil.Error):
+        jobs = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(signal.SIGINT)
+        for job in jobs:
+            with suppress(psutil.Error):
+                job.terminate()
+    try:
+        process.wait(GRACE_SECONDS)
+    except subprocess.TimeoutExpired:
+        process.kill()

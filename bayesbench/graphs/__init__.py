@@ -1,0 +1,1 @@
+"""PyTensor graphs: reading, rewriting and interpreting them, and turning them into JAX."""

@@ -1,0 +1,1 @@
+"""Over any density: modes, quadrature rules, importance sampling, fitted maps and chains."""

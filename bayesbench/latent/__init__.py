@@ -1,1 +1,0 @@
-"""Integrates latent variables out, which leaves a density over the outer ones."""

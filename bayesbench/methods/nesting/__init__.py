@@ -1,1 +1,0 @@
-"""Chooses how the latent variables are integrated, and checks that choice."""

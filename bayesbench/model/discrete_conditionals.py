@@ -1,0 +1,140 @@
+"""What follows the discrete variables, given points of the continuous ones."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.graph.replace import graph_replace
+
+from bayesbench.core.kernel import Kernel
+from bayesbench.discrete import families
+from bayesbench.discrete.elimination import Backward
+from bayesbench.graphs.conversions import to_jax
+from bayesbench.graphs.rewriting import flattened, frozen
+from bayesbench.model.jax_engine import JaxEngine
+from bayesbench.model.target import Target
+from bayesbench.numerics import Array
+from bayesbench.numerics.product import batches
+
+# Doubles in the tables of one batch of points.
+BATCH_ELEMENTS = 2**21
+# The coordinate of a probability that is one rounding error from its bound.
+AT_BOUND = 36.0
+
+
+class Drawn(NamedTuple):
+    """A row for each draw. `values` has the entries, and `scalars` the target's `columns`.
+
+    `edges` is (2, draws, summed entries): the chance that each had of the lower and the upper edge
+    of its window. A draw is not `usable` if its point has no density.
+    """
+
+    values: Array
+    scalars: Array
+    log_chances: Array
+    edges: Array
+    usable: Array
+
+
+class Conditionals:
+    """`columns` are the target's scalars that follow a discrete variable."""
+
+    def __init__(self, target: Target) -> None:
+        discrete, engine = target.compiled.graph.discrete, target.compiled.engine
+        assert discrete is not None
+        assert isinstance(engine, JaxEngine)
+        self.target, self.engine, self.variables = target, engine, discrete.variables
+        self.summation, self.reporting = discrete.summation, discrete.reporting
+        self.columns = _columns(target, list(self.reporting.layout.shapes))
+        self.exact = self.reporting.exact
+
+    def moments(self, points: Array) -> tuple[Array, Array]:
+        """The conditional mean and variance of every scalar of the target."""
+
+        def moments(point: Any, data: Sequence[Any]) -> list[Any]:
+            parts = [part.ravel().astype(float) for part in self.engine.variables(point, data)]
+            return [jnp.concatenate(parts), *self.reporting.moments(point)]
+
+        means, own, spread = self._run(moments, 2 * self.engine.width, points)
+        variances = np.zeros_like(means)
+        means[:, self.columns], variances[:, self.columns] = own, spread
+        return means, variances
+
+    def draw(self, points: Array, owners: Array, rng: np.random.Generator) -> Drawn:
+        """One joint draw for each of `owners`, which are rows of `points` in rising order."""
+        count, first = len(owners), self.variables.summed_entries
+        values = np.tile(self.variables.start, (count, 1))
+        log_chances, edges = np.zeros(count), np.zeros((2, count, first))
+        if (summation := self.summation) is not None:
+            elimination, each = summation.elimination, summation.each_entry
+            lower, sizes = each(lambda window: window.lower), elimination.sizes
+            inner, outer = each(lambda window: window.core[0]), each(lambda window: window.core[1])
+
+            def conditionals(point: Any, _: Sequence[Any]) -> list[Any]:
+                return elimination.conditionals(summation.tables(point)[0])
+
+            cells = sum(step.cells for step in elimination.steps)
+            for rows in batches(len(points), max(1, BATCH_ELEMENTS // cells)):
+                mine = slice(*np.searchsorted(owners, [rows.start, rows.stop]))
+                tables = self._run(conditionals, self.engine.width, points[rows])
+                found = Backward(elimination, tables, owners[mine] - rows.start, rng)
+                values[mine, :first] = lower + found.states
+                with np.errstate(divide="ignore"):
+                    chances = found.chances(found.states, found.states + 1)
+                    log_chances[mine] = np.log(chances).sum(axis=1)
+                if inner.any() or (outer < sizes).any():
+                    edges[:, mine] = found.chances(0 * inner, inner), found.chances(outer, sizes)
+
+        def given(point: Any, values: Any, _: Sequence[Any]) -> list[Any]:
+            return self.reporting.given(point, values)
+
+        usable = np.isfinite(log_chances)
+        if not self.variables.predicted and (copied := self.reporting.copied).min() >= 0:
+            return Drawn(values, values[:, copied], log_chances, edges, usable)
+        scalars, *parameters = self._run(given, 1, points[owners], values)
+        for rv in self.variables.predicted:
+            own = [parameters.pop(0).reshape(count, -1) for _ in families.parameters(rv)]
+            drawn, valid = families.draw(rv, own, rng)
+            values[:, self.variables.layout.slices[rv.name]] = drawn
+            usable &= valid.all(axis=1)
+        if self.variables.predicted:
+            scalars = self._run(given, 1, points[owners], values)[0]
+        return Drawn(values, scalars, log_chances, edges, usable)
+
+    def points_of(self, rows: Array) -> Array:
+        """The points at which the continuous variables take their values in rows of scalars."""
+        target = self.target
+        names = [name for name in target.coordinates.shapes if name in target.layout.shapes]
+        if not names:
+            return np.zeros((len(rows), target.dim))
+        columns = _columns(target, names)
+
+        def build() -> Kernel:
+            model = target.compiled.graph.stand_in or target.model
+            row, swaps, graphs = pt.vector(shape=columns.shape, dtype="float64"), {}, []
+            for name in names:
+                rv, places = model[name], np.searchsorted(columns, target.layout.columns(name))
+                swaps[rv] = rv.type.filter_variable(row[places])
+                transform = model.rvs_to_transforms[rv]
+                graphs.append(transform.forward(rv, *rv.owner.inputs) if transform else rv)
+            swaps |= {rv: model.rvs_to_values[rv] for rv in model.observed_RVs}
+            point = frozen(graph_replace([flattened(graphs)], swaps, strict=False))
+            forward = to_jax([row], [], point, singular=False)
+            return Kernel(lambda row, _: list(forward(row)), [columns.shape], self.engine.data(), 1)
+
+        [points] = target.run("points of scalars", build, rows[:, columns])
+        return np.nan_to_num(points, nan=np.nan, posinf=AT_BOUND, neginf=-AT_BOUND)
+
+    def _run(self, function: Any, width: int, *inputs: Array) -> list[Array]:
+        shapes = [array.shape[1:] for array in inputs]
+        return self.target.run(
+            ("discrete", function.__name__),
+            lambda: Kernel(function, shapes, self.engine.data(), width),
+            *inputs,
+        )
+
+
+def _columns(target: Target, names: Sequence[str]) -> Array:
+    return np.concatenate([target.layout.columns(name).ravel() for name in names])

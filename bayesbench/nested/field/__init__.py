@@ -1,0 +1,1 @@
+"""A latent field: its sparse density, its expansions, its draws and their checks."""

@@ -1,0 +1,1 @@
+"""Latent variables in small groups that are independent given the outer ones."""

@@ -1,1 +1,0 @@
-"""Modes and propriety. A search reports what it covered."""

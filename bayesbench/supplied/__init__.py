@@ -1,0 +1,1 @@
+"""Dimension reduction from conditional results that a case supplies."""
