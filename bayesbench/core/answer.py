@@ -37,6 +37,8 @@ class Answer:
     findings: Sequence[Finding] = ()
     # A bound on the error of `log_evidence`, where the method's own work gives one.
     evidence_error: float | None = None
+    # The labels whose mean or sd does not exist, or rests on a tail that no sample reaches.
+    withheld: tuple[str, ...] = ()
 
     def noting(self, *findings: Finding, **diagnostics: Any) -> "Answer":
         return replace(

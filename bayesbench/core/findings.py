@@ -47,6 +47,7 @@ class Form(Enum):
     SURROGATE = auto()
     SUPPLIED = auto()
     NESTED = auto()
+    CHAINS = auto()
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Finding:
     """One measurement, of which more is worse. `label` is the scalar at which it is worst.
 
     `how` completes the check's usual message. `defect` replaces it where there is no figure.
+    `confined_to` has the labels of all the scalars that fail, if the others are unaffected.
     """
 
     check: Check
@@ -61,6 +63,7 @@ class Finding:
     label: str | None = None
     how: str = ""
     defect: str = ""
+    confined_to: tuple[str, ...] = ()
 
     @classmethod
     def failed(cls, check: Check, defect: str, label: str | None = None) -> "Finding":
@@ -69,13 +72,17 @@ class Finding:
 
 @dataclass(frozen=True)
 class Doubt:
-    """A reason not to trust a fit. `size` is the figure behind it, and `advice` what to try."""
+    """A reason not to trust a fit. `size` is the figure behind it, and `advice` what to try.
+
+    `confined_to` has the labels that it concerns. It is empty for a doubt about the whole fit.
+    """
 
     code: str
     label: str | None
     size: float
     message: str
     advice: str
+    confined_to: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.message} {self.advice}".strip()

@@ -191,7 +191,7 @@ def _fit_of(header: Header, arrays: dict[str, Array]) -> Approximation:
     )
     return Approximation(
         **{name: getattr(header, name) for name in PLAIN},
-        doubts=tuple(Doubt(**{**doubt, "code": Check(doubt["code"])}) for doubt in header.doubts),
+        doubts=tuple(map(_doubt, header.doubts)),
         diagnostics=header.diagnostics,
         _wall_seconds=header.wall_seconds,
         _seed=header.seed,
@@ -202,3 +202,8 @@ def _fit_of(header: Header, arrays: dict[str, Array]) -> Approximation:
         _check_evidence=lambda: header.evidence_trusted,
         _hidden=header.hidden,
     )
+
+
+def _doubt(stored: dict[str, Any]) -> Doubt:
+    typed = {"code": Check(stored["code"]), "confined_to": tuple(stored.get("confined_to", ()))}
+    return Doubt(**stored | typed)

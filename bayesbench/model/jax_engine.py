@@ -75,6 +75,9 @@ class JaxEngine:
         flat = to_jax([self.graph.point], inputs, outputs, self.singular, cut)
         return jax_scope()(lambda point, data: [jnp.asarray(out) for out in flat(point, *data)])
 
+    def log_density_with_data(self) -> Callable[[Any, Sequence[Any]], Any]:
+        return lambda point, data: self._reduced(point, data)[0]
+
     def log_density_of(self, data: Sequence[Any]) -> Callable[[Any], Any]:
         @jax_scope()
         def log_density(point: Any) -> Any:

@@ -78,6 +78,9 @@ class PyTensorEngine:
 
     compile_uncut = compile_density
 
+    def log_density_with_data(self) -> NoReturn:
+        raise NotApplicable("JAX cannot take this model, and this method is compiled JAX.")
+
     def log_density_of(self, data: Sequence[Any]) -> NoReturn:
         raise NotApplicable(
             "JAX cannot take this model, so it has no `jax_log_density`. Use `target.gradient`."

@@ -94,6 +94,11 @@ class Target:
         return self.compiled.engine.log_density_of(self._data)
 
     @property
+    def program(self) -> tuple[Callable[[Any, Any], Any], Any]:
+        """The log density as a JAX function of (point, data), and this target's data."""
+        return self.compiled.engine.log_density_with_data(), self._data
+
+    @property
     def counted(self) -> bool:
         """Whether `evaluations` is the whole count."""
         return "jax_log_density" not in vars(self)

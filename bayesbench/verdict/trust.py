@@ -70,4 +70,4 @@ def _doubt(finding: Finding) -> Doubt:
         percent=f"{size:.0%}",
         how=finding.how,
     )
-    return Doubt(finding.check, finding.label, size, message, advice)
+    return Doubt(finding.check, finding.label, size, message, advice, finding.confined_to)
