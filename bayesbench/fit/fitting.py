@@ -26,6 +26,7 @@ from bayesbench.fit.summary import summarised
 from bayesbench.methods import Method, find_method
 from bayesbench.model.compiled import target_of
 from bayesbench.model.from_bambi import source_of
+from bayesbench.model.initvals import points_of
 from bayesbench.model.snapshot import Snapshot
 from bayesbench.model.target import Target
 from bayesbench.verdict.evidence import own_error
@@ -38,6 +39,7 @@ def approximate(
     *,
     seed: Any = UNSET,
     variables: Any = UNSET,
+    initvals: Any = UNSET,
     max_seconds: Any = UNSET,
     progress: Any = UNSET,
     **options: Any,
@@ -45,8 +47,8 @@ def approximate(
     """Approximate a model's posterior, and say whether the answer can be trusted.
 
     The first call on a model compiles it. Later calls do not, even after `pm.set_data` with the
-    same shapes. A method that declares an option named `seed`, `variables`, `max_seconds` or
-    `progress` gets that argument instead, with its own default.
+    same shapes. A method that declares an option named `seed`, `variables`, `initvals`,
+    `max_seconds` or `progress` gets that argument instead, with its own default.
 
     Args:
         model: A PyMC model, a frozen one or a Bambi model.
@@ -54,6 +56,8 @@ def approximate(
             prints the names.
         seed: Fixes every random choice. By default 0.
         variables: The names that the summary and the promise cover. By default, all.
+        initvals: As in `pm.sample`, a dict of values on the variables' own scale, or a list of
+            such dicts. Each is one more start of the search, as for a mode that is hard to find.
         max_seconds: After this wall time, the best answer so far is returned, with a doubt.
         progress: True, False, or a function that is told each stage. By default a long fit shows
             its stage in a terminal or notebook.
@@ -72,7 +76,8 @@ def approximate(
         >>> fit.summary() if fit.trusted else fit.reason  # doctest: +SKIP
     """
     chosen = find_method(method)
-    given = {"seed": seed, "variables": variables, "max_seconds": max_seconds, "progress": progress}
+    given = {"seed": seed, "variables": variables, "initvals": initvals}
+    given |= {"max_seconds": max_seconds, "progress": progress}
     request, checked = read_request(chosen, given, options)
     with reporting(request.progress) as announce:
         context = Context(request.seed, request.max_seconds, announce)
@@ -80,6 +85,7 @@ def approximate(
         source = source_of(model)
         target = target_of(source.model, context, request.variables or source.shown)
         with jax_scope():  # entered once, since that takes as long as several kernels
+            target = target.starting_from(points_of(target, request.initvals))
             return _fit(target, chosen, checked, source.hidden)
 
 

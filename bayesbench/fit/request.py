@@ -26,11 +26,16 @@ def _listed(names: Any) -> Any:
     return [names] if isinstance(names, str) else names
 
 
+def _starts(initvals: Any) -> Any:
+    return [initvals] if initvals is None or isinstance(initvals, Mapping) else initvals
+
+
 class Request(BaseModel):
     seed: NonNegativeInt = 0
     variables: Annotated[
         Annotated[list[str], Field(min_length=1)] | None, BeforeValidator(_listed)
     ] = None
+    initvals: Annotated[list[Mapping[Any, Any] | None], BeforeValidator(_starts)] = []
     max_seconds: Annotated[float, Field(gt=0)] | None = None
     progress: bool | Callable[[str], Any] | None = None
 

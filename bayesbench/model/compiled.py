@@ -50,7 +50,7 @@ def widened(target: Target, names: Sequence[str]) -> Target | None:
     except ModelError:
         return None
     wider = Target(target.model, compiled, target.context, None)
-    wider.covered = target.covered
+    wider.covered, wider.initvals = target.covered, target.initvals
     return wider
 
 

@@ -48,6 +48,8 @@ class Target:
         # The size of the largest array behind one evaluation: a guide to its cost.
         self.cost = compiled.engine.width
         self.search = Search()
+        # The user's own starts, which are the first rows of `starts`.
+        self.initvals = np.empty((0, self.dim))
         self.compiled = compiled
         self._data, self.engine_columns = compiled.data, compiled.columns
         self._used: set[Hashable] = {"model"}
@@ -62,9 +64,14 @@ class Target:
 
     @property
     def starts(self) -> Array:
-        """PyMC's initial point, then a fixed spread of others. Their density may be zero."""
+        """Any `initvals`, PyMC's initial point, then a fixed spread. The density may be zero."""
         self._used |= {"starts", ("start points", self.context.stream())}
-        return self.compiled.starts(self.model, self.context.stream())
+        return np.vstack([self.initvals, self.compiled.starts(self.model, self.context.stream())])
+
+    def starting_from(self, initvals: Array) -> "Target":
+        other = copy(self)
+        other.initvals = initvals
+        return other
 
     @property
     def surely_proper(self) -> bool:
