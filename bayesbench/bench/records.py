@@ -38,22 +38,28 @@ class Estimates(Record):
     q95: list[float] = []
     correlation_labels: list[str] = []
     correlation: list[list[float]] = []
+    # The labels whose mean and sd the method withheld.
+    withheld: list[str] = []
 
     @classmethod
-    def of(cls, table: "pd.DataFrame", correlation: "pd.DataFrame") -> "Estimates":
+    def of(
+        cls, table: "pd.DataFrame", correlation: "pd.DataFrame", withheld: Sequence[str] = ()
+    ) -> "Estimates":
         return cls(
             labels=list(table.index),
             **{name: table[name].tolist() for name in STATISTICS},
             correlation_labels=list(correlation.index),
             correlation=correlation.to_numpy().tolist(),
+            withheld=list(withheld),
         )
 
     def table(self) -> "pd.DataFrame":
-        """A row for each label, and a column for each statistic."""
+        """A row for each label, and a column for each statistic and for `withheld`, if any is."""
         import pandas as pd
 
         columns = {name: getattr(self, name) or float("nan") for name in STATISTICS}
-        return pd.DataFrame(columns, pd.Index(self.labels, dtype=str), dtype=float)
+        table = pd.DataFrame(columns, pd.Index(self.labels, dtype=str), dtype=float)
+        return table.assign(withheld=table.index.isin(self.withheld)) if self.withheld else table
 
 
 class CaseRecord(Record):
@@ -72,12 +78,20 @@ class CaseRecord(Record):
     dimension: int | None = None
     # Changes when the posterior does, and not when its file is merely reformatted.
     model_digest: str = ""
-    # The numbers behind the digest, which can be compared with a tolerance.
+    # The checksums behind the digest, which can be compared with a tolerance.
     model_probe: list[float] = []
     scored: list[str] = []
     no_moments: list[str] = []
     exact: Estimates | None = None
     exact_log_evidence: float | None = None
+
+
+class Timing(Record):
+    """What a gold standard's chains cost, and their least bulk ESS."""
+
+    seconds: float
+    evaluations: int | None
+    ess_bulk: float
 
 
 class ReferenceRecord(Record):
@@ -113,6 +127,8 @@ class ReferenceRecord(Record):
     evaluations: int | None = None
     seconds: float | None = None
     compile_seconds: float | None = None
+    # The same chains under nutpie's low-rank adaptation, scaled up from one of them.
+    low_rank: Timing | None = None
     estimates: Estimates = Estimates()
     # Monte Carlo errors and diagnostics, by column, along the labels of `estimates`.
     precision: dict[str, list[float]] = {}
@@ -142,6 +158,7 @@ class ApproximationRecord(Record):
     method: str
     setting: str
     seed: int | None = None
+    family: str = ""
     status: Status = "ok"
     reason: str = ""
     trusted: bool = False

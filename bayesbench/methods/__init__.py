@@ -14,11 +14,12 @@ from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from bayesbench.core.errors import BayesBenchError, unknown
+from bayesbench.core.errors import BayesBenchError, unknown, warn
 from bayesbench.core.user_files import explain, run_file
 
 HERE = Path(__file__).parent
 ENTRY_POINTS = "bayesbench.methods"
+FAMILIES = ("deterministic", "chains", "peer")
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,23 @@ class Method:
         }
 
     @property
+    def definitions(self) -> Mapping[str, Any]:
+        """The top-level names of the file that defines it."""
+        return getattr(inspect.unwrap(self.function), "__globals__", {})
+
+    @cached_property
+    def family(self) -> str:
+        """Its file's FAMILY. A user's file may have that name for something else."""
+        family = self.definitions.get("FAMILY", FAMILIES[0])
+        if isinstance(family, str) and family in FAMILIES:
+            return family
+        warn(f"FAMILY is not one of {FAMILIES}, so `{self.name}` counts as {FAMILIES[0]}.")
+        return FAMILIES[0]
+
+    @property
     def seeded(self) -> bool:
         """Whether its answer, and not only its checks, rests on random points."""
-        return "seed" in self.options or getattr(inspect.getmodule(self.function), "SEEDED", False)
+        return "seed" in self.options or self.definitions.get("SEEDED") is True
 
     def validate(self, options: Mapping[str, Any]) -> dict[str, Any]:
         checked = {}

@@ -3,8 +3,8 @@ import pymc as pm
 import pytest
 
 from bayesbench.bench.case import Case
+from bayesbench.bench.scoring.checksums import checksums, digest
 from bayesbench.bench.scoring.describe import describe
-from bayesbench.bench.scoring.probe import digest, probe
 from bayesbench.core.errors import ModelError
 from tests.hard_models import discrete_latent, improper_separation
 from tests.reference import conjugate
@@ -20,7 +20,7 @@ def regression(prior_sd=1.0, datum=0.3, power=2, reordered=False):
 
 
 def digest_of(**changes):
-    return digest(["a", "b"], probe(regression(**changes)))
+    return digest(["a", "b"], checksums(regression(**changes)))
 
 
 @pytest.mark.parametrize("change", [{"prior_sd": 1.01}, {"datum": 0.4}, {"power": 3}])

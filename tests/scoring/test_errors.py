@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayesbench.bench.records import MCSE, Estimates, ReferenceRecord
+from bayesbench.bench.records import MCSE, Estimates, ReferenceRecord, Timing
 from bayesbench.bench.scoring.errors import correlation_error, worst_errors
 from bayesbench.bench.scoring.truth import truth_from
 from bayesbench.bench.scoring.yardstick import Yardstick
@@ -55,6 +55,18 @@ def test_a_scalar_without_moments_is_judged_by_its_quantiles():
     assert (errors.mean_error, errors.error) == pytest.approx((0, 0.5))
 
 
+@pytest.mark.parametrize(("shift", "broken"), [(1.2, False), (2.5, True)])
+def test_a_withheld_scalar_is_held_to_its_quantiles(shift, broken):
+    truth = truth_from(EXACT[["mean", "sd"]], sampled(EXACT), True)
+    given = normals(a=(0.05, 1), b=(100 + shift, 10)).assign(withheld=[False, True])
+    given.loc["b", ["mean", "sd"]] = np.nan
+    errors = worst_errors(truth, given)
+    assert (errors.mean_error, errors.error) == pytest.approx((0.05, shift / 10))
+    assert (errors.missing, errors.breaks_promise) == (0, broken)
+    assert (truth.kind, truth.withholding(["b"]).kind) == ("exact", "mcmc")
+    assert truth_from(EXACT[["mean", "sd"]], NONE, False).withholding(["a", "b"]).kind == ""
+
+
 def test_a_partial_exact_answer_is_completed_by_the_gold_standard():
     gold = sampled(normals(a=(0.02, 1), b=(100.1, 10)))
     truth = truth_from(EXACT.loc[["a"]], gold, True)
@@ -104,6 +116,8 @@ def test_correlations_are_joined_by_label():
     true = Estimates(correlation_labels=list("abc"), correlation=matrix.tolist())
     given = Estimates(correlation_labels=list("cba"), correlation=(matrix[::-1, ::-1] / 2).tolist())
     assert correlation_error(true, given) == pytest.approx(0.25)
+    given.withheld = ["a"]
+    assert correlation_error(true, given) == pytest.approx(0.1)
     assert np.isnan(correlation_error(true, Estimates()))
     assert np.isnan(correlation_error(Estimates(), given))
 
@@ -129,3 +143,15 @@ def test_the_noise_of_the_error_covers_sds_that_are_known_worse_than_means():
 def test_a_short_run_is_lengthened_without_its_warm_up(ess, seconds):
     run = ReferenceRecord(case="a", seconds=10, tune=1000, draws=500, thin=2, ess_bulk=ess)
     assert Yardstick.of(run).seconds == pytest.approx(seconds)
+
+
+@pytest.mark.parametrize(
+    ("ess", "best"), [(40_000, ("low_rank", 3, 100)), (10_000, ("diag", 5, 500))]
+)
+def test_the_yardstick_is_the_adaptation_that_is_faster_for_its_ess(ess, best):
+    low_rank = Timing(seconds=12, evaluations=400, ess_bulk=ess)
+    run = ReferenceRecord(
+        case="a", seconds=10, evaluations=1000, ess_bulk=20_000, low_rank=low_rank
+    )
+    yardstick = Yardstick.of(run)
+    assert (yardstick.adaptation, yardstick.seconds, yardstick.evaluations) == best

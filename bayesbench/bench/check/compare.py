@@ -13,7 +13,7 @@ from bayesbench.bench.check.regressions import Judge, Row, answered, faults_of_i
 from bayesbench.bench.check.thresholds import Thresholds
 from bayesbench.bench.files import replacing
 from bayesbench.bench.scoring.columns import KEYS
-from bayesbench.bench.scoring.sameness import same_probe
+from bayesbench.bench.scoring.sameness import same_checksums
 from bayesbench.bench.scoring.seeds import without_seed
 from bayesbench.bench.scoring.tables import Tables
 from bayesbench.bench.scoring.truth import Truth
@@ -118,9 +118,9 @@ def _changed_models(baseline: Baseline, run: Tables) -> Iterator[tuple[str, tupl
     for case in baseline.cases.merge(run.cases, on="case", suffixes=("_old", "")).itertuples():
         if not (case.model_digest and case.model_digest_old):
             continue  # the case did not load, which its rows say
-        before, after = (json.loads(probe) for probe in (case.model_probe_old, case.model_probe))
+        before, after = (json.loads(text) for text in (case.model_probe_old, case.model_probe))
         same_labels = case.model_digest.partition("-")[0] == case.model_digest_old.partition("-")[0]
-        if not (same_labels and same_probe(before, after)):
+        if not (same_labels and same_checksums(before, after)):
             yield case.case, (case.model_digest_old, case.model_digest)
 
 

@@ -58,10 +58,10 @@ def _model_parts(model: pm.Model, contents: Contents) -> Iterator[tuple[str, Any
         start = model.rvs_to_initial_values.get(variable)
         yield repr(variable.name), [variable, densities.get(variable), dims, start]
     if contents.met_code:
-        from bayesbench.bench.scoring.probe import probe
+        from bayesbench.bench.scoring.checksums import checksums
 
         # An Op written in Python may get its data from anywhere.
-        yield "its log density", probe(model)
+        yield "its log density", checksums(model)
 
 
 class _Graphs(Contents):

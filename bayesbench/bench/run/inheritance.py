@@ -24,7 +24,7 @@ from bayesbench.bench.records import (
 from bayesbench.bench.reference.settings import ReferenceSettings
 from bayesbench.bench.run.digests import file_digest
 from bayesbench.bench.run.plan import PLAN, Plan, PlannedCase
-from bayesbench.bench.scoring.sameness import same_probe
+from bayesbench.bench.scoring.sameness import same_checksums
 
 NOTE = "inherited.json"
 # NUTS's own code takes some constants in single precision, and exact() may stop a search early.
@@ -99,7 +99,7 @@ def _is_same_case(old: CaseRecord, new: CaseRecord) -> bool:
     return (
         (old.scored, old.no_moments, exact[0].labels)
         == (new.scored, new.no_moments, exact[1].labels)
-        and same_probe(old.model_probe, new.model_probe)
+        and same_checksums(old.model_probe, new.model_probe)
         and np.allclose(figures[0], figures[1], SAME_FIGURES, SAME_FIGURES, equal_nan=True)
     )
 

@@ -29,11 +29,14 @@ SCORES = {
     **typed("float", "wall_seconds", "joint_error", "joint_noise", "tail_error", "tail_noise"),
     **typed("str", "chosen", "call", "description"),
     **typed("float", "error_noise"),
+    **typed("str", "family"),
+    **typed("Int64", "withheld"),
 }
 ESTIMATES = {
     **typed("str", *KEYS, "parameter"),
     **typed("float", *STATISTICS, *MCSE, *DIAGNOSTICS),
     **typed("Int64", "seed"),
+    **typed("bool", "withheld"),
 }
 REFERENCES = {
     **typed("str", "case", "status"),
@@ -47,6 +50,9 @@ REFERENCES = {
     **typed("float", "exact_z", "evidence_z", "stan_z"),
     **typed("boolean", "agrees_with_stan", "own_certified"),
     **typed("float", "seconds", "compile_seconds", "yardstick_seconds", "yardstick_error"),
+    **typed("str", "yardstick_adaptation"),
+    **typed("float", "yardstick_evaluations"),
+    **typed("float", "yardstick_diag_seconds", "yardstick_low_rank_seconds"),
 }
 CASES = {
     **typed("str", "case", "status", "reason", "description", "source", "difficulty"),

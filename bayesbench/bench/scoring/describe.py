@@ -7,7 +7,7 @@ from bayesbench.bench.case import Case
 from bayesbench.bench.records import CaseRecord
 from bayesbench.bench.reference.scored import Scored, exact_answer
 from bayesbench.bench.reference.settings import ReferenceSettings
-from bayesbench.bench.scoring.probe import digest, probe
+from bayesbench.bench.scoring.checksums import checksums, digest
 from bayesbench.core.errors import NotApplicable
 from bayesbench.integrate.modes import find_modes
 from bayesbench.model.compiled import target_of
@@ -25,7 +25,7 @@ def describe(case: Case) -> CaseRecord:
     if target.dim <= MOST_SEARCHED_DIMENSIONS:
         with suppress(NotApplicable):  # which is for each method to say
             find_modes(target)
-    numbers = probe(case.model)
+    numbers = checksums(case.model)
     in_family = any(isinstance(value, int) for value in case.parameters.values())
     return CaseRecord(
         case=case.name,

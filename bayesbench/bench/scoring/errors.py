@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from bayesbench.bench.records import QUANTILES, STATISTICS, Estimates
-from bayesbench.bench.scoring.promise import PROMISE
+from bayesbench.bench.scoring.promise import PROMISE, QUANTILE_PROMISE
 from bayesbench.bench.scoring.truth import Truth
 
 
@@ -27,15 +27,22 @@ class Errors(NamedTuple):
 def scalar_errors(truth: Truth, estimates: pd.DataFrame) -> pd.DataFrame:
     """Each statistic's error for each scalar, and `error`, the one that decides.
 
-    NaN where the truth has no value, and infinite where only the estimate has none.
+    NaN where the truth has no value, and infinite where only the estimate has none. The quantiles
+    decide for a scalar that a column `withheld` marks.
     """
+    truth = truth.withholding(_withheld(estimates))
     true = truth.table[list(STATISTICS)]
     given = estimates.reindex(index=true.index, columns=true.columns)
     errors = ((given - true).abs() / truth.units).fillna(np.inf).where((true / truth.units).notna())
     return errors.assign(error=truth.decisive(errors))
 
 
+def _withheld(estimates: pd.DataFrame) -> list[str]:
+    return list(estimates.index[estimates["withheld"]]) if "withheld" in estimates else []
+
+
 def worst_errors(truth: Truth, estimates: pd.DataFrame) -> Errors:
+    truth = truth.withholding(withheld := _withheld(estimates))
     if not truth.kind:
         return Errors()
     errors = scalar_errors(truth, estimates)
@@ -52,18 +59,21 @@ def worst_errors(truth: Truth, estimates: pd.DataFrame) -> Errors:
         answered_error=errors["error"][~missing].max(),
         missing=int(missing.sum()),
         worst_parameter=str(errors["error"].idxmax()),
-        breaks_promise=_breaks_promise(truth, errors),
+        breaks_promise=_breaks_promise(truth, errors, withheld),
     )
 
 
-def _breaks_promise(truth: Truth, errors: pd.DataFrame) -> bool:
-    """Whether a mean or an sd is further off than `trusted` allows, beyond what noise explains."""
+def _breaks_promise(truth: Truth, errors: pd.DataFrame, withheld: list[str]) -> bool:
+    """Whether an estimate is further off than `trusted` allows, beyond what noise explains."""
     if truth.kind == "uncertified":
         return False
-    moments = ["mean", "sd"]
     z = -ndtri(0.0025 / len(errors))
-    excess = errors[moments] - z * truth.uncertainty[moments]
-    return bool((excess > PROMISE).any(axis=None))
+    excess = errors[list(STATISTICS)] - z * truth.uncertainty
+    moments, quantiles = (
+        excess[["mean", "sd"]],
+        excess.loc[excess.index.isin(withheld), [*QUANTILES]],
+    )
+    return bool((moments > PROMISE).any(axis=None) or (quantiles > QUANTILE_PROMISE).any(axis=None))
 
 
 def correlation_error(true: Estimates, given: Estimates) -> float:
@@ -72,6 +82,7 @@ def correlation_error(true: Estimates, given: Estimates) -> float:
         pd.DataFrame(side.correlation, side.correlation_labels, side.correlation_labels, float)
         for side in (true, given)
     )
+    expected = expected.drop(index=given.withheld, columns=given.withheld, errors="ignore")
     found = found.reindex_like(expected).to_numpy()
     known = np.triu(expected.notna().to_numpy(bool), 1)
     if np.isnan(found[known]).all():

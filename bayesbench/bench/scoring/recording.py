@@ -14,6 +14,7 @@ from bayesbench.bench.case import Case
 from bayesbench.bench.files import CaseFolder, replacing
 from bayesbench.bench.records import ApproximationRecord, Estimates, save
 from bayesbench.bench.reference.scored import Scored
+from bayesbench.bench.scoring.families import family_named
 from bayesbench.bench.scoring.stored_draws import count_of_draws, spread_of
 from bayesbench.bench.scoring.usage import call_of, description_of
 from bayesbench.core.errors import BayesBenchError, NotApplicable
@@ -38,7 +39,9 @@ def record_approximation(
     seed: int | None = None,
 ) -> ApproximationRecord:
     """A method that declines gives a skipped record, and one that raises gives a failed one."""
-    record = ApproximationRecord(case=case.name, method=method.name, setting=setting, seed=seed)
+    record = ApproximationRecord(
+        case=case.name, method=method.name, setting=setting, seed=seed, family=method.family
+    )
     options = {**case.hints(method.options), **options}
     # What is not scored should not cost a method its trust.
     if (variables := case.value("VARIABLES")) and "variables" not in method.options:
@@ -48,10 +51,13 @@ def record_approximation(
     draws = None
     try:
         fit = _fit(case, method, options if seed is None else {**options, "seed": seed})
+        costs = _costs(fit)  # before anything that is computed on demand, such as the evidence
         scored = Scored.of(case, fit._target.layout)
         labels = list(dict.fromkeys([*spread_of(scored.labels), *scored.correlated]))
         draws = _draws(fit, labels)
-        record = record.model_copy(update=_findings(fit, scored))
+        record = record.model_copy(update=costs | _findings(fit, scored))
+        if record.family == "deterministic":
+            record.family = family_named(str(fit.diagnostics.get("chosen")))
     except NotApplicable as error:
         record.status, record.reason = "skipped", str(error)
     except BayesBenchError as error:
@@ -79,11 +85,22 @@ def _fit(case: Case, method: Method, options: Mapping[str, Any]) -> Approximatio
     return fit
 
 
+def _costs(fit: Approximation) -> dict[str, Any]:
+    return {
+        # A method that evaluates the model by its own means leaves our count short, or at zero.
+        "evaluations": fit.evaluations if fit.evaluations and fit._target.counted else None,
+        "seconds": fit.seconds,
+        "wall_seconds": fit._wall_seconds,
+        "compile_seconds": fit.compile_seconds,
+    }
+
+
 def _findings(fit: Approximation, scored: Scored) -> dict[str, Any]:
     table = fit.summary().loc[scored.labels]
     correlation = fit.correlation(scored.correlated) if scored.correlated else pd.DataFrame()
     silent = table[["mean", "sd"]].isna().any(axis=1)
-    silent[scored.no_moments] = False
+    withheld = list(table.index.intersection(getattr(fit, "withheld", ()), sort=False))
+    silent[[*scored.no_moments, *withheld]] = False
     trusted, reason = fit.trusted, fit.reason
     if trusted and silent.any():
         # In the tables, trust is a promise about every scored scalar.
@@ -92,13 +109,8 @@ def _findings(fit: Approximation, scored: Scored) -> dict[str, Any]:
         "trusted": trusted,
         "reason": reason,
         "log_evidence": fit.log_evidence,
-        # A method that evaluates the model by its own means leaves our count short, or at zero.
-        "evaluations": fit.evaluations if fit.evaluations and fit._target.counted else None,
-        "seconds": fit.seconds,
-        "wall_seconds": fit._wall_seconds,
-        "compile_seconds": fit.compile_seconds,
         "diagnostics": to_jsonable_python(fit.diagnostics, fallback=plain),
-        "estimates": Estimates.of(table, correlation),
+        "estimates": Estimates.of(table, correlation, withheld),
     }
 
 

@@ -1,4 +1,4 @@
-"""Whether two probes are of one model."""
+"""Whether two sets of checksums are of one model."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,6 @@ RELATIVE = 1e-8
 ABSOLUTE = (1e-5, 1e-5, 1e-8)
 
 
-def same_probe(before: Sequence[float], after: Sequence[float]) -> bool:
+def same_checksums(before: Sequence[float], after: Sequence[float]) -> bool:
     slack = np.resize(ABSOLUTE, len(after))
     return bool(np.isclose(before, after, RELATIVE, slack, equal_nan=True).all())

@@ -101,7 +101,10 @@ class CaseResults:
         if record.status != "ok":
             return row
         errors = worst_errors(self.truth, record.estimates.table())
-        row |= errors._asdict()
+        row |= errors._asdict() | {"withheld": len(record.estimates.withheld)}
+        if record.estimates.withheld:
+            own = self.truth.withholding(record.estimates.withheld)
+            row |= {"truth": own.kind, "error_noise": own.error_noise()}
         if (chosen := str(record.diagnostics.get("chosen", ""))) != record.method:
             row["chosen"] = chosen
         row["wrongly_trusted"] = record.trusted and errors.breaks_promise
@@ -135,6 +138,7 @@ class CaseResults:
                 setting=setting,
                 seed=seed,
                 parameter=table.index,
+                withheld=table.get("withheld", False),
             )
             for (method, setting, seed), table in tables.items()
             if len(table)
@@ -146,10 +150,7 @@ class CaseResults:
             row |= own.model_dump(include=FROM_OWN_RUN) | {"own_certified": own.certified}
         if self.case.exact_log_evidence is not None:
             row |= {"log_evidence": self.log_evidence, "log_evidence_se": 0.0}
-        return row | {
-            "yardstick_seconds": self.yardstick.seconds,
-            "yardstick_error": self.yardstick.error,
-        }
+        return row | {f"yardstick_{key}": value for key, value in self.yardstick._asdict().items()}
 
     def case_row(self) -> Row:
         return dict(self.case) | {

@@ -10,9 +10,11 @@ from bayesbench.bench.files import CaseFolder, replacing
 from bayesbench.bench.records import CaseRecord
 from bayesbench.bench.scoring import columns
 from bayesbench.bench.scoring.columns import table_of
+from bayesbench.bench.scoring.families import with_families
 from bayesbench.bench.scoring.scores import CaseResults, Fit
 from bayesbench.bench.scoring.seeds import with_named_seeds
 from bayesbench.bench.scoring.spreadsheet import write_csv
+from bayesbench.bench.scoring.yardstick import with_adaptations
 from bayesbench.core.errors import BayesBenchError
 
 
@@ -37,7 +39,7 @@ def write_tables(out: Path, rows: Sequence[tuple[str, str, str, int | None]]) ->
 
 
 def read_tables(out: Path, case: str | None = None) -> Tables:
-    """All rows, or one case's. Columns that were added since they were written are empty."""
+    """All rows, or one case's. Columns that were added since they were written are filled in."""
     return _completed(*(_read(out / "tables" / f"{name}.parquet", case) for name in Tables._fields))
 
 
@@ -65,7 +67,10 @@ def tabulate(results: Sequence[CaseResults]) -> Tables:
 def _completed(*tables: pd.DataFrame) -> Tables:
     kinds = (columns.SCORES, columns.ESTIMATES, columns.REFERENCES, columns.CASES)
     scores, estimates, references, cases = map(columns.with_columns, tables, kinds)
-    return Tables(with_named_seeds(scores), with_named_seeds(estimates), references, cases)
+    # Version 0.1.0 withheld nothing.
+    scores["withheld"] = scores["withheld"].fillna(0).where(scores["status"].eq("ok"))
+    scores = with_families(with_named_seeds(scores))
+    return Tables(scores, with_named_seeds(estimates), with_adaptations(references), cases)
 
 
 def _knob(case: CaseRecord, cases: Iterable[CaseRecord]) -> dict[str, Any]:

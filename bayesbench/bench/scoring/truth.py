@@ -1,5 +1,6 @@
 """What a case is scored against: its exact answer, completed by its gold standard."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,6 +47,14 @@ class Truth:
     def uncertainty(self) -> pd.DataFrame:
         """Monte Carlo errors, in the units of the scores."""
         return self.table[list(MCSE)].set_axis(STATISTICS, axis=1) / self.units
+
+    def withholding(self, labels: Sequence[str]) -> "Truth":
+        """As if these scalars had no mean or sd, so that their quantiles decide."""
+        if not len(labels):
+            return self
+        table = self.table.copy()
+        table.loc[table.index.isin(labels), ["mean", "sd", "mcse_mean", "mcse_sd"]] = np.nan
+        return _scorable(table, certified=self.kind != "uncertified")
 
     def decisive(self, figures: pd.DataFrame) -> pd.Series:
         """Each scalar's worst figure: of its mean and sd, or of its quantiles if it has neither."""
@@ -96,16 +105,20 @@ def truth_from(exact: pd.DataFrame, gold: pd.DataFrame, certified: bool) -> Trut
     # A discrete variable that is all but certain counts as a constant, as it does in the promise.
     certain = (table["q05"] == table["q95"]) & (table["q50"] % 1 == 0)
     table = table[(table["sd"] != 0) & ~(certain & (table["sd"] < NEARLY_CERTAIN))]
+    truth = _scorable(table, certified)
+    if truth.kind == "exact" and not certified:
+        # An exact truth must not borrow even its quantiles from draws that failed.
+        return Truth("exact", exact.reindex(truth.table.index))
+    return truth
+
+
+def _scorable(table: pd.DataFrame, certified: bool) -> Truth:
     whole = Truth("mcmc" if certified else "uncertified", table)
     scorable = whole.decisive(table[list(STATISTICS)] / whole.units).notna()
     if not scorable.any():
         return Truth("", table.iloc[:0])
-    if (whole.decisive(whole.uncertainty) > 0).any():
-        return Truth(whole.kind, table[scorable])
-    if not certified:
-        # An exact truth must not borrow even its quantiles from draws that failed.
-        table = exact.reindex(table.index)
-    return Truth("exact", table[scorable])
+    is_sampled = (whole.decisive(whole.uncertainty) > 0).any()
+    return Truth(whole.kind if is_sampled else "exact", table[scorable])
 
 
 def truth_of(estimates: pd.DataFrame, certified: bool) -> Truth:

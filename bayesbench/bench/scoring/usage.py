@@ -14,8 +14,7 @@ LONGEST_VALUE = 80
 
 def description_of(method: Method) -> str:
     """The first line of its file's docstring, or else of its function's."""
-    function = inspect.unwrap(method.function)
-    text = getattr(function, "__globals__", {}).get("__doc__") or function.__doc__ or ""
+    text = method.definitions.get("__doc__") or method.function.__doc__ or ""
     return text.strip().partition("\n")[0]
 
 

@@ -4,6 +4,8 @@ from bayesbench.methods.peers._adapter import SEED, draws_of, extras, timed_fair
 from bayesbench.model.draws import Draws
 from bayesbench.model.target import Target
 
+FAMILY = "peer"
+
 
 def approximate(target: Target, *, seed: int = SEED) -> Draws:
     inference = extras(target).inference

@@ -5,6 +5,7 @@ from bayesbench.methods.peers._adapter import SEED, draws_of, extras, timed_fair
 from bayesbench.model.draws import Draws
 from bayesbench.model.target import Target
 
+FAMILY = "peer"
 # It holds a few matrices of all the coordinates, which then take 200 MB each.
 MOST_DIMENSIONS = 5000
 

@@ -9,6 +9,7 @@ from bayesbench.methods.peers._adapter import SEED, timed_fairly
 from bayesbench.model.target import Target
 from bayesbench.numerics import sobol
 
+FAMILY = "peer"
 POINTS = 4096
 
 

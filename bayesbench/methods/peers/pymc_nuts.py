@@ -10,6 +10,7 @@ from bayesbench.core.answer import Answer
 from bayesbench.methods.peers._adapter import SEED, draws_of, timed_fairly
 from bayesbench.model.target import Target
 
+FAMILY = "peer"
 CHAINS = 4
 MOST_RHAT = 1.01
 # The promise of 0.1 sd is then three Monte Carlo errors.

@@ -1,4 +1,4 @@
-"""A few numbers that change when a model's posterior does.
+"""Checksums: a few numbers that change when a model's posterior does.
 
 They come from PyMC's own graphs and not from our target, so that a fault in the target shows as a
 regression and not as a changed model.
@@ -23,7 +23,7 @@ from bayesbench.model.pytensor_engine import MODE
 REACHES = (0.001, 0.1, 1.0)
 
 
-def probe(model: pm.Model) -> list[float]:
+def checksums(model: pm.Model) -> list[float]:
     """At each of three fixed points: the log prior, the log likelihood and a mix of all scalars."""
     reported = sorted([*model.free_RVs, *model.deterministics], key=lambda variable: variable.name)
     graphs = [model.varlogp, model.datalogp, *model.replace_rvs_by_values(reported)]
