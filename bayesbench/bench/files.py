@@ -1,11 +1,22 @@
 """File names and atomic writes for a results folder."""
 
+import errno
 import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from bayesbench.core.files import replacing as replacing
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def reraise_full_disk(error: BaseException | None) -> None:
+    """A full disk is the run's failure, and never that of the model or method that met it."""
+    while error:
+        if isinstance(error, OSError) and error.errno in NO_ROOM:
+            raise error
+        error = error.__cause__ or error.__context__
 
 
 def slug(name: str) -> str:
