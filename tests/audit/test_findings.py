@@ -155,7 +155,9 @@ def test_gold_standards_go_to_the_most_doubtful_and_to_random_sets():
 
 
 def test_the_page_keeps_names_as_text(tmp_path):
-    publish(Evidence("m", True, made_up(lambda s: s >= 0.3, label="<i>"), []), SETTINGS, tmp_path)
+    publish(
+        Evidence("m", True, made_up(lambda s: s >= 0.3, label="<i>"), []), SETTINGS, tmp_path, {}
+    )
     page = (tmp_path / "report/index.html").read_text()
     assert "<i>" not in page
     assert "Doubts gather at <code>&lt;i&gt;</code> below" in page
@@ -169,6 +171,7 @@ def test_the_page_keeps_names_as_text(tmp_path):
 def test_the_page_opens_when_no_fit_gave_an_answer(tmp_path):
     trials = [Trial(number=0, dataset="only", reason="It broke.", cause="no answer")]
     assert (
-        publish(Evidence("m", True, trials, [GoldCheck()]), SETTINGS, tmp_path).outcome == "fails"
+        publish(Evidence("m", True, trials, [GoldCheck()]), SETTINGS, tmp_path, {}).outcome
+        == "fails"
     )
     assert "It broke." in (tmp_path / "report/index.html").read_text()

@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from bayesbench.bench.report.files import ReportFolder
 from bayesbench.bench.report.tables.export import latex
 from tests.report.made_up import MARKUP
 
@@ -23,7 +22,7 @@ def test_every_table_on_a_page_comes_as_csv_and_latex(awkward, crowded):
 
 
 def test_names_stay_text_in_csv(awkward):
-    with (ReportFolder(awkward).tables / "methods.csv").open(encoding="utf-8") as file:
+    with (awkward / "report/tables/methods.csv").open(encoding="utf-8") as file:
         methods = {row["method"]: row["description"] for row in csv.DictReader(file)}
     assert methods[MARKUP] == "'=1+1"
 

@@ -13,6 +13,7 @@ from bayesbench.bench.reference.storage import write_draws
 from bayesbench.bench.report.files import ReportFolder
 from bayesbench.bench.report.pages import write_case_page, write_overview
 from bayesbench.bench.scoring.tables import write_tables
+from bayesbench.core.errors import BayesBenchError
 from bayesbench.core.layout import Layout
 from tests.report.made_up import MARKUP
 
@@ -70,7 +71,7 @@ def test_wrong_trust_and_defeat_are_named(awkward):
 
 
 def test_an_uncertified_truth_is_marked_on_every_figure_that_rests_on_it(awkward):
-    overview = ReportFolder(awkward).figures.glob("*.svg")
+    overview = awkward.glob("report/figures/*.svg")
     for figure in [*overview, *figures(awkward, MARKUP).values()]:
         assert "uncertified" in words(figure).lower(), figure.name
     assert "uncertified" not in page(awkward, "thousands").lower()
@@ -102,7 +103,7 @@ def test_a_results_folder_from_before_seeds_gets_its_report(awkward, tmp_path):
 
 
 def test_names_stay_text_in_figures_and_markdown(awkward):
-    assert 'ac{$ "é" | *a* & 日本' in words(ReportFolder(awkward).figures / "map.svg")
+    assert 'ac{$ "é" | *a* & 日本' in words(awkward / "report/figures/map.svg")
     summary = ReportFolder(awkward).summary.read_text(encoding="utf-8")
     html = MarkdownIt().enable("table").render(summary)
     assert "<img" not in html
@@ -110,17 +111,36 @@ def test_names_stay_text_in_figures_and_markdown(awkward):
     assert "<td>&lt;img src=x onerror=alert(1)&gt; $\\frac{$ &quot;é&quot; | *a* &amp;" in html
 
 
-def test_what_no_longer_applies_is_removed(awkward, tmp_path):
+@pytest.mark.parametrize("has_lists", [True, False], ids=["listed", "as 0.1 left it"])
+def test_what_no_longer_applies_is_removed_and_a_users_files_stay(awkward, tmp_path, has_lists):
     out = shutil.copytree(awkward, tmp_path / "out")
-    (ReportFolder(out).case_page("no_truth").parent / "rank.svg").touch()
-    (ReportFolder(out).tables / "savings.tex").touch()
+    for path in [] if has_lists else list(out.rglob(".written")):
+        path.unlink()
+    own = ["figures/mine.svg", "figures/growth-mine.svg", "tables/scores.csv", "notes.txt"]
+    own += ["cases/mine/index.html", "cases/cauchy/mine.csv", "cases/no_truth/tables/mine.tex"]
+    own += ["cases/no_truth/rank.svg"] * has_lists
+    for name in own:
+        (out / "report" / name).parent.mkdir(exist_ok=True)
+        (out / "report" / name).write_text("mine")
     write_tables(out, [("no_truth", "laplace", "default", None)])
     write_case_page(out, "no_truth")
     write_overview(out)
-    assert [path.name for path in ReportFolder(out).cases.iterdir()] == ["no_truth"]
-    assert set(figures(out, "no_truth")) == {"cost"}
-    assert not (ReportFolder(out).tables / "savings.tex").exists()
+    assert [(out / "report" / name).read_text() for name in own] == ["mine"] * len(own)
+    assert {path.name for path in out.glob("report/cases/*")} == {"no_truth", "mine", "cauchy"}
+    assert [path.name for path in out.glob("report/cases/cauchy/*")] == ["mine.csv"]
+    assert not (out / "report/tables/wrongly-trusted.tex").exists()
     assert "No method can be judged" in ReportFolder(out).index.read_text(encoding="utf-8")
+
+
+def test_a_users_file_under_one_of_our_names_is_not_replaced(run):
+    run.case("a", status="skipped")
+    run.answer("a", "laplace")
+    run.finish()
+    (run.out / "report").mkdir()
+    (run.out / "report/summary.md").write_text("mine")
+    with pytest.raises(BayesBenchError, match=r"summary\.md, which it did not write"):
+        write_overview(run.out)
+    assert [path.read_text() for path in run.out.glob("report/*")] == ["mine"]
 
 
 def test_a_run_whose_only_case_failed_says_why(run):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from bayesbench.bench.files import replacing
 from bayesbench.bench.records import load, save
 from bayesbench.bench.report import wording
 from bayesbench.bench.report.figures import canvas
+from bayesbench.bench.report.files import drafting
 from bayesbench.bench.report.provenance import read_provenance
 from bayesbench.bench.report.rendering import render
 from bayesbench.bench.report.tables import columns, export
@@ -33,45 +35,50 @@ WORDS = {
 
 def report(plan: AuditPlan, out: Path) -> None:
     checks = [load(GoldCheck, out / plan.gold_file(pick)) for pick in plan.picks]
-    for number in (check.number for check in checks if check.number is not None):
-        with replacing(out / PAGE.parent / _link(number)) as scratch:
-            shutil.copyfile(out / plan.data_file(number), scratch)
     evidence = Evidence(plan.method, plan.simulated, read_trials(plan, out), checks)
-    publish(evidence, plan.settings, out)
+    arrays = {n: out / plan.data_file(n) for n in evidence.golds["number"]}
+    publish(evidence, plan.settings, out, arrays)
 
 
 def _link(number: int) -> str:
     return f"datasets/{number}.npz"
 
 
-def publish(evidence: Evidence, settings: AuditSettings, out: Path) -> Result:
+def publish(
+    evidence: Evidence, settings: AuditSettings, out: Path, arrays: Mapping[int, Path]
+) -> Result:
     outcome, sentence = advise(evidence)
     for name in ("fits", "estimates"):
         write_csv(getattr(evidence, name), out / "tables" / f"{name}.csv")
     with replacing(out / "manifest.json") as scratch:
         asked = settings.model_dump(mode="json", exclude={"model", "method", "out"})
         scratch.write_text(json.dumps(surroundings() | {"config": asked}, indent=2) + "\n")
-    folder = out / PAGE.parent
-    tables = {table.name: table for table in _tables(evidence) if len(table.rows)}
-    export.save_all(tables.values(), folder / "tables")
-    with canvas.look():
-        canvas.save_all(plots := figures.plots_of(evidence), folder / "figures")
-    call = "".join(f", {name}={value!r}" for name, value in settings.options.items())
-    source = Path(settings.method).name
-    call = f"bb.approximate_many(model, datasets, {source!r}{call})" * outcome.startswith("holds")
-    render(
-        "audit.html",
-        out / PAGE,
-        model=settings.model.stem,
-        evidence=evidence,
-        advice={"choice": sentence, "call": call, "saving": ""},
-        words=WORDS,
-        percent=percent,
-        regions=_regions(evidence),
-        tables=tables,
-        figures=plots,
-        provenance=read_provenance(out),
-    )
+    with drafting(out / PAGE.parent) as folder:
+        for number, path in arrays.items():
+            with replacing(folder / _link(number)) as scratch:
+                shutil.copyfile(path, scratch)
+        tables = {table.name: table for table in _tables(evidence) if len(table.rows)}
+        export.save_all(tables.values(), folder / "tables")
+        with canvas.look():
+            canvas.save_all(plots := figures.plots_of(evidence), folder / "figures")
+        call = "".join(f", {name}={value!r}" for name, value in settings.options.items())
+        source = Path(settings.method).name
+        call = f"bb.approximate_many(model, datasets, {source!r}{call})" * outcome.startswith(
+            "holds"
+        )
+        render(
+            "audit.html",
+            folder / PAGE.name,
+            model=settings.model.stem,
+            evidence=evidence,
+            advice={"choice": sentence, "call": call, "saving": ""},
+            words=WORDS,
+            percent=percent,
+            regions=_regions(evidence),
+            tables=tables,
+            figures=plots,
+            provenance=read_provenance(out),
+        )
     result = Result(
         model=settings.model.stem,
         method=evidence.method,

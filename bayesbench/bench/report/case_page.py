@@ -14,7 +14,7 @@ from bayesbench.bench.report.advice import advice
 from bayesbench.bench.report.figures import canvas
 from bayesbench.bench.report.figures.cost import cost_figure
 from bayesbench.bench.report.figures.marginals import marginals_figure, pairs_figure
-from bayesbench.bench.report.files import ReportFolder
+from bayesbench.bench.report.files import ReportFolder, drafting
 from bayesbench.bench.report.judging import Judged
 from bayesbench.bench.report.marginals import GOLD, Marginal
 from bayesbench.bench.report.provenance import read_provenance
@@ -28,11 +28,15 @@ LISTED, PLOTTED = 8, 3
 
 
 def write(out: Path, case: str) -> None:
+    with drafting(ReportFolder(out).case_page(case).parent) as draft:
+        _draw(out, case, draft / "index.html")
+
+
+def _draw(out: Path, case: str, path: Path) -> None:
     tables = read_tables(out, case)
     judged = judging.judge(tables)
     [row] = judged.cases.itertuples()
     page = _Page(CaseFolder(out, case), judged, palette.styles(judged.answers["method"]))
-    path = ReportFolder(out).case_page(case)
     with canvas.look():
         # The records of a case that did not run are left from an earlier run, and stale.
         if row.status == "ok":

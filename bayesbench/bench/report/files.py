@@ -1,10 +1,33 @@
-"""Where the report's files lie."""
+"""Where the report's files lie. Only those that we wrote are ever replaced or removed."""
 
-from collections.abc import Collection
+import json
+import re
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from bayesbench.bench.files import slug
+from bayesbench.core.errors import BayesBenchError
+from bayesbench.core.files import replacing
+
+_LIST = ".written"
+# Version 0.1 kept no list, and a list may be lost. Our files are then known by their names.
+_SIGNATURE = re.compile(rb" bayesbench</title>|^% Needs \\usepackage")
+_OF_A_FIRST_PAGE = (
+    r"index\.html|summary\.md|(fits|counts)\.csv|datasets/\d+\.npz"
+    r"|figures/(map|solved|verdicts|error-curves|ranks|profiles|growth-.+-[0-9a-f]{8}"
+    r"|ranks-\d|(wrong|doubts)-(map|bias|coverage|share))\.(svg|pdf|csv)"
+    r"|tables/(leaderboard|settings|map|cases|methods|wrongly-trusted|failures|savings"
+    r"|cost-to-reach|calibration|gold|doubts|trusted)\.(csv|tex)"
+)
+_OF_A_CASE = (
+    r"index\.html|(cost|marginals|pairs|rank|ess|energy)\.(svg|pdf|csv)"
+    r"|tables/(scores|errors|costs|cost-to-reach|doubts|unanswered|seeds|evidence|parameters"
+    r"|estimates|certificate|gold-standard|methods)\.(csv|tex)"
+)
 
 
 @dataclass(frozen=True)
@@ -26,14 +49,6 @@ class ReportFolder:
         return self.path / "summary.md"
 
     @property
-    def figures(self) -> Path:
-        return self.path / "figures"
-
-    @property
-    def tables(self) -> Path:
-        return self.path / "tables"
-
-    @property
     def cases(self) -> Path:
         return self.path / "cases"
 
@@ -52,8 +67,49 @@ def case_link(case: str, anchor: str = "") -> str:
     return f"cases/{slug(case)}/index.html" + f"#{anchor}" * bool(anchor)
 
 
-def remove_others(folder: Path, stems: Collection[str], suffixes: Collection[str]) -> None:
-    """A figure or a table that an earlier run left would mislead."""
-    for path in folder.glob("[!.]*"):
-        if path.suffix in suffixes and path.stem not in stems:
-            path.unlink()
+def written(folder: Path) -> set[Path]:
+    """The files that we wrote for the page in `folder`."""
+    found = {path for pattern in ("*", "*/*") for path in folder.glob(pattern) if path.is_file()}
+    with suppress(FileNotFoundError, ValueError):
+        return found & {folder / name for name in json.loads((folder / _LIST).read_bytes())}
+    names = _OF_A_CASE if folder.match("report/cases/*") else _OF_A_FIRST_PAGE
+    known = {path for path in found if re.fullmatch(names, path.relative_to(folder).as_posix())}
+    texts = (path.read_bytes() for path in known if path.suffix in (".html", ".tex"))
+    return known if any(map(_SIGNATURE.search, texts)) else set()
+
+
+@contextmanager
+def drafting(folder: Path) -> Iterator[Path]:
+    """An empty folder, whose files then take the place of those that we last wrote in `folder`."""
+    with TemporaryDirectory() as scratch:
+        yield (draft := Path(scratch))
+        new = {folder / p.relative_to(draft): p for p in draft.rglob("*") if p.is_file()}
+        old = written(folder)
+        for path in filter(Path.exists, sorted(new.keys() - old)):
+            raise BayesBenchError(f"The report would replace {path}, which it did not write.")
+        # Listed first, so that an interruption leaves none of ours unlisted.
+        _list(folder, old | new.keys())
+        for path, source in new.items():
+            with replacing(path) as copy:
+                shutil.copyfile(source, copy)
+    _remove(old - new.keys())
+    _list(folder, new)
+
+
+def withdraw(folder: Path) -> None:
+    """Removes the page in `folder`, and leaves what others put there."""
+    _remove([*written(folder), *folder.glob(_LIST)])
+
+
+def _list(folder: Path, paths: Iterable[Path]) -> None:
+    names = sorted(path.relative_to(folder).as_posix() for path in paths)
+    with replacing(folder / _LIST) as scratch:
+        scratch.write_text(json.dumps(names, indent=0))
+
+
+def _remove(paths: Collection[Path]) -> None:
+    for path in paths:
+        path.unlink()
+    for parent in sorted({path.parent for path in paths}, reverse=True):
+        with suppress(OSError):  # it holds other files
+            parent.rmdir()

@@ -1,11 +1,9 @@
 """The report's first page, and its Markdown summary."""
 
-import shutil
 from pathlib import Path
 
 import pandas as pd
 
-from bayesbench.bench.files import slug
 from bayesbench.bench.report import judging, palette
 from bayesbench.bench.report.advice import advice, overall_advice
 from bayesbench.bench.report.error_map import error_map, map_data
@@ -14,7 +12,7 @@ from bayesbench.bench.report.figures.growth import growth_figure
 from bayesbench.bench.report.figures.map import map_figure
 from bayesbench.bench.report.figures.solved import solved_figure
 from bayesbench.bench.report.figures.verdicts import verdicts_figure
-from bayesbench.bench.report.files import ReportFolder
+from bayesbench.bench.report.files import ReportFolder, drafting, withdraw
 from bayesbench.bench.report.growth import find_growths
 from bayesbench.bench.report.judging import Judged
 from bayesbench.bench.report.leaderboard import leaderboard, settings_board
@@ -26,7 +24,16 @@ from bayesbench.bench.scoring.tables import read_tables
 
 
 def write(out: Path) -> None:
-    judged, folder = judging.judge(read_tables(out)), ReportFolder(out)
+    judged, report = judging.judge(read_tables(out)), ReportFolder(out)
+    with drafting(report.path) as draft:
+        _draw(out, judged, draft)
+    for folder in set(report.cases.glob("*/")) - {
+        report.case_page(case).parent for case in judged.cases["case"]
+    }:
+        withdraw(folder)
+
+
+def _draw(out: Path, judged: Judged, folder: Path) -> None:
     answers = judged.answers
     settings = settings_board(answers)
     board = leaderboard(settings)
@@ -44,7 +51,7 @@ def write(out: Path) -> None:
             "verdicts": verdicts_figure(judging.verdict_counts(judged.fits), methods),
         }
         figures |= {growth.name: growth_figure(growth, styles) for growth in growths}
-        canvas.save_all(figures, folder.figures)
+        canvas.save_all(figures, folder / "figures")
 
     tables = [
         of_run.leaderboard_table(board),
@@ -57,9 +64,9 @@ def write(out: Path) -> None:
         *([of_run.savings_table(overall)] if overall.is_timed else []),
     ]
     tables = [table for table in tables if len(table.rows)]
-    export.save_all(tables, folder.tables)
-    write_csv(of_run.fits_data(judged), folder.path / "fits.csv")
-    write_csv(pd.DataFrame([counts]), folder.path / "counts.csv")
+    export.save_all(tables, folder / "tables")
+    write_csv(of_run.fits_data(judged), folder / "fits.csv")
+    write_csv(pd.DataFrame([counts]), folder / "counts.csv")
 
     context = {
         "advice": overall,
@@ -74,10 +81,10 @@ def write(out: Path) -> None:
         "provenance": read_provenance(out),
     }
     by_case = {case: advice(judged.only(case)) for case in judged.cases["case"]}
-    render("summary.md", folder.summary, by_case=by_case, **context)
+    render("summary.md", folder / "summary.md", by_case=by_case, **context)
     render(
         "overview.html",
-        folder.index,
+        folder / "index.html",
         cells=cells,
         keys=palette.MAP_KEYS,
         styles=styles,
@@ -85,10 +92,6 @@ def write(out: Path) -> None:
         growths=growths,
         **context,
     )
-    current = set(map(slug, by_case))
-    for page in folder.cases.glob("*/index.html"):
-        if page.parent.name not in current:
-            shutil.rmtree(page.parent)
 
 
 def _counts(judged: Judged) -> dict[str, int]:

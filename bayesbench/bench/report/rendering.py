@@ -9,7 +9,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from markupsafe import Markup, escape
 from pandas import notna
 
-from bayesbench.bench.files import replacing
 from bayesbench.bench.report import wording
 from bayesbench.bench.report.files import case_link
 from bayesbench.bench.report.judging import TOLERANCE
@@ -20,8 +19,7 @@ _NEXT_OPTION = re.compile(r",(?=\w+=)")
 
 
 def render(template: str, path: Path, **context: Any) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(_environment().get_template(template).render(context), encoding="utf-8")
+    path.write_text(_environment().get_template(template).render(context), encoding="utf-8")
 
 
 def html(text: str) -> Markup:

@@ -15,9 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from bayesbench.bench.files import replacing
 from bayesbench.bench.report import palette, wording
-from bayesbench.bench.report.files import remove_others
 from bayesbench.bench.report.judging import TOLERANCE
 from bayesbench.bench.report.palette import Style, Styles
 from bayesbench.bench.scoring.spreadsheet import write_csv
@@ -80,7 +78,8 @@ def look() -> Iterator[None]:
 
 
 def save_all(plots: Mapping[str, Plot], folder: Path) -> None:
-    """Makes these the figures in `folder`, each as SVG and PDF with its data as CSV."""
+    """Each as SVG and PDF, with its data as CSV."""
+    folder.mkdir(exist_ok=True)
     for name, (figure, data) in plots.items():
         # Laid out once. Left to `savefig`, each format would be laid out and drawn twice.
         if figure.axes and (engine := figure.get_layout_engine()):
@@ -88,10 +87,8 @@ def save_all(plots: Mapping[str, Plot], folder: Path) -> None:
         with matplotlib.rc_context({"figure.constrained_layout.use": False}):
             figure.set_layout_engine(None)
             for form, date in (("svg", "Date"), ("pdf", "CreationDate")):
-                with replacing(folder / f"{name}.{form}") as scratch:
-                    figure.savefig(scratch, format=form, metadata={date: None})
+                figure.savefig(folder / f"{name}.{form}", metadata={date: None})
         write_csv(data, folder / f"{name}.csv")
-    remove_others(folder, plots, (".svg", ".pdf", ".csv"))
 
 
 def notice(text: str) -> Plot:

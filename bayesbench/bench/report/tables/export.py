@@ -5,9 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
-from bayesbench.bench.files import replacing
 from bayesbench.bench.report import wording
-from bayesbench.bench.report.files import remove_others
 from bayesbench.bench.report.tables.table import Table
 from bayesbench.bench.scoring.spreadsheet import write_csv
 
@@ -44,13 +42,9 @@ _LATEX = str.maketrans(
 
 
 def save_all(tables: Iterable[Table], folder: Path) -> None:
-    """Makes these the tables in `folder`."""
-    by_name = {table.name: table for table in tables}
-    for name, table in by_name.items():
-        write_csv(table.numbers(), folder / f"{name}.csv")
-        with replacing(folder / f"{name}.tex") as scratch:
-            scratch.write_text(tabular(table), encoding="utf-8")
-    remove_others(folder, by_name, (".csv", ".tex"))
+    for table in tables:
+        write_csv(table.numbers(), folder / f"{table.name}.csv")
+        (folder / f"{table.name}.tex").write_text(tabular(table), encoding="utf-8")
 
 
 def tabular(table: Table) -> str:
