@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from pathlib import Path
 
 from bayesbench.core.errors import BayesBenchError
 from benchmarks import batch, first_answer, scaling, stages, warm
@@ -18,9 +19,7 @@ SECTIONS: dict[str, Callable[[Namespace], None]] = {
     "stages": lambda a: stages.report(a.cases),
     "everyday": lambda a: everyday.report(a.parts, a.cases),
     "large": lambda a: large.report(a.large_parts, a.cases),
-    "calibration": lambda a: calibration.report(
-        a.half, a.families, a.methods, a.datasets, a.seeds, a.processes
-    ),
+    "calibration": calibration.report,
 }
 BY_DEFAULT = [name for name in SECTIONS if name not in ("large", "calibration")]
 
@@ -29,6 +28,14 @@ def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
     return int(text)
+
+
+def span(text: str) -> range:
+    """The first N numbers, or those from A up to B but without it."""
+    first, colon, last = text.rpartition(":")
+    if colon and not (first.isdecimal() and int(first) < count(last)):
+        raise ArgumentTypeError(f"{text!r} is not a range such as 3:5")
+    return range(int(first or 0), count(last))
 
 
 def main() -> None:
@@ -40,12 +47,19 @@ def main() -> None:
         help="default: all but large and calibration",
     )
     parser.add_argument("--cases", nargs="+", metavar="NAME", help="for everyday, large and stages")
+    parser.add_argument(
+        "--csv", type=Path, metavar="DIR", help="also append the rows to files here"
+    )
+    parser.add_argument("--max-seconds", type=count, metavar="N", help="of each of our fits")
     flag = parser.add_argument_group("calibration").add_argument
+    flag("--size", choices=calibration.DATASETS, help="1-3 or 20-200 dimensions; default: both")
     flag("--half", choices=calibration.HALVES, help="default: both")
     flag("--families", nargs="+", metavar="NAME", help="default: all")
     flag("--methods", nargs="+", metavar="NAME", help="default: all of ours that need no hints")
-    flag("--datasets", type=count, default=50, metavar="N", help="of each family; default: 50")
-    flag("--seeds", type=count, default=5, metavar="N", help="default: 5")
+    flag("--datasets", type=span, metavar="N|A:B", help="default: 50 small ones, 5 wide ones")
+    flag("--seeds", type=span, metavar="N|A:B", help="default: 5 if small, 2 if wide")
+    flag("--summary-only", action="store_true", help="ask for no probability and no evidence")
+    flag("--each", action="store_true", help="print a line for each fit as it ends")
     flag("--processes", type=count, default=2, metavar="N", help="of one thread; default: 2")
     flag = parser.add_argument_group("everyday").add_argument
     flag("--parts", nargs="+", choices=everyday.PARTS, default=everyday.PARTS, help="default: all")

@@ -1,1 +1,1 @@
-"""How often each method's verdict is right, on small posteriors whose truths come from grids."""
+"""How often each method's verdict is right, on posteriors whose truths are exact."""

@@ -21,6 +21,11 @@ def poisson(y: Any, rate: Any) -> Array:
     return xlogy(y, rate) - rate - gammaln(y + 1)
 
 
+def negative_binomial(y: Any, mean: Any, shape: Any) -> Array:
+    ways = gammaln(y + shape) - gammaln(shape) - gammaln(y + 1)
+    return ways + xlogy(y, mean / shape) - (y + shape) * np.log1p(mean / shape)
+
+
 def choose(n: Any, y: Any) -> Array:
     return gammaln(n + 1) - gammaln(y + 1) - gammaln(n - y + 1)
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from types import SimpleNamespace
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 from zlib import crc32
 
 import numpy as np
@@ -13,9 +13,6 @@ from pydantic.alias_generators import to_snake
 
 type Array = NDArray[Any]
 type Data = dict[str, Array]
-type Kind = Literal[
-    "skewed", "bounded", "heavy tails", "mixture", "far modes", "plateau", "kinks", "few data"
-]
 
 
 class Family(ABC):
@@ -25,7 +22,7 @@ class Family(ABC):
     last axis, and the result has a term for each.
     """
 
-    kind: ClassVar[Kind]
+    kind: ClassVar[str]
     priors: ClassVar[Mapping[str, Any]]
 
     @abstractmethod

@@ -46,29 +46,38 @@ class Event(BaseModel):
     probability: float
 
 
-class Truth(BaseModel):
+class Truth(BaseModel, ser_json_inf_nan="constants"):
+    """A quantile is NaN where it is not known well enough to judge by."""
+
     labels: list[str]
     mean: list[float]
     sd: list[float]
     quantiles: list[list[float]]
     events: list[Event]
     log_evidence: float
-    cells: int
 
 
 def truth(family: Family, data: Data) -> Truth:
+    return settled(family, data).figures()
+
+
+def value_at(prior: Any, scores: Array) -> Array:
+    return np.where(scores < 0, prior.ppf(ndtr(scores)), prior.isf(ndtr(-scores)))
+
+
+def settled(family: Family, data: Data) -> "Grid":
     dimension = len(family.priors)
     grid = None
     for cells in SCOUTS[dimension]:
-        grid = _Grid(family, data, cells, grid)
+        grid = Grid(family, data, cells, grid)
     rougher = None
     for cells in LADDERS[dimension]:
-        grid = _Grid(family, data, cells, grid)
+        grid = Grid(family, data, cells, grid)
         found = grid.figures()
         if rougher and _agree(rougher, found):
             if (share := grid.edge_share()) > EDGE_SHARE:
                 raise NoTruth(f"{share:.2g} of a mass or a variance lies at the grid's edge.")
-            return found
+            return grid
         rougher = found
     raise NoTruth(f"The figures still move at {cells} cells an axis.")
 
@@ -85,7 +94,7 @@ def _agree(rough: Truth, fine: Truth) -> bool:
     return bool(np.abs(changes).max() < TOLERANCE and np.abs(shifts).max() < QUANTILE_TOLERANCE)
 
 
-class _Axis:
+class Axis:
     """`interest` is a function of the score, as its nodes and heights."""
 
     def __init__(self, prior: Any, cells: int, interest: tuple[Array, Array] | None) -> None:
@@ -105,10 +114,7 @@ class _Axis:
         self.scores = smooth(np.arange(cells) + 0.5)
         widths = smooth(np.arange(cells) + 0.5, nu=1)
         self.log_weights = np.log(widths) - 0.5 * (self.scores**2 + np.log(2 * np.pi))
-        self.values = self.value(self.scores)
-
-    def value(self, scores: Array) -> Array:
-        return np.where(scores < 0, self.prior.ppf(ndtr(scores)), self.prior.isf(ndtr(-scores)))
+        self.values = value_at(prior, self.scores)
 
     def share_above(self, bound: float) -> Array:
         """Of each cell."""
@@ -120,14 +126,14 @@ class _Axis:
         with np.errstate(over="ignore"):
             cumulative = PchipInterpolator(self.edges, np.concatenate([[0], masses.cumsum()]))
         scores = [cumulative.solve(p, extrapolate=False)[0] for p in PROBABILITIES]
-        return self.value(np.array(scores))
+        return value_at(self.prior, np.array(scores))
 
 
-class _Grid:
-    def __init__(self, family: Family, data: Data, cells: int, rougher: "_Grid | None") -> None:
+class Grid:
+    def __init__(self, family: Family, data: Data, cells: int, rougher: "Grid | None") -> None:
         self.labels = list(family.priors)
         self.axes = [
-            _Axis(prior, cells, rougher.interest(index) if rougher else None)
+            Axis(prior, cells, rougher.interest(index) if rougher else None)
             for index, prior in enumerate(family.priors.values())
         ]
         log_masses = _log_likelihood(family, data, [axis.values for axis in self.axes])
@@ -173,7 +179,6 @@ class _Grid:
             ],
             events=[self._event(in_tail), self._event(all_above_mean)],
             log_evidence=self.log_evidence,
-            cells=len(self.masses),
         )
 
     def _event(self, above: Mapping[str, float]) -> Event:

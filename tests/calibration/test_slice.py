@@ -32,24 +32,22 @@ def test_no_method_is_wrongly_trusted(family):
         pytest.param("occupancy", 28, "bayesian_quadrature", 1, id="a quantile in a missed tail"),
     ],
 )
-def test_mass_that_is_hard_to_see_is_found_or_doubted(name, dataset, method, seed, monkeypatch):
-    monkeypatch.setattr(fits, "_worst_probability", lambda *_: 0.0)  # it would double the time
+def test_mass_that_is_hard_to_see_is_found_or_doubted(name, dataset, method, seed):
     [family] = (f for f in (*tuning.FAMILIES, *held_out.FAMILIES) if f.name == name)
-    [trial] = fits.trials(family, [method], [dataset], [seed])
+    [trial] = fits.trials(family, [method], [dataset], [seed], summary_only=True)
     assert trial.outcome in (fits.RIGHT, fits.DOUBTED, fits.WRONG)
     assert not trial.quantile_error > fits.PROMISES["quantile_error"]
 
 
-def test_auto_refines_an_answer_in_which_the_cross_check_sees_a_small_error(monkeypatch):
-    monkeypatch.setattr(fits, "_worst_probability", lambda *_: 0.0)
+def test_auto_refines_an_answer_in_which_the_cross_check_sees_a_small_error():
     [family] = (f for f in held_out.FAMILIES if f.name == "saturation")
-    [trial] = fits.trials(family, ["auto"], [33], [0])
+    [trial] = fits.trials(family, ["auto"], [33], [0], summary_only=True)
     assert trial.outcome == fits.RIGHT
     assert trial.error < 0.04
 
 
 def test_a_failed_search_for_the_latent_mode_is_no_crash():
     [family] = (f for f in tuning.FAMILIES if f.name == "contamination")
-    [trial] = fits.trials(family, ["nested"], [0], [0])
+    [trial] = fits.trials(family, ["nested"], [0], [0], summary_only=True)
     assert trial.outcome != fits.WRONGLY_TRUSTED
     assert "crash" not in str(trial.doubts)

@@ -35,8 +35,8 @@ def test_the_halves_have_the_same_mix_of_kinds():
 def test_both_forms_of_a_family_are_one_density(family):
     with pytensor.config.change_flags(cxx=""):
         density = remove_value_transforms(family.model()).compile_logp(mode="FAST_COMPILE")
-        for values in np.transpose(grid.truth(family, family.data(0)).quantiles):
-            point = dict(zip(family.priors, values, strict=True))
+        for level in (0.2, 0.55, 0.8):
+            point = {name: prior.ppf(level) for name, prior in family.priors.items()}
             parameters = SimpleNamespace(**{name: np.array([x]) for name, x in point.items()})
             with np.errstate(divide="ignore"):
                 terms = family.log_likelihood(parameters, SimpleNamespace(**family.data(0)))
