@@ -13,7 +13,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.model.target import Target
-from bayesbench.nested.routes import nestings
+from bayesbench.nested.routes import answers as nested_answers
 from bayesbench.nested.split import structure_of
 from bayesbench.refinement import rising
 from bayesbench.refinement.search import searched
@@ -40,7 +40,7 @@ def approximate(
         yield rising.first_within(answers, tolerance, target.context.keep)
 
     def nested(budget: int) -> Iterator[Answer | None]:
-        return (nesting.answer() for nesting in nestings(target, latent, tolerance, budget))
+        return nested_answers(target, latent, tolerance, budget)
 
     routes: list[Callable[[int], Iterator[Answer | None]]] = [joint]
     if latent is not None or target.dim > MANY_DIMENSIONS:

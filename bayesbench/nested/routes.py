@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.model.target import Target
 from bayesbench.nested.field.nesting import Field
@@ -13,6 +14,13 @@ from bayesbench.nested.split import Split, find_field, find_groups, structure_of
 SMALL_FIELD = 150
 # Groups leave intercepts and slopes outside. With at most this many, the outer rule stays small.
 FEW_OUTER = 3
+
+
+def answers(
+    target: Target, latent: Sequence[str] | None, tolerance: float, budget: int
+) -> Iterator[Answer]:
+    """A finished answer from each way to integrate the latent variables, the cheapest first."""
+    return filter(None, (way.answer() for way in nestings(target, latent, tolerance, budget)))
 
 
 def nestings(

@@ -61,6 +61,8 @@ def find_groups(target: Target, latent: Sequence[str] | None = None) -> Split | 
 
 def find_field(target: Target, latent: Sequence[str] | None = None) -> Split:
     """The variables that the model's graph shows to be latent, or those that are named."""
+    if target.compiled.engine.name != "jax":
+        raise NotApplicable("`nested` needs a model that JAX can differentiate.")
     names = _known(target, latent) or structure_of(target).latent
     if not names:
         raise NotApplicable("The model has no latent variables. Name some with `latent`.")

@@ -1,0 +1,49 @@
+"""Whether `nested` applies to a model and what it will cost, from the structure alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bayesbench.core.errors import NotApplicable
+from bayesbench.core.limits import MOST_DENSE_DIMENSIONS
+from bayesbench.model.target import Target
+from bayesbench.nested.split import find_field, structure_of
+
+# Directions that one gradient's work carries in a vector, and the gradients in a sparse Hessian.
+DIRECTIONS, SPARSE_HESSIAN = 3, 8
+# Of the chains that check a field: one with Gaussian priors, and one without.
+CHAIN_GRADIENTS = {True: 20_000, False: 100_000}
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """`gradients` is the work of a fit, in gradients of the target, to within a factor of a few.
+
+    The latent variables are `exact` if their conditional posterior is Gaussian, and `gaussian` if
+    their prior is. A model is `hierarchical` if an outer variable sets their spread.
+    """
+
+    outer: int
+    latent: int
+    exact: bool
+    gaussian: bool
+    hierarchical: bool
+    gradients: int
+
+
+def forecast(target: Target, latent: Sequence[str] | None = None) -> Forecast | None:
+    """None where `nested` would decline. Nothing is compiled or evaluated."""
+    try:
+        split = find_field(target, latent)
+    except NotApplicable:
+        return None
+    structure, outer, size = structure_of(target), len(split.outer), split.blocks.size
+    # A dense field shows as a matrix among the arrays behind one evaluation.
+    dense = size <= MOST_DENSE_DIMENSIONS and target.cost >= size**2 / 4
+    hessian = max(SPARSE_HESSIAN, dense * size // DIRECTIONS)
+    # The search, and then a surrogate, whose points give way to the rule's own in many dimensions.
+    points = 1 if not outer else 60 * outer + min(40 * 2**outer, 1000 * outer)
+    gaussian = set(split.latent) <= set(structure.gaussian)
+    gradients = 3 * hessian * points
+    if not split.quadratic:
+        gradients = 2 * gradients + CHAIN_GRADIENTS[gaussian]
+    return Forecast(outer, size, split.quadratic, gaussian, structure.hierarchical, gradients)
