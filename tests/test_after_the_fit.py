@@ -223,7 +223,7 @@ def test_a_damaged_file_gets_a_clear_error(fit, tmp_path):
     fit.save(path := tmp_path / "ab")
     whole = path.read_bytes()
     middle = len(whole) // 2
-    newer = json.dumps({"format": "bayesbench fit", "version": 2}).encode()
+    newer = json.dumps({"format": "bayesbench fit", "version": 3}).encode()
     for content, message in [
         (b"", "damaged"),
         (whole[:middle], "cut short"),
@@ -231,7 +231,7 @@ def test_a_damaged_file_gets_a_clear_error(fit, tmp_path):
         (pickle.dumps({}), "not a saved fit"),
         (rewritten(whole, table=np.array([{}])), "damaged"),
         (rewritten(whole, table=np.zeros((3, 5))), "do not match"),
-        (rewritten(whole, header=np.frombuffer(newer, np.uint8)), "version 2"),
+        (rewritten(whole, header=np.frombuffer(newer, np.uint8)), "version 3"),
     ]:
         path.write_bytes(content)
         with pytest.raises(bb.BayesBenchError, match=message):

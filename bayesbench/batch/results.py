@@ -12,7 +12,8 @@ import pandas as pd
 from bayesbench.core.errors import BayesBenchError, unknown
 from bayesbench.core.findings import Check, Doubt
 from bayesbench.fit import display
-from bayesbench.fit.approximation import COLUMNS, Approximation
+from bayesbench.fit.approximation import Approximation
+from bayesbench.fit.result import COLUMNS
 from bayesbench.numerics import Array
 
 VERDICT = ("trusted", "reason", "log_evidence")
@@ -30,9 +31,11 @@ class Record:
     @classmethod
     def of(cls, fit: Approximation) -> "Record":
         names = [field.name for field in fields(fit) if not field.name.startswith("_")]
-        summary = fit.summary()
+        summary = fit._quiet_summary()
         labels = tuple(map(sys.intern, summary.index))
-        return cls({name: getattr(fit, name) for name in names}, labels, summary.to_numpy())
+        public = {name: getattr(fit, name) for name in [*names, "trusted_variables"]}
+        public["log_evidence"] = fit._own_evidence and fit._own_evidence[0]
+        return cls(public, labels, summary.to_numpy())
 
     @classmethod
     def failed(cls, method: str, error: Exception) -> "Record":
@@ -44,6 +47,8 @@ class Record:
             "trusted": False,
             "reason": reason,
             "doubts": (Doubt(Check.NO_ESTIMATE, None, np.inf, reason, ""),),
+            "withheld": (),
+            "trusted_variables": (),
             "diagnostics": {},
             "evaluations": 0,
             "seconds": 0.0,
@@ -73,10 +78,21 @@ class RecordedFit(Approximation):
             raise AttributeError(f"'Approximation' object has no attribute {name!r}")
         return getattr(self._whole, name)
 
+    @property
+    def log_evidence(self) -> float | None:
+        known = self._record.public["log_evidence"]
+        return known if known is not None or self._record.error else self._whole.log_evidence
+
     def summary(self, *arguments: Any, **keywords: Any) -> pd.DataFrame:
         if arguments or keywords:
             return self._whole.summary(*arguments, **keywords)
-        return display.frame(self._record.table.copy(), self._record.labels, COLUMNS)
+        labels = self._record.labels
+        self._warn_if_doubted(labels)
+        status = display.status(self, labels)
+        return display.frame(self._record.table.copy(), labels, COLUMNS, status)
+
+    def _quiet_summary(self) -> pd.DataFrame:
+        return display.frame(self._record.table.copy(), self._record.labels, COLUMNS, ())
 
 
 class Fits(Mapping[Hashable, Approximation]):

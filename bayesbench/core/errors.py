@@ -14,6 +14,10 @@ class ModelError(BayesBenchError):
     """This model cannot be integrated."""
 
 
+class Unsupported(ModelError):
+    """A limit of ours: the model may be sound, and NUTS could sample it."""
+
+
 class NotApplicable(BayesBenchError):
     """This method declines this model."""
 

@@ -1,6 +1,7 @@
 """Named arrays laid end to end in one vector, with a label for each scalar."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesbench.core.errors import ModelError, unknown
+from bayesbench.core.errors import Unsupported, unknown
 from bayesbench.numerics import Array
 
 if TYPE_CHECKING:
@@ -54,20 +55,21 @@ class Layout:
 
     @cached_property
     def labels(self) -> list[str]:
-        """As ArviZ writes them: "sigma", "p[north]", "chol[1, 0]"."""
+        """As ArviZ writes them: "sigma", "p[north]", "chol[1, 0]". A repeat is "p[north #2]"."""
         return [label for name in self.shapes for label in self._labels_of(name)]
 
     def _labels_of(self, name: str) -> list[str]:
         if not self.shapes[name]:
             return [name]
-        ticks = product(*self.ticks(name))
-        labels = [f"{name}[{', '.join(map(str, entry))}]" for entry in ticks]
-        if len(set(labels)) < len(labels):
-            raise ModelError(
-                f"The coords of {name!r} repeat a value, so its entries cannot be told apart. "
-                "Give each entry its own coordinate."
-            )
+        labels, seen = [], Counter[str]()
+        for entry in product(*self.ticks(name)):
+            seen[text := ", ".join(map(str, entry))] += 1
+            labels.append(f"{name}[{text} #{seen[text]}]" if seen[text] > 1 else f"{name}[{text}]")
         return labels
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {label: position for position, label in enumerate(self.labels)}
 
     def ticks(self, name: str) -> list[Sequence[Any]]:
         """The coordinate values along each axis of a variable."""
@@ -76,7 +78,7 @@ class Layout:
         for dim, length in zip(dims, self.shapes[name], strict=False):
             values = self.coords.get(dim or "", range(length))
             if len(values) != length:
-                raise ModelError(
+                raise Unsupported(
                     f"{name!r} has {length} entries along {dim!r}, which has {len(values)} coords."
                 )
             ticks.append(values)
@@ -90,8 +92,8 @@ class Layout:
         if name in self.slices:
             part = self.slices[name]
             return np.arange(part.start, part.stop).reshape(self.shapes[name])
-        if name in self.labels:
-            return np.asarray(self.labels.index(name))
+        if name in self._positions:
+            return np.asarray(self._positions[name])
         raise unknown("variable", name, [*self.slices, *self.labels[:1000]])
 
     def split(self, rows: Array) -> dict[str, Array]:

@@ -1,43 +1,35 @@
 """The result of `approximate`."""
 
-import math
+import io
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from bayesbench.core.errors import NotApplicable, warn
-from bayesbench.core.findings import Doubt
-from bayesbench.core.posteriors import Posterior
-from bayesbench.fit import display, estimators, export
-from bayesbench.fit.draws import Stream
+from bayesbench.fit import archive, display, estimators, export
 from bayesbench.fit.quantiles import column_name, quantiles_of, read_probabilities
+from bayesbench.fit.result import COLUMNS, PROBABILITIES, Result, listing
 from bayesbench.numerics import Array
 from bayesbench.numerics.weighted import Sample
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from bayesbench.model.target import Target
 
-COLUMNS = ("mean", "sd", "q05", "q50", "q95")
-PROBABILITIES = np.array([0.05, 0.5, 0.95])
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Approximation:
+class Approximation(Result):
     """One method's posterior for one model, with its verdict and its cost.
 
     Attributes:
         method: The method's name.
-        log_evidence: The log of the integral of the density as written, or None.
         trusted: Promises means within 0.1 posterior sd, and sds within 10%.
         reason: The text of the doubts, which is empty if the fit is trusted.
         doubts: Each has a `code`, a scalar's `label` or None, a `size`, a `message` and `advice`.
+        withheld: The labels whose mean or sd does not exist, or rests on a tail that no practical
+            sample reaches. Both are NaN in the summary, and their quantiles are still promised.
         diagnostics: The figures behind the verdict, and what `auto` chose.
         evaluations: Of the density, or of the density with its derivatives.
         seconds: CPU time, without compilation.
@@ -45,40 +37,14 @@ class Approximation:
             in an earlier one.
     """
 
-    method: str
-    log_evidence: float | None
-    trusted: bool
-    reason: str
-    doubts: tuple[Doubt, ...]
-    diagnostics: dict[str, Any]
-    evaluations: int
-    seconds: float
-    compile_seconds: float
-    _wall_seconds: float
-    _seed: int
-    _table: Array
-    _posterior: Posterior
-    _target: "Target"
-    _origin: export.Origin
-    _check_evidence: Callable[[], bool]
-    # The variables that exported draws leave out.
-    _hidden: tuple[str, ...] = ()
-
-    @cached_property
-    def evidence_trusted(self) -> bool:
-        """Promises that `log_evidence` is within 0.1 of the log marginal likelihood.
-
-        It needs a trusted fit, a normalised prior and a check of the evidence itself, which may
-        take a moment the first time that it is asked for.
-        """
-        return self.trusted and self._check_evidence()
-
     def summary(
         self,
         var_names: str | Sequence[str] | None = None,
         quantiles: Sequence[float] = (0.05, 0.5, 0.95),
     ) -> pd.DataFrame:
         """A row for each scalar of each free variable and Deterministic, on its own scale.
+
+        A table with rows that are not trusted comes with a warning, and says so when it is shown.
 
         Args:
             var_names: Variables or labels. By default, all that the fit covers.
@@ -88,19 +54,19 @@ class Approximation:
             >>> fit.summary(["p"], quantiles=[0.025, 0.975])  # doctest: +SKIP
         """
         columns, probabilities = self._columns(var_names), read_probabilities(quantiles)
-        if not self._target.covered[columns].all():
-            warn("The verdict does not cover some of these rows. Name them in `variables=`.")
+        self._warn_about(columns)
         known = probabilities[:, None] == PROBABILITIES
-        table = self._table[np.ix_(columns, [0, 1, *2 + known.argmax(axis=1)])]
+        table = self._rows(columns)[:, [0, 1, *2 + known.argmax(axis=1)]]
         if (new := ~known.any(axis=1)).any():
-            with self._origin.restored():
-                found = quantiles_of(self._stream(), columns, probabilities[new])
+            found = quantiles_of(self._stream(), columns, probabilities[new])
             table[:, 2 + np.flatnonzero(new)] = found.T
         names = ["mean", "sd", *map(column_name, probabilities)]
-        return display.frame(table, self._labels(columns), names)
+        return self._frame(table, columns, names)
 
     def correlation(self, names: Sequence[str] | None = None) -> pd.DataFrame:
         """The matrix of posterior correlations. The promise of `trusted` does not cover it.
+
+        It is NaN for a constant, and for a scalar whose moments are withheld.
 
         Args:
             names: Variables or labels. By default, all that the fit covers.
@@ -109,9 +75,11 @@ class Approximation:
             >>> fit.correlation(["alpha", "beta"])  # doctest: +SKIP
         """
         columns = self._columns(names)
-        with self._origin.restored():
-            matrix = self._posterior.correlation(self._target, columns)
-        return pd.DataFrame(matrix, index=self._labels(columns), columns=self._labels(columns))
+        self._warn_about(columns)
+        withheld = self._is_withheld[columns]
+        matrix = self._posterior.correlation(self._target, columns)
+        matrix = np.where(withheld[:, None] | withheld, np.nan, matrix)
+        return self._frame(matrix, columns, self._labels(columns))
 
     def expect(self, function: Callable[[Mapping[str, Any]], Any]) -> float | Array:
         """The posterior mean of `function`, refined until it settles. It warns if it does not.
@@ -125,9 +93,15 @@ class Approximation:
         """
         from bayesbench.fit.expectation import expectation
 
-        self._warn_if_untrusted()
-        with self._origin.restored():
-            return expectation(self._stream(), function, self._origin.dtypes())
+        found = expectation(self._stream(), function, self._origin.dtypes())
+        columns = self._columns(found.reads)
+        self._warn_about(columns)
+        if not found.is_probability and (heavy := columns[self._is_withheld[columns]]).size:
+            warn(
+                f"The mean of {listing(self._labels(heavy))} is withheld, for heavy tails. Unless "
+                "the function is bounded, this expectation may not exist either."
+            )
+        return found.mean if found.mean.ndim else float(found.mean)
 
     def estimate(
         self,
@@ -150,9 +124,8 @@ class Approximation:
             >>> fit.estimate("sigma", "quantile", probability=0.9)  # doctest: +SKIP
         """
         options = {"probability": probability, "asymmetry": asymmetry}
-        with self._origin.restored():
-            found = estimators.estimate(self._stream(), name, loss, options)
-        self._warn_if_untrusted()
+        found = estimators.estimate(self._stream(), name, loss, options, self._is_withheld)
+        self._warn_about(self._columns(name))
         return found
 
     def to_datatree(
@@ -160,8 +133,9 @@ class Approximation:
     ) -> "xr.DataTree":
         """Fresh, equally weighted draws with the model's data, for ArviZ, PyMC and Bambi.
 
-        The posterior's attributes hold `method`, `trusted`, `reason`, `log_evidence`,
-        `evidence_trusted` and `effective_draws`. The draws are no Markov chain, so their R-hat
+        The posterior's attributes hold `method`, `trusted`, `reason`, `trusted_variables`,
+        `withheld`, `log_evidence`, `evidence_trusted` and `effective_draws`. `trusted` is 1 only
+        if the verdict covers every variable there. The draws are no Markov chain, so their R-hat
         and ESS say nothing.
 
         Args:
@@ -175,18 +149,8 @@ class Approximation:
         """
         export.require_whole(1, draws=draws, chains=chains)
         export.require_whole(0, seed=seed)
-        self._warn_if_untrusted()
-        attrs = {
-            "method": self.method,
-            "trusted": int(self.trusted),
-            "reason": self.reason,
-            "log_evidence": math.nan if self.log_evidence is None else self.log_evidence,
-            "evidence_trusted": int(self.evidence_trusted),
-        }
-        stream = self._stream(int(seed) + 1)
-        return export.datatree(
-            stream, self._origin, (chains, draws), self._hidden, log_likelihood, attrs
-        )
+        names = [name for name in self._target.layout.shapes if name not in self._hidden]
+        return export.datatree(self, names, (chains, draws), int(seed), log_likelihood)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the verdict, the summary, the data and some draws to a file, for `bb.load`.
@@ -194,14 +158,10 @@ class Approximation:
         Example:
             >>> fit.save("ab_test.bbfit")  # doctest: +SKIP
         """
-        from bayesbench.fit.saving import save
-
-        save(self, path)
+        archive.write(self, Path(path).expanduser())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from bayesbench.fit.saving import from_bytes, to_bytes
-
-        return from_bytes, (to_bytes(self),)
+        return from_bytes, (archive.to_bytes(self),)
 
     def __copy__(self) -> "Approximation":
         """A fit never changes, and a copy made through pickle would lose the model."""
@@ -211,31 +171,30 @@ class Approximation:
         return self
 
     def __repr__(self) -> str:
-        return display.as_text(self)
+        return display.as_text(self, self._quiet_summary())
 
     def _repr_html_(self) -> str:
-        return display.as_html(self)
+        return display.as_html(self, self._quiet_summary())
 
-    def _columns(self, names: str | Sequence[str] | None) -> Array:
-        if names is None:
-            return np.flatnonzero(self._target.covered)
-        listed = [names] if isinstance(names, str) else names
-        parts = [self._target.layout.columns(str(name)).ravel() for name in listed]
-        return np.concatenate([np.empty(0, int), *parts])
+    def _quiet_summary(self) -> pd.DataFrame:
+        """The default summary, for callers that report the verdict themselves."""
+        columns = self._columns(None)
+        return display.frame(self._rows(columns), self._labels(columns), COLUMNS, ())
 
-    def _labels(self, columns: Array) -> list[str]:
-        labels = self._target.layout.labels
-        return [labels[column] for column in columns.tolist()]
-
-    def _stream(self, number: int = 0) -> Stream:
-        return Stream(self._posterior, self._target, self._seed << 64 | number)
-
-    def _warn_if_untrusted(self) -> None:
-        if not self.trusted and "_warned" not in vars(self):
-            vars(self)["_warned"] = True
-            warn(f"This fit is not trusted, nor is what is computed from it. {self.reason}")
+    def _frame(self, table: Array, columns: Array, names: Sequence[str]) -> pd.DataFrame:
+        labels = self._labels(columns)
+        status = display.status(self, labels, self._uncovered(columns))
+        return display.frame(table, labels, names, status)
 
     def _sample(self) -> Sample:
         if (sample := self._posterior.sample(self._target)) is None:
             raise NotApplicable(f"`{self.method}` gives no draws.")
         return sample
+
+
+def from_bytes(content: bytes) -> Approximation:
+    return archive.read(Approximation, io.BytesIO(content), "The pickle")
+
+
+# Stored pickles name this function, so it keeps one address wherever it is defined.
+from_bytes.__module__ = "bayesbench.fit.saving"

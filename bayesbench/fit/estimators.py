@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from bayesbench.core.density import Density
-from bayesbench.core.errors import BayesBenchError, NotApplicable, unknown
+from bayesbench.core.errors import BayesBenchError, NotApplicable, unknown, warn
 from bayesbench.core.marginals import Marginals
 from bayesbench.core.posteriors import Posterior
 from bayesbench.fit.decisions import MODE_PROBABILITIES, least_cost, mode_of
@@ -128,12 +128,23 @@ OPTIONS: dict[str, tuple[str, Callable[[float], bool]]] = {
 
 
 def estimate(
-    stream: Stream, name: str, loss: Loss, options: dict[str, Any]
+    stream: Stream, name: str, loss: Loss, options: dict[str, Any], withheld: Array
 ) -> Estimate | EstimateArray:
+    """`withheld` marks the scalars whose moments are withheld."""
     estimator, arguments = _estimator(loss, options)
     layout = stream.scalars.layout
     columns = layout.columns(name)
+    if (heavy := withheld[columns.ravel()]).any():
+        why = (
+            f"The mean of {layout.labels[columns.ravel()[heavy][0]]} is withheld, for heavy tails."
+        )
+        if estimator in (_Entries.quadratic, _Entries.linex):
+            raise NotApplicable(f'{why} The "absolute" loss gives its median.')
+        if estimator is _Entries.own:
+            warn(f"{why} Unless the loss is bounded, its expectation may not exist either.")
     values, costs = estimator(_Entries(stream, columns.ravel()), *arguments)
+    if estimator in (_Entries.absolute, _Entries.quantile):  # whose costs are means
+        costs = np.where(heavy, np.nan, costs)
     if (absent := np.isnan(values)).any():
         raise NotApplicable(
             f"This method does not give enough of {layout.labels[columns.ravel()[absent][0]]} "

@@ -1,10 +1,11 @@
 """Posterior expectations of users' functions, refined until they settle."""
 
+from collections import UserDict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -37,6 +38,24 @@ CALL_ROWS, CALL_NUMBERS = 2048, 2**21
 WRONG_ARRAYS = (TypeError, ValueError, IndexError, AttributeError)
 
 
+class Expectation(NamedTuple):
+    """`reads` has the variables that the function was seen to use."""
+
+    mean: Array
+    reads: list[str]
+    is_probability: bool
+
+
+class _Watched(UserDict[str, Any]):
+    def __init__(self, point: Mapping[str, Any], reads: set[str]) -> None:
+        super().__init__(point)
+        self.reads = reads
+
+    def __getitem__(self, name: str) -> Any:
+        self.reads.add(name)
+        return super().__getitem__(name)
+
+
 class _AtRows:
     """`function` sees one point at a time, so `v["b"][0]` and `v["b"].sum()` mean what they say.
 
@@ -47,18 +66,28 @@ class _AtRows:
     def __init__(self, function: Function, layout: Layout, dtypes: Mapping[str, str]) -> None:
         self.function, self.layout, self.dtypes = function, layout, dtypes
         self.length = int(np.clip(CALL_NUMBERS // layout.size, 1, CALL_ROWS))
-        self.traceable = True
+        self.traceable = self.indicates = True
+        self.reads: set[str] = set()
+
+    def point(self, row: Any) -> dict[str, Any]:
+        point = self.layout.split(row)
+        return point | {name: point[name].round().astype(to) for name, to in self.dtypes.items()}
 
     def at(self, row: Any) -> Any:
-        point = self.layout.split(row)
-        whole = {name: point[name].round().astype(dtype) for name, dtype in self.dtypes.items()}
-        return self.function(point | whole)
+        return self.function(self.point(row))
 
     @jax_scope()
     def __call__(self, rows: Array) -> Array:
-        # JAX would clamp an index that is out of range, where NumPy raises.
-        with suppress(TypeError, AttributeError):
-            self.at(rows[0])
+        # This call also raises on an index that is out of range, which JAX would clamp.
+        try:
+            self.function(_Watched(self.point(rows[0]), self.reads))
+        except (TypeError, AttributeError):  # it needs a true dict, or JAX's own arrays
+            self.reads.update(self.layout.shapes)
+        values = self._values(rows)
+        self.indicates &= bool(((values == 0) | (values == 1)).all())
+        return values
+
+    def _values(self, rows: Array) -> Array:
         if self.traceable:
             with suppress(*WRONG_ARRAYS):
                 parts = [self._traced(rows[part]) for part in batches(len(rows), self.length)]
@@ -113,11 +142,12 @@ class _Pooled:
         self.lopsided = varies & ~self.whole & (heaviest > HEAVIEST_ROW * variance)
 
 
-def expectation(stream: Stream, function: Function, dtypes: Mapping[str, str]) -> float | Array:
+def expectation(stream: Stream, function: Function, dtypes: Mapping[str, str]) -> Expectation:
     at_rows = _AtRows(function, stream.scalars.layout, dtypes)
     with np.errstate(all="ignore"):
         total = (_refined if stream.posterior.renews else _of_fixed_rows)(stream, at_rows)
-    return total if total.ndim else float(total)
+    reads = [name for name in at_rows.layout.shapes if name in at_rows.reads]
+    return Expectation(total, reads, at_rows.indicates)
 
 
 def _of_fixed_rows(stream: Stream, at_rows: _AtRows) -> Array:

@@ -1,16 +1,16 @@
 """Draws and data as the DataTree that ArviZ, PyMC and Bambi take."""
 
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import AbstractContextManager
+import math
+from collections.abc import Mapping, Sequence
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from bayesbench.core.errors import BayesBenchError, warn
-from bayesbench.fit.draws import Stream
+from bayesbench.fit.result import Result, not_covered
 from bayesbench.numerics import Array
 
 if TYPE_CHECKING:
@@ -18,23 +18,6 @@ if TYPE_CHECKING:
 
 # The share of their number below which the draws' worth gets a warning.
 LEAST_WORTH = 0.5
-
-
-class Origin(Protocol):
-    """What a fit knows of its model beside the scalars: a snapshot, or what a file kept of one."""
-
-    coords: Mapping[str, Sequence[Any]]
-    dims: Mapping[str, Sequence[str | None]]
-    # The free variables that have a density, and so repeat no value by chance.
-    continuous: list[str]
-
-    def restored(self) -> AbstractContextManager[None]: ...
-
-    def data(self) -> dict[str, dict[str, Array]]: ...
-
-    def dtypes(self) -> dict[str, str]: ...
-
-    def log_likelihood(self, draws: Mapping[str, Array]) -> dict[str, Array]: ...
 
 
 def require_whole(least: int, **numbers: Any) -> None:
@@ -46,31 +29,41 @@ def require_whole(least: int, **numbers: Any) -> None:
 
 
 def datatree(
-    stream: Stream,
-    origin: Origin,
+    fit: Result,
+    names: Sequence[str],
     shape: tuple[int, int],
-    hidden: Collection[str],
+    seed: int,
     log_likelihood: bool,
-    attrs: Mapping[str, Any],
+    with_evidence: bool = True,
 ) -> "xr.DataTree":
-    """`shape` is (chains, draws)."""
+    """Draws of the variables in `names`. `shape` is (chains, draws)."""
     import xarray as xr
 
-    with origin.restored():
-        rows, effective = stream.equal_rows(shape[0] * shape[1])
-    draws = stream.scalars.layout.split(rows.reshape(*shape, -1))
+    origin, columns = fit._origin, fit._columns(names)
+    fit._warn_about(columns)
+    rows, effective = fit._stream(seed + 1).equal_rows(shape[0] * shape[1])
+    draws = fit._target.layout.split(rows.reshape(*shape, -1))
     effective = min([effective, *(_worth(draws[name]) for name in origin.continuous)])
     for name, dtype in origin.dtypes().items():
         if np.isfinite(draws[name]).all():  # a user's method may leave a variable out
             draws[name] = draws[name].round().astype(dtype)
-    shown = {name: values for name, values in draws.items() if name not in hidden}
     group = partial(dataset_of, origin.dims, origin.coords)
-    groups = {"posterior": group(shown, shape)}
+    groups = {"posterior": group({name: draws[name] for name in names}, shape)}
     if log_likelihood:
         groups["log_likelihood"] = group(origin.log_likelihood(draws), shape)
     groups |= {name: group(data, ()) for name, data in origin.data().items() if data}
-    groups["posterior"].attrs.update(attrs, effective_draws=effective)
-    if effective < LEAST_WORTH * len(rows) and attrs["trusted"]:
+    uncovered, evidence = fit._uncovered(columns), fit.log_evidence if with_evidence else None
+    groups["posterior"].attrs.update(
+        method=fit.method,
+        trusted=int(fit.trusted and not uncovered),
+        reason=f"{fit.reason} {not_covered(uncovered)}".strip() if uncovered else fit.reason,
+        trusted_variables=[name for name in names if name in fit.trusted_variables],
+        withheld=fit._labels(columns[fit._is_withheld[columns]]),
+        log_evidence=math.nan if evidence is None else evidence,
+        evidence_trusted=int(with_evidence and fit.evidence_trusted),
+        effective_draws=effective,
+    )
+    if effective < LEAST_WORTH * len(rows) and fit.trusted:
         warn(f"These {len(rows):,} draws repeat, and are worth {effective:,.0f} distinct ones.")
     return xr.DataTree.from_dict(groups)
 

@@ -113,10 +113,10 @@ def _fit(
     log_evidence = None if answer.log_evidence is None else float(answer.log_evidence)
     return Approximation(
         method=chosen.name,
-        log_evidence=log_evidence,
         trusted=not doubts,
         reason=" ".join(map(str, doubts)),
         doubts=tuple(doubts),
+        withheld=tuple(answer.withheld),
         diagnostics=diagnostics,
         evaluations=target.evaluations,
         seconds=seconds,
@@ -127,7 +127,8 @@ def _fit(
         _target=target,
         _seed=target.context.seed,
         _origin=snapshot,
-        _check_evidence=partial(evidence_holds, snapshot, log_evidence, own_error(answer)),
+        _own_evidence=None if log_evidence is None else (log_evidence, own_error(answer)),
+        _check_evidence=partial(evidence_holds, snapshot),
         _hidden=hidden,
     )
 

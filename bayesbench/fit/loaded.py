@@ -1,7 +1,6 @@
-"""What stands in for the model and the posterior in a fit that was read from a file."""
+"""The model and the posterior of a fit that was read from a file."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -11,7 +10,7 @@ from bayesbench.core.density import Density
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.layout import Layout
 from bayesbench.core.posteriors import Posterior
-from bayesbench.fit.approximation import PROBABILITIES
+from bayesbench.fit.result import PROBABILITIES
 from bayesbench.numerics import Array
 from bayesbench.numerics.weighted import Moments, Sample
 
@@ -26,9 +25,6 @@ class LoadedModel:
     whole: dict[str, str]
     continuous: list[str]
     cost: int = 1
-
-    def restored(self) -> AbstractContextManager[None]:
-        return nullcontext()
 
     def data(self) -> dict[str, dict[str, Array]]:
         return {

@@ -6,7 +6,7 @@ from bayesbench.core.answer import Answer
 from bayesbench.core.density import Density
 from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import ProposedPoints, Quadrature, most_rows
-from bayesbench.fit.approximation import PROBABILITIES
+from bayesbench.fit.result import PROBABILITIES
 from bayesbench.integrate.importance.renewal import PILOT, ROUNDS
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.product import batches

@@ -175,11 +175,9 @@ def test_a_model_that_jax_cannot_take_runs_on_pytensor_and_says_so():
 def test_what_cannot_be_a_density_is_refused_by_name():
     with pm.Model() as noisy:
         pm.Deterministic("jittered", pm.Normal("x") + pm.Normal.dist())
-    with pm.Model(coords={"side": ["a", "a"]}) as repeated:
-        pm.Normal("twice", dims="side")
     with pm.Model() as impossible:
         pm.HalfNormal("negative", pm.Exponential("s", 1.0), observed=-1.0)
-    for model, name in [(noisy, "jittered"), (repeated, "twice"), (impossible, "negative")]:
+    for model, name in [(noisy, "jittered"), (impossible, "negative")]:
         with pytest.raises(bb.ModelError, match=name):
             bb.approximate(model, "laplace")
     with pytest.raises(bb.ModelError, match="no free variable"):

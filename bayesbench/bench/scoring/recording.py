@@ -1,6 +1,7 @@
 """Runs one method at one setting on one case, and stores what came of it."""
 
 import logging
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -17,10 +18,10 @@ from bayesbench.bench.reference.scored import Scored
 from bayesbench.bench.scoring.families import family_named
 from bayesbench.bench.scoring.stored_draws import count_of_draws, spread_of
 from bayesbench.bench.scoring.usage import call_of, description_of
-from bayesbench.core.errors import BayesBenchError, NotApplicable
+from bayesbench.core.errors import BayesBenchError, BayesBenchWarning, NotApplicable
 from bayesbench.fit.approximation import Approximation
+from bayesbench.fit.archive import plain
 from bayesbench.fit.fitting import approximate
-from bayesbench.fit.saving import plain
 from bayesbench.methods import Method
 from bayesbench.numerics import Array, weighted
 
@@ -96,10 +97,13 @@ def _costs(fit: Approximation) -> dict[str, Any]:
 
 
 def _findings(fit: Approximation, scored: Scored) -> dict[str, Any]:
-    table = fit.summary().loc[scored.labels]
-    correlation = fit.correlation(scored.correlated) if scored.correlated else pd.DataFrame()
+    table = fit._quiet_summary().loc[scored.labels]
+    with warnings.catch_warnings(
+        action="ignore", category=BayesBenchWarning
+    ):  # a row has its verdict
+        correlation = fit.correlation(scored.correlated) if scored.correlated else pd.DataFrame()
     silent = table[["mean", "sd"]].isna().any(axis=1)
-    withheld = list(table.index.intersection(getattr(fit, "withheld", ()), sort=False))
+    withheld = list(table.index.intersection(fit.withheld, sort=False))
     silent[[*scored.no_moments, *withheld]] = False
     trusted, reason = fit.trusted, fit.reason
     if trusted and silent.any():
