@@ -19,6 +19,14 @@ SEED = 1
 LAZY_MODULES = ("arviz", "nutpie", "pymc.variational", "pytensor.link.numba.dispatch")
 
 
+def imported(target: Target, package: str) -> ModuleType:
+    """A sampler's package, whose import is not charged to it."""
+    if find_spec(package) is None:
+        raise NotApplicable(f'It needs {package}. In the project, run: pip install ".[samplers]"')
+    with target.compiled.meter.measure("imports"):
+        return import_module(package)
+
+
 def extras(target: Target) -> ModuleType:
     target.require_continuous("This method of pymc-extras")
     if find_spec("pymc_extras") is None:
@@ -26,8 +34,7 @@ def extras(target: Target) -> ModuleType:
             "It needs pymc-extras, which holds PyMC at an older version. Run `make peers`, or in "
             "an environment of its own: pip install 'pymc-extras>=0.15'"
         )
-    with target.compiled.meter.measure("imports"):
-        return import_module("pymc_extras")
+    return imported(target, "pymc_extras")
 
 
 @contextmanager
