@@ -7,11 +7,15 @@ from bayesbench.bench.reference.certificate import Certificate
 from bayesbench.bench.reference.chains import ChainPlan
 from bayesbench.bench.reference.escalation import Allowance, first_plan, next_plan
 from bayesbench.bench.reference.scored import Scored
-from bayesbench.bench.reference.summary import caveats, summarise
+from bayesbench.bench.reference.summary import caveats, diagnose, estimate
 
 CLEAN = Certificate(10_000, rhat=1.001, ess_bulk=12e3, ess_tail=11e3, divergences=0, bfmi=0.9)
 PLAN = ChainPlan(chains=8, draws=4000, tune=500, target_accept=0.8, seed=0)
 ROOMY = Allowance.of(8, dim=3, scalars=3)
+
+
+def summarise(*arguments, **options):
+    return estimate(*arguments, **options).join(diagnose(*arguments, **options))
 
 
 def after(remaining=1e3, limits=ROOMY, **faults):

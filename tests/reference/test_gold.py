@@ -56,6 +56,7 @@ def test_nuts_escalates_to_a_certificate_on_one_compilation(folder, monkeypatch)
     assert record.certified, record.reason
     assert record.attempts > 1
     assert len(compilations) == 1
+    assert record.low_rank.ess_bulk > 5000
     assert (record.chains, record.divergences) == (8, 0)
     assert record.exact_z < 4
     assert record.log_evidence == conjugate.LOG_EVIDENCE
@@ -141,7 +142,7 @@ def test_an_op_without_a_gradient_is_sampled(folder):
 
 @pytest.mark.parametrize("budget", [90, 1e-3])
 def test_chains_in_a_trap_without_mass_are_restarted(folder, monkeypatch, budget):
-    monkeypatch.setattr(nuts, "compile_with_numba", nuts.compile_with_differences)
+    monkeypatch.setattr(nuts, "compile_with_numba", nuts.compile_with_our_gradient)
     with pm.Model() as trap:
         x = pm.Flat("x")
         pm.Potential("wells", pt.logaddexp(-200 * (x - 1) ** 2, -200 * (x + 1) ** 2 - 60))
@@ -167,7 +168,7 @@ def test_published_draws_give_deterministics_and_an_evidence(folder):
 
 @pytest.mark.parametrize(("stretch", "agrees"), [(1.0, True), (1.1, False)])
 def test_both_reports_how_ours_agrees_with_stan(folder, monkeypatch, stretch, agrees):
-    monkeypatch.setattr(nuts, "compile_with_numba", nuts.compile_with_differences)
+    monkeypatch.setattr(nuts, "compile_with_numba", nuts.compile_with_our_gradient)
     draws = {"rate": stretch * conjugate.independent_draws()["rate"]}
     case = conjugate.published_case(reference_draws=lambda: draws)
     record = build(case, folder, posteriordb="both", **SMALL)
@@ -177,7 +178,7 @@ def test_both_reports_how_ours_agrees_with_stan(folder, monkeypatch, stretch, ag
 
 
 def test_chains_that_did_not_mix_give_neither_an_agreement_nor_a_speedup(folder, monkeypatch):
-    monkeypatch.setattr(nuts, "compile_with_numba", nuts.compile_with_differences)
+    monkeypatch.setattr(nuts, "compile_with_numba", nuts.compile_with_our_gradient)
     with pm.Model() as two_wells:
         x = pm.Flat("x")
         pm.Potential("wells", pt.logaddexp(-200 * (x - 1) ** 2, -200 * (x + 1) ** 2))

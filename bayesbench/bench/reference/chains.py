@@ -26,6 +26,7 @@ class ChainPlan:
     seed: int
     thin: int = 1
     seconds: float = np.inf
+    adaptation: str = "diag"
 
 
 @dataclass(frozen=True)

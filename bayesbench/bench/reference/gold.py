@@ -16,11 +16,12 @@ from bayesbench.bench.reference.bridge import Evidence, bridge_evidence
 from bayesbench.bench.reference.certificate import Certificate, Gap, evidence_gap, largest_gap
 from bayesbench.bench.reference.chains import ChainPlan, Chains, Sampler, values_at
 from bayesbench.bench.reference.discrete import cut_short, rao_blackwellised
+from bayesbench.bench.reference.low_rank import low_rank_timing
 from bayesbench.bench.reference.published import published_draws
 from bayesbench.bench.reference.scored import Scored, exact_answer
 from bayesbench.bench.reference.settings import ReferenceSettings
 from bayesbench.bench.reference.storage import write_draws
-from bayesbench.bench.reference.summary import caveats, correlations, summarise
+from bayesbench.bench.reference.summary import caveats, correlations, diagnose, estimate
 from bayesbench.discrete.windows import MOST_WIDENINGS
 from bayesbench.model.compiled import target_of, widened
 from bayesbench.model.target import Target
@@ -162,14 +163,15 @@ def _sampled_on(
             raise _Runaway(f"{stop}, before two chains had finished.")
         narrow = narrow_sums(chains)
         values = values_at(target, chains.points, labels, plan.seed)
-        summary = summarise(values, question.scored, particles)
-        certificate = Certificate.of(summary, settings.ess, chains.divergences, chains.bfmi)
+        diagnostics = diagnose(values, question.scored, particles)
+        certificate = Certificate.of(diagnostics, settings.ess, chains.divergences, chains.bfmi)
         is_last = stopped or attempt == MOST_ATTEMPTS
         remaining = 0.0 if is_last else deadline - time.process_time()
         following = escalation.next_plan(
             plan, certificate, chains.seconds or 0.0, remaining, limits, first=attempt == 1
         )
         if not (certificate.misses and following):
+            summary = estimate(values, question.scored, particles).join(diagnostics)
             summary = rao_blackwellised(summary, target, chains.points)
             record = _record(question, target, chains, values, summary, certificate)
             if record.certified or second_opinion or not following:
@@ -190,26 +192,47 @@ def _sampled_on(
     record.attempts, record.thin = attempt, plan.thin
     if not particles:
         record.tune, record.target_accept = plan.tune, plan.target_accept
+        record.low_rank = low_rank_timing(sampler, plan, target, record)
     return Gold(record, values, chains.stats)
 
 
 def _published(question: Question, settings: ReferenceSettings) -> Gold:
     values, points = published_draws(question.case, question.target, question.scored.labels)
-    summary = summarise(values, question.scored)
+    summary = estimate(values, question.scored).join(diagnose(values, question.scored))
     certificate = Certificate.of(summary, min(settings.ess, PUBLISHED_ESS))
     chains = Chains(np.empty(0) if points is None else points)
     record = _record(question, question.target, chains, values, summary, certificate)
     record.sampler = "stan"
-    if settings.posteriordb == "both":
-        own = record.own = _sampled(
-            question, settings.model_copy(update={"sampler": "nuts"})
-        ).record
-        if own.mixed and (gap := largest_gap(own.summary(), summary)):
-            record.stan_z, record.agrees_with_stan = gap.z, gap.z <= gap.limit
-            record.note = gap.complaint("Stan's in our own gold standard")
-        if not own.certified:
-            record.note = f"{record.note} Our own run is not certified. {own.reason}".strip()
-    return Gold(record, values, {})
+    published = Gold(record, values, {})
+    if settings.posteriordb == "stan":
+        return published
+
+    sampled = _sampled(question, settings.model_copy(update={"sampler": "nuts"}))
+    own = sampled.record
+    gap = largest_gap(own.summary(), summary) if own.mixed else None
+    if gap:
+        record.stan_z, record.agrees_with_stan = gap.z, gap.z <= gap.limit
+    if settings.posteriordb == "checked" and not (record.agrees_with_stan and record.certified):
+        own.stan_z, own.agrees_with_stan = record.stan_z, record.agrees_with_stan
+        own.note = f"{_why_not_stan(record, gap)} {own.note}".strip()
+        return sampled
+    record.own = own
+    if gap:
+        record.note = gap.complaint("Stan's in our own gold standard")
+    if record.log_evidence is None:
+        record.log_evidence, record.log_evidence_se = own.log_evidence, own.log_evidence_se
+    if not own.certified:
+        record.note = f"{record.note} Our own run is not certified. {own.reason}".strip()
+    return published
+
+
+def _why_not_stan(stan: ReferenceRecord, gap: Gap | None) -> str:
+    if gap is None:
+        return "Our chains did not mix, so this model could not be checked against Stan's draws."
+    if stan.agrees_with_stan:
+        return f"This model agrees with Stan's draws, but they are not certified. {stan.reason}"
+    complaint = gap.complaint("Stan's")
+    return f"This model disagrees with Stan's draws, so it is scored against our own. {complaint}"
 
 
 def _record(

@@ -67,6 +67,7 @@ class Nuts:
                 tune=plan.tune,
                 draws=kept * plan.thin,
                 target_accept=plan.target_accept,
+                adaptation=plan.adaptation,
                 seed=int(seed),
                 progress_bar=False,
                 return_raw_trace=True,

@@ -23,8 +23,10 @@ class ReferenceSettings(BaseModel):
     ess: float = Field(default=FULL_ESS, gt=0, description="The bulk and tail ESS to reach.")
     budget_seconds: float = Field(default=90, gt=0, description="CPU time, compilation apart.")
     seed: int = Field(default=1, ge=0)
-    posteriordb: Literal["stan", "both"] = Field(
-        default="stan", description="`both` samples as well, and compares with Stan's draws."
+    posteriordb: Literal["stan", "both", "checked"] = Field(
+        default="stan",
+        description="`both` samples as well, and compares. `checked` keeps Stan's draws only if "
+        "they agree.",
     )
     reason: str = Field(default="", description="Why the sampler is `none`.")
 

@@ -1,6 +1,6 @@
 """A gold standard's estimates, with their Monte Carlo errors and ArviZ's diagnostics."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,21 +13,32 @@ from bayesbench.numerics import Array
 
 LOOSEST_SD = 10
 
+type Row = dict[str, float]
 
-def summarise(values: Array, scored: Scored, particles: bool = False) -> pd.DataFrame:
+
+def estimate(values: Array, scored: Scored, particles: bool = False) -> pd.DataFrame:
     """A row for each label of (chain, draw, label) values. NaN where a figure does not exist.
 
     With `particles`, each chain is a population whose members share one error, such as the weight
     of a mode. No autocorrelation shows that, so the spread between chains is a floor.
     """
-    with np.errstate(all="ignore"):
-        rows = [
-            _row(np.ascontiguousarray(values[..., column]), particles)
-            for column in range(values.shape[2])
-        ]
-    table = pd.DataFrame(rows, scored.labels, [*STATISTICS, *MCSE, *DIAGNOSTICS], dtype=float)
+    table = pd.DataFrame(
+        _rows(_estimates, values, particles), scored.labels, [*STATISTICS, *MCSE], dtype=float
+    )
     table.loc[scored.no_moments, ["mean", "sd", "mcse_mean", "mcse_sd"]] = np.nan
     return table
+
+
+def diagnose(values: Array, scored: Scored, particles: bool = False) -> pd.DataFrame:
+    """R-hat and the ESS, likewise. They are all that an attempt which is not kept needs."""
+    rows = _rows(_diagnostics, values, particles)
+    return pd.DataFrame(rows, scored.labels, list(DIAGNOSTICS), dtype=float)
+
+
+def _rows(row: Callable[[Array, bool], Row], values: Array, particles: bool) -> list[Row]:
+    columns = map(np.ascontiguousarray, np.moveaxis(values, 2, 0))
+    with np.errstate(all="ignore"):
+        return [row(draws, particles) if np.isfinite(draws).all() else {} for draws in columns]
 
 
 def correlations(values: Array, summary: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
@@ -62,29 +73,36 @@ def is_constant(draws: Array) -> bool:
     return bool(size < 1e-11 and len(np.unique(draws)) < draws.size / 10)
 
 
-def _row(draws: Array, particles: bool) -> dict[str, float]:
-    if not np.isfinite(draws).all():
-        return {}
+def _in_unit_range(draws: Array) -> Array:
+    """ArviZ takes any range below 1e-15 for a constant, and fourth powers can overflow."""
+    return (draws - np.median(draws)) / np.ptp(draws)
+
+
+def _estimates(draws: Array, particles: bool) -> Row:
     if is_constant(draws):
         return dict.fromkeys(STATISTICS, np.median(draws)) | dict.fromkeys(["sd", *MCSE], 0.0)
     row = {name: float(value) for name, value in _statistics(draws, axis=None).items()}
-    # ArviZ takes any range below 1e-15 for a constant, and fourth powers can overflow.
-    scale = np.ptp(draws)
-    unit = (draws - row["q50"]) / scale
-    row |= {
-        "rhat": array_stats.rhat(unit),
-        "ess_bulk": array_stats.ess(unit),
-        "ess_tail": array_stats.ess(unit, method="tail", prob=(0.05, 0.95)),
-        "mcse_mean": scale * array_stats.mcse(unit, method="mean"),
-        "mcse_sd": scale * array_stats.mcse(unit, method="sd"),
-    }
+    unit, scale = _in_unit_range(draws), np.ptp(draws)
+    for name in ("mean", "sd"):
+        row[f"mcse_{name}"] = scale * array_stats.mcse(unit, method=name)
     for name, probability in QUANTILES.items():
         row[f"mcse_{name}"] = scale * array_stats.mcse(unit, method="quantile", prob=probability)
     if particles:
         for name, by_chain in _statistics(draws, axis=1).items():
             row[f"mcse_{name}"] = max(row[f"mcse_{name}"], np.sqrt(_variance_of_mean(by_chain)))
-        row["ess_bulk"] = min(row["ess_bulk"], _ess_between_chains(draws < row["q50"]))
     return row
+
+
+def _diagnostics(draws: Array, particles: bool) -> Row:
+    if is_constant(draws):
+        return {}
+    unit = _in_unit_range(draws)
+    most_ess = _ess_between_chains(unit < 0) if particles else np.inf
+    return {
+        "rhat": array_stats.rhat(unit),
+        "ess_bulk": min(array_stats.ess(unit), most_ess),
+        "ess_tail": array_stats.ess(unit, method="tail", prob=(0.05, 0.95)),
+    }
 
 
 def _statistics(draws: Array, axis: int | None) -> dict[str, Array]:

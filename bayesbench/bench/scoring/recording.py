@@ -12,13 +12,13 @@ from pydantic_core import to_jsonable_python
 from threadpoolctl import threadpool_limits
 
 from bayesbench.bench.case import Case
-from bayesbench.bench.files import CaseFolder, replacing
+from bayesbench.bench.files import CaseFolder, replacing, reraise_full_disk
 from bayesbench.bench.records import ApproximationRecord, Estimates, save
 from bayesbench.bench.reference.scored import Scored
 from bayesbench.bench.scoring.families import family_named
 from bayesbench.bench.scoring.stored_draws import count_of_draws, spread_of
 from bayesbench.bench.scoring.usage import call_of, description_of
-from bayesbench.core.errors import BayesBenchError, BayesBenchWarning, NotApplicable
+from bayesbench.core.errors import BayesBenchWarning, NotApplicable
 from bayesbench.fit.approximation import Approximation
 from bayesbench.fit.archive import plain
 from bayesbench.fit.fitting import approximate
@@ -61,9 +61,8 @@ def record_approximation(
             record.family = family_named(str(fit.diagnostics.get("chosen")))
     except NotApplicable as error:
         record.status, record.reason = "skipped", str(error)
-    except BayesBenchError as error:
-        record.status, record.reason = "failed", str(error)
     except Exception as error:  # a method may raise anything, and costs only its own row
+        reraise_full_disk(error)
         logger.info("%s failed on %s", method.name, case.name, exc_info=True)
         record.status, record.reason = "failed", f"{type(error).__name__}: {error}"
 
@@ -98,9 +97,8 @@ def _costs(fit: Approximation) -> dict[str, Any]:
 
 def _findings(fit: Approximation, scored: Scored) -> dict[str, Any]:
     table = fit._quiet_summary().loc[scored.labels]
-    with warnings.catch_warnings(
-        action="ignore", category=BayesBenchWarning
-    ):  # a row has its verdict
+    # A row has its verdict, and needs no warning.
+    with warnings.catch_warnings(action="ignore", category=BayesBenchWarning):
         correlation = fit.correlation(scored.correlated) if scored.correlated else pd.DataFrame()
     silent = table[["mean", "sd"]].isna().any(axis=1)
     withheld = list(table.index.intersection(fit.withheld, sort=False))

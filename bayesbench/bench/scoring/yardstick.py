@@ -1,6 +1,6 @@
 """What NUTS would pay for a given accuracy, under the better of nutpie's two adaptations."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,10 +36,9 @@ class Yardstick(NamedTuple):
         return cls(best.seconds, error, best.evaluations, name, diag.seconds, low_rank.seconds)
 
     def speedup(self, error: float, seconds: float | None) -> float:
-        """Error falls as one over root time. Accuracy beyond an ESS of 10,000 earns no credit."""
         if not seconds or seconds < 0 or np.isnan(error) or not self.error > 0:
             return np.nan
-        return self.seconds * (self.error / max(error, self.error)) ** 2 / seconds
+        return self.seconds * _share(self.error, error) / seconds
 
 
 class _Cost(NamedTuple):
@@ -53,6 +52,18 @@ def _at_full_ess(run: ReferenceRecord, timing: Timing) -> _Cost:
     tune, taken = run.tune or 0, (run.draws or 1) * (run.thin or 1)
     growth = min(share, (tune + share * taken) / (tune + taken))
     return _Cost(timing.seconds * growth, (timing.evaluations or np.nan) * growth)
+
+
+def cost_for(references: pd.DataFrame, error: float | pd.Series) -> pd.DataFrame:
+    """Along the references table: the sampler's `seconds` and `evaluations` for an error."""
+    costs = references[["yardstick_seconds", "yardstick_evaluations"]]
+    share = _share(references["yardstick_error"], error)
+    return costs.mul(share, axis=0).set_axis(["seconds", "evaluations"], axis=1)
+
+
+def _share(full_error: Any, error: Any) -> Any:
+    """Error falls as one over root time. Accuracy beyond an ESS of FULL_ESS earns no credit."""
+    return (full_error / np.maximum(error, full_error)) ** 2
 
 
 def with_adaptations(references: pd.DataFrame) -> pd.DataFrame:
