@@ -28,6 +28,8 @@ class CaseSpec:
     name: str
     path: Path
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    # Goes before the docstring of a file that serves unlike models.
+    title: str = ""
 
     @property
     def built_in(self) -> bool:
@@ -69,4 +71,6 @@ def load_case(spec: CaseSpec) -> Case:
     definitions = run_file(spec.path)
     if not callable(definitions.get("model")):
         raise ModelError(f"{spec.path} defines no function model().")
+    if spec.title:
+        definitions["__doc__"] = f"{spec.title}\n\n{definitions['__doc__']}"
     return Case(spec.name, definitions, spec.parameters)

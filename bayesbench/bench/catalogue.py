@@ -1,12 +1,15 @@
 """The built-in cases, suites and families, by name. Nothing here loads a model."""
 
 import ast
+import os
 from pathlib import Path
 
 from bayesbench.bench.case import CaseSpec
+from bayesbench.cases.common.clone import posterior_named, translated_posteriors
 from bayesbench.core.errors import BayesBenchError, unknown
 
 _FOLDER = Path(__file__).parents[1] / "cases"
+_TRANSLATED = _FOLDER / "posteriordb" / "translated.py"
 
 
 def _files(*names: str) -> list[CaseSpec]:
@@ -71,20 +74,42 @@ _SUITES = {
     "quick": _QUICK,
     "full": _FULL,
     "everyday": _EVERYDAY,
+    "working": [*_kinds("working", "working"), *_kinds("unseen", "working/unseen")],
     "large": _kinds("large", "large"),
     "posteriordb": _POSTERIORDB,
 }
 SUITES = tuple(name for name, specs in _SUITES.items() if specs)
 
 
-def built_in_cases() -> dict[str, CaseSpec]:
-    return {spec.name: spec for specs in _SUITES.values() for spec in specs}
+def _suites(clone: str | Path | None) -> dict[str, list[CaseSpec]]:
+    """With the PyMC files of a clone of posteriordb, which by default is at $POSTERIORDB."""
+    root, ours = clone or os.environ.get("POSTERIORDB"), {spec.name for spec in _POSTERIORDB}
+    translated = [
+        CaseSpec(found.name, _TRANSLATED, {"posterior": found.name}, f"{found.title.rstrip('.')}.")
+        for found in (translated_posteriors(Path(root).expanduser()) if root else [])
+        if found.name not in ours
+    ]
+    return _SUITES | {"posteriordb": [*_POSTERIORDB, *translated]}
 
 
-def suite(name: str) -> list[str]:
+def built_in_cases(clone: str | Path | None = None) -> dict[str, CaseSpec]:
+    return {spec.name: spec for specs in _suites(clone).values() for spec in specs}
+
+
+def suite(name: str, clone: str | Path | None = None) -> list[str]:
     if name not in SUITES:
         raise unknown("suite", name, SUITES)
-    return [spec.name for spec in _SUITES[name]]
+    return [spec.name for spec in _suites(clone)[name]]
+
+
+def needs_posteriordb(spec: CaseSpec) -> bool:
+    return spec.path.parent == _TRANSLATED.parent
+
+
+def clone_files_of(spec: CaseSpec, clone: Path) -> list[Path]:
+    """Those that a case of posteriordb reads."""
+    found = posterior_named(spec.name, clone)
+    return [found.data, found.draws, *([found.code, found.entry] * (spec.path == _TRANSLATED))]
 
 
 def families() -> dict[str, list[str]]:
@@ -117,5 +142,7 @@ def family_case(family: str, /, **knobs: int) -> CaseSpec:
 
 def headline(source: CaseSpec | Path) -> str:
     """The first line of the docstring of a case, or of a method's file."""
+    if isinstance(source, CaseSpec) and source.title:
+        return source.title
     path = source.path if isinstance(source, CaseSpec) else source
     return (ast.get_docstring(ast.parse(path.read_bytes())) or "").partition("\n")[0]

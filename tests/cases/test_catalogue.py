@@ -15,6 +15,7 @@ from tests.cases.loading import available, loaded
 
 QUICK, FULL = catalogue.suite("quick"), catalogue.suite("full")
 EVERYDAY = catalogue.suite("everyday")
+OURS = [name for name, spec in catalogue.built_in_cases().items() if not spec.title]
 
 
 def settings_of(case):
@@ -30,9 +31,10 @@ def test_the_suites_have_their_promised_sizes():
     assert sum("exact" in loaded(name).definitions for name in FULL) >= 12
     difficulties = {loaded(name).value("DIFFICULTY") for name in FULL}
     assert difficulties == {"easy", "moderate", "hard", "extreme"}
-    assert len(set(catalogue.suite("posteriordb"))) == 38
+    assert len(set(catalogue.suite("posteriordb"))) >= 38
     assert len(catalogue.suite("large")) == 6
-    assert len(catalogue.built_in_cases()) == len(FULL) + len(EVERYDAY) + 6 + 38
+    named = [name for suite in catalogue.SUITES[1:] for name in catalogue.suite(suite)]
+    assert len(catalogue.built_in_cases()) == len(named)
 
 
 def test_each_everyday_kind_has_a_held_out_model():
@@ -46,10 +48,10 @@ def test_every_model_file_is_in_a_suite():
     folder = catalogue.built_in_cases()["bioassay"].path.parent
     assert listed == {
         path for path in folder.rglob("[!_]*.py") if path.parent.name not in ("common", "families")
-    }
+    } - {folder / "posteriordb/translated.py"}
 
 
-@pytest.mark.parametrize("name", catalogue.built_in_cases())
+@pytest.mark.parametrize("name", OURS)
 def test_a_case_describes_itself_and_has_a_truth(name):
     case = loaded(name)
     assert catalogue.headline(catalogue.built_in_cases()[name]).endswith(".")
@@ -148,4 +150,4 @@ def test_the_catalogue_loads_neither_pymc_nor_jax():
 def test_the_docs_list_the_current_cases():
     page = table.PAGE.read_text(encoding="utf-8")
     assert page == table.current_page(), "Run `python -m tests.cases.table`."
-    assert all(f"`{name}`" in page for name in [*catalogue.built_in_cases(), *catalogue.families()])
+    assert all(f"`{name}`" in page for name in [*OURS, *catalogue.families()])

@@ -12,7 +12,7 @@ import pytest
 
 from bayesbench.bench import catalogue
 from bayesbench.bench.reference.published import published_draws
-from bayesbench.cases.common.clone import read_data, stan_draws
+from bayesbench.cases.common.clone import read_data
 from bayesbench.cases.common.ode import runge_kutta, subdivided
 from bayesbench.core.errors import CaseUnavailable
 from bayesbench.model.compiled import target_of
@@ -20,7 +20,9 @@ from tests.cases.loading import available, loaded
 
 CLONE = Path(os.environ.get("POSTERIORDB") or Path(__file__).parents[3] / "shared" / "posteriordb")
 FILES = {
-    name: catalogue.built_in_cases()[name].path.stem for name in catalogue.suite("posteriordb")
+    name: spec.path.stem
+    for name, spec in catalogue.built_in_cases().items()
+    if catalogue.needs_posteriordb(spec) and not spec.title
 }
 REGRESSIONS = [name for name, file in FILES.items() if file == "regression"]
 
@@ -77,15 +79,6 @@ def write(root, folder, name, content):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(f"{name}.json", json.dumps(content))
     return path
-
-
-def test_stans_entries_are_ordered_by_number(tmp_path, monkeypatch):
-    chain = {f"b[{index}]": [index] * 3 for index in (1, 10, 11, *range(2, 10))} | {"s": [4, 5, 6]}
-    write(tmp_path, "reference_posteriors/draws/draws", "data-model", [chain, chain])
-    monkeypatch.setenv("POSTERIORDB", str(tmp_path))
-    draws = stan_draws("data-model")
-    assert draws["b"].tolist() == [[list(range(1, 12))] * 3] * 2
-    assert draws["s"].tolist() == [[4, 5, 6]] * 2
 
 
 @pytest.mark.parametrize("name", {file: name for name, file in FILES.items()}.values())

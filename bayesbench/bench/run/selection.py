@@ -45,8 +45,9 @@ def with_required(config: Config, required: Sequence[str]) -> tuple[Config, set[
 
 def chosen_cases(config: Config) -> list[CaseSpec]:
     """In the order of their names, so that the config's order does not matter."""
-    built_in = catalogue.built_in_cases()
-    specs = [built_in[name] for name in catalogue.suite(config.suite)] if config.suite else []
+    built_in = catalogue.built_in_cases(config.posteriordb)
+    names = catalogue.suite(config.suite, config.posteriordb) if config.suite else []
+    specs = [built_in[name] for name in names]
     by_name: dict[str, CaseSpec] = {}
     for spec in [*specs, *(spec for _, spec in _entries(config))]:
         if (first := by_name.setdefault(spec.name.casefold(), spec)) != spec:
@@ -80,18 +81,18 @@ def _stem(source: str) -> str:
 def _entries(config: Config) -> list[tuple[Any, CaseSpec]]:
     """Each case that the config lists, with an entry that names it alone."""
     pairs: list[tuple[Any, CaseSpec]] = []
+    built_in = catalogue.built_in_cases(config.posteriordb)
     for entry in config.cases:
         if isinstance(entry, str):
-            pairs.append((entry, _named(entry)))
+            pairs.append((entry, _named(entry, built_in)))
         else:
             pairs += _members(entry)
     return pairs
 
 
-def _named(name: str) -> CaseSpec:
+def _named(name: str, built_in: Mapping[str, CaseSpec]) -> CaseSpec:
     if not is_file_name(name):
-        built_in, families = catalogue.built_in_cases(), catalogue.families()
-        name = match("case", name, [*built_in, *families])
+        name = match("case", name, [*built_in, *catalogue.families()])
         return built_in.get(name) or catalogue.family_case(name)
     if not Path(name).is_file():
         raise BayesBenchError(f"There is no model file {name}.")
