@@ -9,13 +9,14 @@ import pandas as pd
 import pymc as pm
 from pytensor.compile import SharedVariable
 
+from bayesbench.batch.labels import aligned, as_index
 from bayesbench.core.errors import BayesBenchError, ModelError, unknown
 from bayesbench.numerics import Array
 
 type DataSet = Mapping[str, Array]
 
 
-def named(datasets: Any) -> Iterable[tuple[Hashable, Any]]:
+def _named(datasets: Any) -> Iterable[tuple[Hashable, Any]]:
     if isinstance(datasets, Mapping):
         return datasets.items()
     if isinstance(datasets, str) or hasattr(datasets, "keys") or not isinstance(datasets, Iterable):
@@ -50,25 +51,55 @@ class Template:
             if isinstance(length, SharedVariable)
         }
 
-    def read(self, given: Any) -> DataSet:
-        """A copy of one data set, in the model's own types."""
+    def read(self, datasets: Any) -> dict[Hashable, DataSet | BayesBenchError]:
+        """A copy of each data set in the model's own types and order, or why it cannot be fitted.
+
+        The model's own value of an array that some data sets give may be a mere placeholder, so
+        every data set must give it.
+        """
+        coords = {dim: as_index(ticks) for dim, ticks in self._coords.items() if ticks is not None}
+        found: dict[Hashable, DataSet | BayesBenchError] = {}
+        columns: set[str] = set()
+        for name, given in _named(datasets):
+            try:
+                columns.update(names := self._names_in(given))
+                arrays = {column: self._array(column, given[column]) for column in names}
+                found[name] = aligned(arrays, given, self.model.named_vars_to_dims, coords)
+            except BayesBenchError as error:
+                found[name] = error
+        for name, data in found.items():
+            try:
+                if not isinstance(data, BayesBenchError):
+                    self._require_complete(data, columns)
+            except ModelError as error:
+                found[name] = error
+        return found
+
+    def _names_in(self, given: Any) -> list[str]:
         if not hasattr(given, "keys"):
             raise BayesBenchError(
                 "A data set maps names of pm.Data to values, as for pm.set_data, and this is "
                 f"a {type(given).__name__}."
             )
-        data = {name: self._array(name, given[name]) for name in list(given.keys())}
-        self._dim_lengths(data)
-        return data
+        for name in (names := list(given.keys())):
+            if name not in self.own:
+                if name in self.model.named_vars or not self.own:
+                    raise ModelError(
+                        f"{name!r} is not a pm.Data of the model, so it cannot be given other "
+                        "values. Put each array that changes in a pm.Data, the observed ones too."
+                    )
+                raise unknown("pm.Data", str(name), self.own)
+        return names
 
-    def _array(self, name: Any, given: Any) -> Array:
-        if name not in self.own:
-            if name in self.model.named_vars or not self.own:
-                raise ModelError(
-                    f"{name!r} is not a pm.Data of the model, so it cannot be given other values. "
-                    "Put each array that changes in a pm.Data, the observed ones too."
-                )
-            raise unknown("pm.Data", str(name), self.own)
+    def _require_complete(self, data: DataSet, columns: Iterable[str]) -> None:
+        if lacking := sorted(name for name in columns if name not in data):
+            raise ModelError(
+                f"This data set lacks {', '.join(map(repr, lacking))}, which others have. "
+                "If the model's own value is meant, give that."
+            )
+        self._dim_lengths(data)
+
+    def _array(self, name: str, given: Any) -> Array:
         own = self.own[name]
         try:
             values = np.asarray(given)
@@ -100,7 +131,7 @@ class Template:
         return {dim: length for dim, (length, _) in found.items() if dim in self._lengths}
 
     def set(self, data: DataSet) -> None:
-        """What a data set leaves out has the model's own value. A resized dim is numbered."""
+        """What no data set gives has the model's own value. A resized dim is numbered."""
         for name, array in {**self.own, **data}.items():
             self.model[name].set_value(array, borrow=True)
         for dim, length in self._dim_lengths(data).items():

@@ -1,26 +1,22 @@
 """Fits one model to many sets of data."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import lru_cache
+from contextlib import closing
 from typing import Any
 
 import pymc as pm
 
-from bayesbench.batch.compilations import buckets_of
-from bayesbench.batch.data_sets import named, packed
+from bayesbench.batch.compilations import Bucket, buckets_of
+from bayesbench.batch.data_sets import DataSet, packed
 from bayesbench.batch.fitter import Fitter, Order
+from bayesbench.batch.refits import Refits
 from bayesbench.batch.results import Fits, Record
 from bayesbench.batch.running import Task, records_of
 from bayesbench.core.errors import BayesBenchError, ModelError, warn
-from bayesbench.core.kernel import usable_cores
-from bayesbench.fit.approximation import Approximation
 from bayesbench.fit.progress import reporting
 from bayesbench.fit.request import UNSET, read_request
 from bayesbench.model.from_bambi import is_bambi
 from bayesbench.model.graph import check_integrable
-
-# Whole fits that are kept for further questions.
-KEPT_FITS = 4
 
 
 def approximate_many(
@@ -30,6 +26,7 @@ def approximate_many(
     *,
     seed: Any = UNSET,
     variables: Any = UNSET,
+    initvals: Any = UNSET,
     max_seconds: Any = UNSET,
     progress: bool | Callable[[str], Any] | None = None,
     cores: int | None = None,
@@ -43,12 +40,13 @@ def approximate_many(
     Args:
         model: A model whose changing arrays, the observed ones too, are `pm.Data`.
         datasets: A mapping from names to data sets, or a list of them. Each is a mapping as for
-            `pm.set_data`, and what it leaves out has the model's own value.
-        method, seed, variables, options: As for `approximate`, and the same for each data set.
+            `pm.set_data`, and all name the same arrays. Labelled ones are aligned with the coords.
+        method, seed, variables, initvals, options: As for `approximate`, and the same for each.
         max_seconds: The limit on the wall time of each data set's fit.
         progress: True, False, or a function that is told how many are done. By default a long
             batch shows that in a terminal or notebook.
         cores: The most processes to use. By default all cores, or OMP_NUM_THREADS if it is set.
+            Inside `joblib.parallel_config` its backend and workers are used, such as Dask's.
 
     Returns:
         A mapping from each name to its fit, with a `summary()` of them all. A data set that
@@ -56,6 +54,7 @@ def approximate_many(
 
     Raises:
         BayesBenchError: If an argument is wrong, or every data set fails for the same reason.
+        KeyboardInterrupt: After Ctrl-C, with the finished fits as its attribute `fits`.
 
     Example:
         >>> fits = bb.approximate_many(model, {"north": {"x": x, "y": y}})  # doctest: +SKIP
@@ -69,36 +68,49 @@ def approximate_many(
         raise BayesBenchError(f"`cores` must be a whole number of 1 or more, and is {cores!r}.")
     if not (progress is None or isinstance(progress, bool) or callable(progress)):
         raise BayesBenchError(f"`progress` must be True, False or a function, and is {progress!r}.")
-    shared = {"seed": seed, "variables": variables, "max_seconds": max_seconds}
+    shared = {
+        "seed": seed,
+        "variables": variables,
+        "initvals": initvals,
+        "max_seconds": max_seconds,
+    }
     given = {name: value for name, value in shared.items() if value is not UNSET}
     fitter = Fitter(Order(packed(model), method, given | options))
     read_request(fitter.method, shared, options)
 
-    names, sets, records = [], {}, {}
-    for name, values in named(datasets):
-        names.append(name)
-        try:
-            sets[name] = fitter.template.read(values)
-        except BayesBenchError as error:
-            records[name] = Record.failed(fitter.method.name, error)
-    buckets = buckets_of(fitter.template, sets)
-    tasks = [Task(name, data, buckets[name]) for name, data in sets.items()]
-    with reporting(progress) as announce:
-        for name, record in records_of(fitter, tasks, cores or usable_cores()):
-            records[name] = record
-            # A hundred steps at most, since each may be a line in a log.
-            if announce and 100 * len(records) // len(names) > 100 * (len(records) - 1) // len(
-                names
-            ):
-                announce(f"fitted {len(records):,} of {len(names):,} data sets")
-    records = {name: records[name] for name in names}
-    _report_failures(records)
+    read: dict[Hashable, DataSet | BayesBenchError] = {}
+    sets: dict[Hashable, DataSet] = {}
+    buckets: dict[Hashable, Bucket] = {}
+    records: dict[Hashable, Record] = {}
 
-    @lru_cache(KEPT_FITS)
-    def refit(name: Hashable) -> Approximation:
-        return fitter.fit(sets[name], buckets[name])
+    def finished() -> Fits:
+        ordered = {name: records[name] for name in read if name in records}
+        return Fits(ordered, Refits(lambda: (fitter, buckets), sets))
 
-    return Fits(records, refit)
+    try:
+        for name, data in (read := fitter.template.read(datasets)).items():
+            if isinstance(data, BayesBenchError):
+                records[name] = Record.failed(fitter.method.name, data)
+            else:
+                sets[name] = data
+        buckets.update(buckets_of(fitter.template, sets))
+        tasks = [Task(name, data, buckets[name]) for name, data in sets.items()]
+        with reporting(progress) as announce, closing(records_of(fitter, tasks, cores)) as made:
+            for name, record in made:
+                records[name] = record
+                # A hundred steps at most, since each may be a line in a log.
+                if announce and 100 * len(records) % len(read) < 100:
+                    announce(f"fitted {len(records):,} of {len(read):,} data sets")
+    except BaseException as stop:  # Ctrl-C, or the loss of a cluster
+        vars(stop)["fits"] = finished()
+        if records:
+            stop.add_note(
+                f"The {len(records):,} finished of {len(read):,} data sets are this exception's "
+                "`fits`. At a prompt, that is `sys.last_value.fits`."
+            )
+        raise
+    _report_failures({name: records[name] for name in read})
+    return finished()
 
 
 def _report_failures(records: Mapping[Hashable, Record]) -> None:

@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesbench.core.errors import BayesBenchError, unknown
+from bayesbench.core.errors import BayesBenchError, unknown, warn
 from bayesbench.core.findings import Check, Doubt
 from bayesbench.fit import display
 from bayesbench.fit.approximation import Approximation
@@ -60,18 +60,42 @@ class Record:
         )
         return cls(public, (), np.empty((0, len(COLUMNS))), kept)
 
+    def agrees_with(self, other: "Record") -> bool:
+        """Whether the verdict is the same, and the summary is but for rounding."""
+        verdicts = ("trusted", "trusted_variables", "withheld")
+        if self.labels != other.labels or any(self.public[k] != other.public[k] for k in verdicts):
+            return False
+        scale = np.nan_to_num(np.fmax(self.table[:, 1], self.table[:, 4] - self.table[:, 2]))
+        return np.allclose(self.table, other.table, 1e-12, 1e-6 * scale[:, None], equal_nan=True)
+
 
 class RecordedFit(Approximation):
-    """Answers from its record where it can, and else makes the fit again, with the same seed."""
+    """Answers from its record where it can, and else makes the fit again, with the same seed.
 
-    def __init__(self, record: Record, refit: Callable[[], Approximation]) -> None:
-        vars(self).update(record.public, _record=record, _refit=refit)
+    If that fit comes out otherwise, its verdict and summary take the record's place, here and
+    through `replace` in the batch. So an answer never goes with the verdict on another.
+    """
+
+    def __init__(
+        self, record: Record, refit: Callable[[], Approximation], replace: Callable[[Record], None]
+    ) -> None:
+        vars(self).update(record.public, _record=record, _refit=refit, _replace=replace)
 
     @cached_property
     def _whole(self) -> Approximation:
         if error := self._record.error:
             raise type(error)(f"This data set has no fit. {error}")
-        return self._refit()
+        whole = self._refit()
+        if not (record := Record.of(whole)).agrees_with(self._record):
+            vars(self).update(record.public, _record=record)
+            vars(self).pop("_warned", None)
+            self._replace(record)
+            verdict = "trusted." if whole.trusted else f"not trusted. {whole.reason}"
+            warn(
+                "This data set was fitted again to answer the question, and the fit came out "
+                f"otherwise. It replaces the batch's, and is {verdict}"
+            )
+        return whole
 
     def __getattr__(self, name: str) -> Any:
         if name not in self.__dataclass_fields__:
@@ -82,6 +106,10 @@ class RecordedFit(Approximation):
     def log_evidence(self) -> float | None:
         known = self._record.public["log_evidence"]
         return known if known is not None or self._record.error else self._whole.log_evidence
+
+    @property
+    def evidence_trusted(self) -> bool:
+        return self.trusted and self._whole.evidence_trusted
 
     def summary(self, *arguments: Any, **keywords: Any) -> pd.DataFrame:
         if arguments or keywords:
@@ -99,14 +127,15 @@ class Fits(Mapping[Hashable, Approximation]):
     """The fit of each data set, by its name and in the order given."""
 
     def __init__(
-        self, records: Mapping[Hashable, Record], refit: Callable[[Hashable], Approximation]
+        self, records: dict[Hashable, Record], refit: Callable[[Hashable], Approximation]
     ) -> None:
         self._records, self._refit = records, refit
 
     def __getitem__(self, name: Hashable) -> Approximation:
         if name not in self._records:
             raise KeyError(str(unknown("data set", str(name), map(str, self._records))))
-        return RecordedFit(self._records[name], lambda: self._refit(name))
+        replace = partial(self._records.__setitem__, name)
+        return RecordedFit(self._records[name], partial(self._refit, name), replace)
 
     def __contains__(self, name: object) -> bool:
         return name in self._records

@@ -1,28 +1,35 @@
 """Works through the data sets here, and in other processes once those will repay their start."""
 
+import threading
 import time
 import uuid
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from statistics import fmean, median
 from typing import NamedTuple
 
 from joblib import Parallel, delayed
+from joblib.parallel import LokyBackend, get_active_backend
 
 from bayesbench.batch.compilations import Bucket
 from bayesbench.batch.data_sets import DataSet
 from bayesbench.batch.fitter import Fitter, Order
 from bayesbench.batch.results import Record
+from bayesbench.core.errors import BayesBenchError
+from bayesbench.core.kernel import usable_cores
 
 # What a new process spends on imports, before it compiles anything.
 START_SECONDS = 6.0
 # A share of the work for one process: short, so that progress shows and no core waits at the end.
 SHARE_SECONDS = 1.0
 RECENT_FITS = 16
+# Where the pace is not known: the shares that each worker should get, and the most fits in one.
+SHARES, LARGEST_SHARE = 4, 16
 
-_workers_fitter: dict[str, Fitter] = {}
+# The fitter of a worker's latest batch. A Dask worker runs several threads.
+_worker = threading.local()
 
 
 class Task(NamedTuple):
@@ -32,17 +39,19 @@ class Task(NamedTuple):
 
 
 def records_of(
-    fitter: Fitter, tasks: Sequence[Task], cores: int
-) -> Iterator[tuple[Hashable, Record]]:
+    fitter: Fitter, tasks: Sequence[Task], cores: int | None
+) -> Generator[tuple[Hashable, Record]]:
     """In no fixed order. The records do not depend on where they are made."""
+    cores, configured = _workers(cores)
     left = deque(by_bucket(tasks))
     pace = _Pace(len({task.bucket for task in tasks}))
     while left:
-        if cores > 1 and pace.repays(len(left), cores):
+        if cores > 1 and len(left) > 1 and (configured or pace.repays(len(left), cores)):
+            size = pace.share(len(left), cores)
             waiting = dict(enumerate(left))
             # If a process dies, as for lack of memory, the rest is done here.
             with suppress(BrokenExecutor):
-                for number, record in _in_processes(fitter.order, list(left), cores, pace.warm):
+                for number, record in _in_processes(fitter.order, list(left), cores, size):
                     yield waiting.pop(number).name, record
             left, cores = deque(waiting.values()), 1
             continue
@@ -50,6 +59,20 @@ def records_of(
         record = _record(fitter, task)
         pace.note(task.bucket, time.monotonic() - started)
         yield task.name, record
+
+
+def _workers(cores: int | None) -> tuple[int, bool]:
+    """Their number, and whether `joblib.parallel_config` has asked for them."""
+    backend, jobs = get_active_backend()
+    if jobs is None and type(backend) is LokyBackend:
+        return cores or usable_cores(), False
+    count = cores or backend.effective_n_jobs(jobs or backend.default_n_jobs)
+    if count > 1 and not backend.supports_return_generator:
+        raise BayesBenchError(
+            f"joblib's {type(backend).__name__} cannot hand back fits as they finish. "
+            'Use the backend "loky", "threading" or "dask".'
+        )
+    return count, True
 
 
 def by_bucket(tasks: Iterable[Task]) -> list[Task]:
@@ -80,23 +103,24 @@ class _Pace:
             self._later.append(seconds)
         self._first.setdefault(bucket, seconds)
 
-    @property
-    def warm(self) -> float:
-        return median(self._later) if self._later else SHARE_SECONDS
+    def share(self, left: int, cores: int) -> int:
+        """The number of fits to hand to a worker at once."""
+        if self._later:
+            return max(1, min(int(SHARE_SECONDS / median(self._later)), left // cores))
+        return max(1, min(LARGEST_SHARE, left // (SHARES * cores)))
 
     def repays(self, left: int, cores: int) -> bool:
-        if len(self._first) + len(self._later) < 3 or left < 2:
+        if len(self._first) + len(self._later) < 3:
             return False
         first, unseen = fmean(self._first.values()), self._buckets - len(self._first)
         # One or two later fits may well have compiled something more.
-        seconds = unseen * first + (left * self.warm if len(self._later) > 2 else 0)
+        seconds = unseen * first + (left * median(self._later) if len(self._later) > 2 else 0)
         return seconds * (1 - 1 / min(cores, left)) > START_SECONDS + first
 
 
 def _in_processes(
-    order: Order, tasks: Sequence[Task], cores: int, warm: float
+    order: Order, tasks: Sequence[Task], cores: int, size: int
 ) -> Iterator[tuple[int, Record]]:
-    size = max(1, min(int(SHARE_SECONDS / warm), len(tasks) // cores))
     numbered = [t._replace(name=k) for k, t in enumerate(tasks)]
     batch = uuid.uuid4().hex
     shares = (
@@ -104,14 +128,13 @@ def _in_processes(
         for start in range(0, len(tasks), size)
     )
     pool = Parallel(
-        min(cores, len(tasks)), "loky", "generator_unordered", batch_size=1, max_nbytes=None
+        min(cores, len(tasks)), return_as="generator_unordered", batch_size=1, max_nbytes=None
     )
     for records in pool(shares):
         yield from records
 
 
 def _work(batch: str, order: Order, share: Sequence[Task]) -> list[tuple[Hashable, Record]]:
-    if batch not in _workers_fitter:
-        _workers_fitter.clear()
-        _workers_fitter[batch] = Fitter(order)
-    return [(task.name, _record(_workers_fitter[batch], task)) for task in share]
+    if getattr(_worker, "batch", None) != batch:
+        _worker.fitter, _worker.batch = Fitter(order), batch
+    return [(task.name, _record(_worker.fitter, task)) for task in share]

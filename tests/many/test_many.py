@@ -1,15 +1,20 @@
+import os
 import pickle
+import threading
 
+import joblib
 import numpy as np
 import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
+import xarray as xr
 from scipy import stats
 
 import bayesbench as bb
 from bayesbench.batch import running
 from bayesbench.model import compiled
+from tests.two_arms import ab_test
 
 ROWS = {"north": 15, "south": 16, "east": 90, "west": 128}
 SHAPE, RATE, WEIGHT = 3.0, 2.0, 0.1
@@ -57,6 +62,7 @@ BAD = {
     "ragged": ({"x": np.ones(4), "y": np.ones(3)}, "'y' has 3 entries along 'row'"),
     "gaps": ({"x": np.ones(2), "y": pd.Series([1, None])}, "'y' has missing values"),
     "words": ({"x": ["a", "b"], "y": [1, 2]}, "'x' is not an array of numbers"),
+    "partial": ({"x": np.ones(5)}, "lacks 'y', which others have"),
     "misspelt": ({"x": [1, 2], "Y": [1, 2]}, "nearest valid one is 'y'"),
     "infinite": ({"x": np.arange(20), "y": np.full(20, np.inf)}, "'seen'"),
 }
@@ -68,7 +74,7 @@ def batch():
     sets = {name: data(rows) for name, rows in ROWS.items()}
     sets = {name: values for name, (values, _) in BAD.items()} | sets
     choose = compiled._choose_engine
-    with pytest.MonkeyPatch.context() as patch, pytest.warns(match="5 of 9 data sets have no fit"):
+    with pytest.MonkeyPatch.context() as patch, pytest.warns(match="6 of 10 data sets have no fit"):
         patch.setattr(compiled, "_choose_engine", lambda *a: built.append(a) or choose(*a))
         fits = bb.approximate_many(model, sets, progress=told.append, cores=1)
     return model, fits, built, told
@@ -82,7 +88,7 @@ def test_answers_match_closed_forms(batch, name):
 def test_lengths_share_one_compilation_and_progress_shows(batch):
     _, _, built, told = batch
     assert len(built) == 1
-    assert told[-1] == "fitted 9 of 9 data sets"
+    assert told[-1] == "fitted 10 of 10 data sets"
 
 
 def test_the_model_keeps_its_data(batch):
@@ -166,17 +172,127 @@ def counts():
     return model
 
 
+@pytest.mark.slow
 def test_other_processes_give_the_closed_forms_too(monkeypatch):
     monkeypatch.setattr(running, "START_SECONDS", -1e9)
     here, record = [], running._record
     monkeypatch.setattr(running, "_record", lambda *a: here.append(a) or record(*a))
-    # What a data set leaves out is the model's own, and not that of the set before.
-    sets = [{"trials": 50 + k, "hits": k} for k in range(6)] + [{"hits": 4}]
+    sets = [{"trials": 50 + k, "hits": k} for k in range(7)]
     fits = bb.approximate_many(counts(), sets, cores=2)
     assert len(here) < len(sets)
+    assert_betas(fits, sets)
+
+
+def assert_betas(fits, sets):
+    """What no data set gives is the model's own."""
     for given, fit in zip(sets, fits.values(), strict=True):
         truth = stats.beta(1 + given["hits"], 1 + given.get("trials", 10) - given["hits"])
         assert fit.summary().loc["p", "mean"] == pytest.approx(truth.mean(), abs=0.02 * truth.std())
+
+
+@pytest.mark.slow
+def test_a_dask_cluster_spreads_a_batch():
+    from distributed import Client, LocalCluster
+
+    def where(target):
+        from bayesbench.methods import gauss_hermite
+
+        answer = gauss_hermite.approximate(target, nodes=15)
+        return answer.noting(process=os.getpid(), thread=threading.get_ident())
+
+    sets = [{"trials": 50 + k, "hits": 10 + k} for k in range(12)]
+    local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=2, **local) as cluster,
+        Client(cluster) as client,
+        joblib.parallel_config(backend="dask"),
+    ):
+        fits = bb.approximate_many(counts(), sets, where)
+        workers = set(client.run(os.getpid).values())
+    assert {fit.diagnostics["process"] for fit in fits.values()} == workers != {os.getpid()}
+    assert len({fit.diagnostics["thread"] for fit in fits.values()}) == 2
+    assert_betas(fits, sets)
+
+
+def test_a_backend_that_cannot_serve_is_named():
+    with (
+        joblib.parallel_config("multiprocessing", n_jobs=2),
+        pytest.raises(bb.BayesBenchError, match="MultiprocessingBackend"),
+    ):
+        bb.approximate_many(counts(), [{"hits": 1}])
+
+
+def test_ctrl_c_gives_back_what_is_finished():
+    def interrupt(stage):
+        if stage.startswith("fitted 3"):
+            raise KeyboardInterrupt
+
+    sets = [{"hits": k} for k in range(3, 8)]
+    with pytest.raises(KeyboardInterrupt) as stop:
+        bb.approximate_many(counts(), sets, cores=1, progress=interrupt)
+    assert_betas(stop.value.fits, sets[:3])
+
+
+@pytest.mark.filterwarnings("error::bayesbench.BayesBenchWarning")
+def test_a_pickled_batch_keeps_its_records_and_answers_further_questions(batch):
+    again = pickle.loads(pickle.dumps(batch[1]))
+    pd.testing.assert_frame_equal(again.summary(), batch[1].summary())
+    means, sds, _ = closed_form(**data(16))
+    found = again["south"].expect(lambda v: v["intercept"])
+    assert found == pytest.approx(means[-1], abs=0.02 * sds[-1])
+    assert BAD["gaps"][1] in again["gaps"].reason
+
+
+def test_a_refit_that_comes_out_otherwise_brings_its_own_verdict():
+    calls = []
+
+    def fickle(target):
+        calls.append(1)
+        draws = bb.Draws({"p": np.linspace(0, 1, 4001) / len(calls)})
+        return bb.Answer(draws, doubts=["It is tired."] * (len(calls) > 1))
+
+    fits = bb.approximate_many(counts(), [{"hits": 3}], fickle)
+    fit = fits[0]
+    assert fit.trusted
+    with pytest.warns(bb.BayesBenchWarning, match="It is tired") as caught:
+        posterior = fit.to_datatree().posterior
+    assert "came out otherwise" in str(caught[0].message)
+    assert not (posterior.attrs["trusted"] or fit.trusted or fits[0].trusted)
+    assert fits.summary()["mean"].item() == pytest.approx(0.25)
+    assert posterior["p"].mean() == pytest.approx(0.25, abs=0.01)
+
+
+def test_labelled_data_are_aligned_with_the_coords():
+    with pm.Model(coords={"arm": ["control", "treated"], "week": [2, 1]}) as model:
+        visits, sales = pm.Data("visits", [9, 9]), pm.Data("sales", [1, 1], dims="arm")
+        pm.Data("weekly", np.zeros((2, 2)), dims=("arm", "week"))
+        pm.Binomial("seen", visits, pm.Beta("p", 1, 1, dims="arm"), observed=sales)
+    table = pd.DataFrame({"visits": [98, 198], "sales": [49, 19]}, ["treated", "control"])
+    weekly = pd.DataFrame([[4, 3], [2, 1]], table.index, pd.Index([1, 2], name="week"))
+    array = xr.DataArray(weekly, dims=("arm", "week")).T
+    right = {
+        "pandas": {**table, "weekly": weekly},
+        "xarray": table.rename_axis("arm").to_xarray().assign(weekly=array),
+        "by position": {**table[::-1].reset_index(drop=True), "weekly": [[1, 2], [3, 4]]},
+    }
+    wrong = {
+        "order cannot be told": right["pandas"] | {"visits": table["visits"].to_numpy()},
+        "such as 'treated'": right["pandas"] | dict(table.rename({"treated": "treatment"})),
+    }
+    with pytest.warns(bb.BayesBenchWarning, match="2 of 5"):
+        fits = bb.approximate_many(model, right | wrong)
+    for name in right:
+        means = fits[name].summary()["mean"].to_dict()
+        assert means == pytest.approx({"p[control]": 0.1, "p[treated]": 0.5}, abs=1e-3)
+        assert fits[name].to_datatree(1).constant_data["weekly"].values.tolist() == [[1, 2], [3, 4]]
+    for reason in wrong:
+        assert reason in fits[reason].reason
+
+
+def test_a_data_frame_in_another_order_does_not_swap_the_arms():
+    table = pd.DataFrame({"visits": [400, 800]}, ["treated", "control"])
+    means = bb.approximate_many(ab_test(), [table])[0].summary()["mean"]
+    assert means.tolist() == pytest.approx([62 / 802, 75 / 402], abs=1e-3)
 
 
 def test_an_index_out_of_range_is_refused_each_time():

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from bayesbench.batch.data_sets import DataSet, Template, named, packed
+from bayesbench.batch.data_sets import DataSet, Template, packed
 from bayesbench.batch.fitter import Fitter, Order
 from bayesbench.bench.audit.plan import SIMULATED_SETS, AuditSettings
 from bayesbench.bench.audit.simulation import Simulator
 from bayesbench.bench.case import Case
 from bayesbench.bench.reference.settings import ReferenceSettings
-from bayesbench.core.errors import ModelError, unknown
+from bayesbench.core.errors import BayesBenchError, ModelError, unknown
 from bayesbench.graphs.interpreter import Interpreter
 from bayesbench.graphs.rewriting import plain
 from bayesbench.methods import Method
@@ -28,10 +28,6 @@ class Subject:
         self.case, self.seed = case, settings.seed
         self.variables = _audited(case)
         self.simulated = settings.simulate is not None or "datasets" not in case.definitions
-        self.own = [] if self.simulated else list(named(case.value("datasets")))
-        self.count = (settings.simulate or SIMULATED_SETS) if self.simulated else len(self.own)
-        if not self.count:
-            raise ModelError("datasets() gave no data set.")
         if self.simulated:
             self._simulator = Simulator(model, self.variables)
         # The file's other hints are functions of its own data.
@@ -41,6 +37,11 @@ class Subject:
         if case.value("VARIABLES") and "variables" not in method.options:
             options["variables"] = case.value("VARIABLES")
         self.fitter = Fitter(Order(packed(model), method, options))
+        given = [] if self.simulated else case.value("datasets")
+        self.own = list(self.fitter.template.read(given).items())
+        self.count = (settings.simulate or SIMULATED_SETS) if self.simulated else len(self.own)
+        if not self.count:
+            raise ModelError("datasets() gave no data set.")
 
     def name(self, number: int) -> str:
         return str(number if self.simulated else self.own[number][0])
@@ -49,7 +50,9 @@ class Subject:
         """With the values behind it, if they are known."""
         if self.simulated:
             return self._simulator.draw(self.seed, number)
-        return self.fitter.template.read(self.own[number][1]), {}
+        if isinstance(data := self.own[number][1], BayesBenchError):
+            raise data
+        return data, {}
 
     def case_of(self, number: int, labels: list[str]) -> Case:
         """For a gold standard. The file's exact answer and reference model are for other data."""
