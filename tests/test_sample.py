@@ -2,16 +2,21 @@
 
 import io
 import threading
+import warnings
 
 import numpy as np
 import pymc as pm
 import pytest
 from rich.console import Console
-from scipy import stats
 
 import bayesbench as bb
 from bayesbench.fit import progress
-from tests.two_arms import TREATED_IS_BETTER, ab_test
+from tests.failing_models import index_out_of_range
+from tests.two_arms import CONTROL, TREATED_IS_BETTER, ab_test
+
+pytestmark = pytest.mark.filterwarnings("error::bayesbench.BayesBenchWarning")
+# PyMC's own NUTS, run by Python, which needs no compilation.
+UNCOMPILED = {"compile_kwargs": {"mode": "FAST_COMPILE"}, "cores": 1, "progressbar": False}
 
 
 @pytest.fixture(scope="module")
@@ -33,17 +38,92 @@ def test_a_trusted_fit_gives_the_draws(model, capsys):
     assert (other.posterior["p"] != p).all() and other.posterior.attrs["trusted"]
 
 
-def test_a_posterior_with_no_variance_goes_to_nuts(capsys):
-    with pm.Model() as model:
-        x = pm.StudentT("x", nu=1.5, initval=0.1)
-        pm.Bernoulli("y", 0.5 + 1e-6 * pm.math.tanh(x), observed=[0, 1])
-    tree = bb.sample(model, cores=1, progressbar=False, log_likelihood=True)
-    np.testing.assert_allclose(tree.log_likelihood["y"], np.full((4, 1000, 2), -np.log(2)), 1e-3)
+def test_it_is_called_as_pm_sample_is(model):
+    first, second = (bb.sample(200, model=model, max_treedepth=12, quiet=True) for _ in range(2))
+    assert first.posterior["p"].shape == (4, 200, 2)
+    assert (first.posterior["p"] != second.posterior["p"]).all()
+    again = bb.sample(200, model=model, random_seed=first.posterior.attrs["random_seed"])
+    assert (again.posterior["p"] == first.posterior["p"]).all()
+
+
+def test_draws_without_a_trajectory_have_no_divergences(model, tmp_path):
+    tree = bb.sample(model, 50, 2, idata_kwargs={"log_likelihood": ["sales"]})
+    tree.to_netcdf(tmp_path / "draws.nc")
+    diverging = tree.sample_stats["diverging"]
+    assert diverging.sizes == {"chain": 2, "draw": 50} and diverging.dtype == bool
+    assert not diverging.any() and tree.log_likelihood["sales"].shape == (2, 50, 2)
+
+
+def test_a_broken_model_is_not_sampled(monkeypatch):
+    monkeypatch.setattr(pm, "sample", lambda **_: pytest.fail("NUTS ran."))
+    with pytest.raises(bb.ModelError, match="out of range"):
+        bb.sample(index_out_of_range.model())
+
+
+def test_initvals_point_at_a_narrow_mode():
+    with pm.Model():
+        pm.NormalMixture("x", [0.6, 0.4], [0, 7.3], [1, 1e-4])
+        tree = bb.sample(initvals={"x": 7.3}, random_seed=0)
+    assert tree.posterior.attrs["trusted"]
+    assert (tree.posterior["x"] > 7).mean() == pytest.approx(0.4, abs=0.03)
+
+
+def test_what_only_pymcs_own_sampling_gives_makes_it_run(model, capsys):
+    seen = []
+    tree = bb.sample(
+        20,
+        model=model,
+        chains=1,
+        tune=30,
+        callback=lambda trace, draw: seen.append(draw.tuning),
+        discard_tuned_samples=False,
+        idata_kwargs={"coords": {"arm": ["A", "B"]}, "include_transformed": True},
+        compute_convergence_checks=False,
+        **UNCOMPILED,
+    )
+    assert "running NUTS, as asked" in capsys.readouterr().err
+    assert seen == [True] * 30 + [False] * 20 and tree.warmup_posterior.sizes["draw"] == 30
+    assert tree.posterior["p_logodds__"].size == 40 and list(tree.posterior["arm"]) == ["A", "B"]
+    assert tree.posterior.attrs["method"] == "nuts" and "callback" in tree.posterior.attrs["reason"]
+
+
+def test_a_backend_and_a_step_are_used(model):
+    recorded = []
+
+    class Backend(pm.backends.NDArray):
+        def record(self, point, *others, **options):
+            recorded.append(point)
+            super().record(point, *others, **options)
+
+    with model, pytest.warns(bb.BayesBenchWarning, match="effective sample size is only"):
+        step = pm.Slice(compile_kwargs={"mode": "FAST_COMPILE"})
+        trace = Backend()
+        tree = bb.sample(60, chains=1, tune=10, step=step, trace=trace, random_seed=0, **UNCOMPILED)
+    assert len(recorded) == 70 and "nstep_in" in tree.sample_stats
+    assert not tree.sample_stats["diverging"].any()
+    assert tree.posterior["p"][..., 0].mean() == pytest.approx(CONTROL.mean(), abs=CONTROL.std())
+
+
+@pytest.mark.slow
+def test_the_draws_of_a_fallback_are_diagnosed(capsys):
+    with pm.Model() as funnel:
+        scale = pm.Normal("scale", 0, 5, initval=0.1)
+        pm.Deterministic("twice", 2 * pm.Normal("x", 0, pm.math.exp(scale), shape=3))
+        pm.Bernoulli("y", 0.5 + 1e-6 * pm.math.tanh(scale), observed=[0, 1])
+    options = {"tune": 50, "max_treedepth": 4, "cores": 1, "progressbar": False, "random_seed": 0}
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        tree = bb.sample(
+            funnel, 300, var_names=["twice"], log_likelihood=True, max_seconds=1e-9, **options
+        )
+    [warning] = [str(found.message) for found in caught if found.category is bb.BayesBenchWarning]
+    assert f"divergences ({int(tree.sample_stats['diverging'].sum()):,})" in warning
+    assert "R-hat is" in warning and "max_treedepth" in warning
+    assert tree.sample_stats["depth"].max() == 4 and list(tree.posterior) == ["twice"]
+    np.testing.assert_allclose(tree.log_likelihood["y"], np.full((4, 300, 2), -np.log(2)), 1e-3)
     [line] = [line for line in capsys.readouterr().err.splitlines() if "bayesbench" in line]
     attrs = tree.posterior.attrs
-    assert attrs["method"] == "nuts" and "diverging" in tree.sample_stats
+    assert (attrs["method"], attrs["trusted"]) == ("nuts", 0)
     assert "NUTS" in line and attrs["reason"] in line and attrs["reason"]
-    assert stats.kstest(tree.posterior["x"].values.ravel(), stats.t(1.5).cdf).statistic < 0.1
 
 
 @pytest.mark.parametrize(
@@ -55,6 +135,15 @@ def test_a_posterior_with_no_variance_goes_to_nuts(capsys):
         ({"random_seed": -1}, "random_seed="),
         ({"random_seed": "a"}, "random_seed="),
         ({"draws": 0}, "draws="),
+        ({"var_names": ["q"]}, "'p'"),
+        ({"initvals": {"p": [0.5, 2]}}, "outside its support"),
+        ({"return_inferencedata": False}, "return_inferencedata"),
+        ({"idata_kwargs": {"log_likelyhood": True}}, "'log_likelihood'"),
+        ({"idata_kwargs": {"log_likelihood": ["p"]}}, "'sales'"),
+        ({"idata_kwargs": {"log_prior": True}, "nuts_sampler": "nutpie"}, "log_prior"),
+        ({"nuts_sampler": "stan"}, "nuts_sampler='stan'"),
+        ({"target_accept": 0.9, "nuts": {"target_accept": 0.8}}, "target_accept= is given twice"),
+        ({"include_response_params": True}, "include_response_params= is an argument of Bambi"),
     ],
 )
 def test_bad_input_is_named(model, arguments, message):

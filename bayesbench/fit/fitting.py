@@ -85,7 +85,7 @@ def approximate(
         source = source_of(model)
         target = target_of(source.model, context, request.variables or source.shown)
         with jax_scope():  # entered once, since that takes as long as several kernels
-            target = target.starting_from(points_of(target, request.initvals))
+            target = target.starting_from(points_of(target, source.starts(request.initvals)))
             return _fit(target, chosen, checked, source.hidden)
 
 

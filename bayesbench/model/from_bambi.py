@@ -1,31 +1,60 @@
 """A Bambi model as a PyMC model whose variables mean what they do in Bambi's own results."""
 
 import sys
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.graph.traversal import graph_inputs
 
-from bayesbench.core.errors import warn
+from bayesbench.core.errors import ModelError
+
+ROWS, OFFSET, CENTRED = "__obs__", "_offset", "_centred"
 
 
 @dataclass(frozen=True)
 class Source:
-    """`hidden` are the variables that Bambi leaves out of its results."""
+    """`offsets` are the standardised group effects, which Bambi's results leave out by default.
+
+    `centred` maps the name of an intercept to that of the free variable behind it.
+    """
 
     model: pm.Model
-    hidden: tuple[str, ...] = ()
+    offsets: tuple[str, ...] = ()
+    centred: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def hidden(self) -> tuple[str, ...]:
+        return (*self.offsets, *self.centred.values())
+
+    @property
+    def names(self) -> list[str]:
+        """Of all the variables that results may have."""
+        variables = [*self.model.free_RVs, *self.model.deterministics]
+        return [v.name for v in variables if v.name not in self.centred.values()]
 
     @property
     def shown(self) -> list[str] | None:
         """None stands for all."""
-        if not self.hidden:
-            return None
-        variables = [*self.model.free_RVs, *self.model.deterministics]
-        return [variable.name for variable in variables if variable.name not in self.hidden]
+        return [name for name in self.names if name not in self.offsets] if self.hidden else None
+
+    @property
+    def free_in_results(self) -> list[str]:
+        """The free variables, with each hidden one replaced by the variable that it gives."""
+        gives = {name: name.removesuffix(OFFSET) for name in self.offsets}
+        gives |= {free: name for name, free in self.centred.items()}
+        return [gives.get(variable.name, variable.name) for variable in self.model.free_RVs]
+
+    def starts(self, initvals: Sequence[Mapping[Any, Any] | None]) -> list[dict[Any, Any]]:
+        """As in Bambi's `fit`, the start of an intercept is its value at the predictors' means."""
+        return [
+            {self.centred.get(getattr(key, "name", key), key): v for key, v in (one or {}).items()}
+            for one in initvals
+        ]
 
 
 # By Bambi's backend, which it replaces when the priors or the aliases change.
@@ -38,10 +67,11 @@ def is_bambi(model: Any) -> bool:
 
 def source_of(model: Any) -> Source:
     if not is_bambi(model):
-        if "__obs__" in getattr(model, "coords", ()) and "Intercept" in model.named_vars:
-            warn(
-                "This looks like the PyMC model inside a Bambi model, whose Intercept is that of "
-                "the centred predictors. Pass the Bambi model itself."
+        if _has_centred_intercept(model):
+            raise ModelError(
+                "This is the PyMC model inside a Bambi model, whose intercept is that of the "
+                "centred predictors, and not the one that Bambi reports. Pass the Bambi model "
+                f"itself. If it is not from Bambi, give the dim {ROWS!r} another name."
             )
         return Source(model)
     if not model.built:
@@ -51,6 +81,28 @@ def source_of(model: Any) -> Source:
     return _SOURCES[model.backend]
 
 
+def _has_centred_intercept(model: Any) -> bool:
+    """Such a model has lost its predictors' means, so its intercept cannot be translated."""
+    if ROWS not in getattr(model, "coords", ()):
+        return False
+    rows = int(model.dim_lengths[ROWS].get_value())
+    constants = [np.asarray(getattr(root, "data", 0)) for root in graph_inputs(model.observed_RVs)]
+    return any(
+        matrix.any() and (np.abs(matrix.mean(axis=0)) <= 1e-6 * np.abs(matrix).max(axis=0)).all()
+        for matrix in constants
+        if matrix.ndim == 2 and len(matrix) == rows and matrix.dtype.kind == "f"
+    )
+
+
+def as_bambi_gives(spec: Any, tree: Any, response_params: bool) -> None:
+    """Bambi puts the groups last among a variable's dims."""
+    posterior = tree["posterior"].to_dataset()
+    groups = [dim for dim in posterior.dims if dim.endswith("__factor_dim")]
+    tree["posterior"] = posterior.transpose(..., *groups)
+    if response_params:
+        spec.predict(tree)
+
+
 def _rebuilt(spec: Any) -> Source:
     """A private copy is changed, so the user's model still fits and predicts as before."""
     from bambi.utils import get_aliased_name
@@ -58,16 +110,21 @@ def _rebuilt(spec: Any) -> Source:
     backend = type(spec.backend)()
     backend.build(spec)
     model = backend.model
-    hidden = [name for name in model.named_vars if name.endswith("_offset")]
-    for built in backend.distributional_components.values():
-        component = built.component
+    components = backend.distributional_components.values()
+    for built in components:
         # The likelihood's parameters have an entry for each row. `Model.predict` computes them.
-        _forget(model, component.alias or component.name)
+        _forget(model, built.component.alias or built.component.name)
+    # A predictor's name may end in `_offset` too, but no effect is computed from it.
+    effects = {effect.name + OFFSET for effect in model.deterministics}
+    offsets = tuple(variable.name for variable in model.free_RVs if variable.name in effects)
+    centred = {}
+    for built in components:
         if (design := built.design_matrix_without_intercept) is not None:
-            slopes = [model[get_aliased_name(term)] for term in component.common_terms.values()]
-            name = get_aliased_name(component.intercept_term)
-            hidden.append(_uncentre(model, name, slopes, design.mean(axis=0)))
-    return Source(model, tuple(hidden))
+            terms = built.component.common_terms.values()
+            slopes = [model[get_aliased_name(term)] for term in terms]
+            name = get_aliased_name(built.component.intercept_term)
+            centred[name] = _uncentre(model, name, slopes, design.mean(axis=0))
+    return Source(model, offsets, centred)
 
 
 def _forget(model: pm.Model, name: str) -> None:
@@ -79,7 +136,7 @@ def _uncentre(model: pm.Model, name: str, slopes: list[Any], means: np.ndarray) 
     """Gives `name` to the intercept at predictors of zero, and returns the centred one's."""
     centred, dims = model.named_vars.pop(name), model.named_vars_to_dims.pop(name, None)
     value = model.rvs_to_values[centred]
-    centred.name = f"{name}_centred"
+    centred.name = name + CENTRED
     value.name = centred.name + value.name.removeprefix(name)
     model.add_named_variable(centred, dims)
     # With a categorical response each level has its own intercept, and a column of slopes.

@@ -4,9 +4,9 @@ import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import bayesbench as bb
-from bayesbench.model.from_bambi import source_of
 
 bambi = pytest.importorskip("bambi")
 models = pytest.importorskip("tests.formulas.models")
@@ -53,9 +53,46 @@ def test_loo_is_that_of_nuts(grouped):
     assert az.compare(trees)["elpd_diff"].abs().max() <= 0.3
 
 
-def test_the_model_inside_gets_a_warning(grouped):
-    with pytest.warns(bb.BayesBenchWarning, match="Pass the Bambi model"):
-        source_of(grouped[0].backend.model)
+def test_the_model_inside_is_refused_if_its_intercept_is_centred():
+    aliased = bambi.Model("y ~ x", models.data())
+    aliased.set_alias({"Intercept": "level"})
+    for spec in (bambi.Model("y ~ x", models.data()), aliased):
+        spec.build()
+        for call in (bb.approximate, bb.sample):
+            with pytest.raises(bb.ModelError, match="Pass the Bambi model"):
+                call(spec.backend.model)
+
+
+def test_the_arguments_of_fit_are_honoured_or_refused(grouped):
+    spec = grouped[0]
+    options = {"omit_offsets": False, "include_response_params": True, "inference_method": "nutpie"}
+    posterior = bb.sample(spec, draws=10, initvals={"Intercept": 3}, **options).posterior
+    assert posterior.attrs["trusted"] and "Intercept_centred" not in posterior
+    np.testing.assert_allclose(posterior["1|g_offset"] * posterior["1|g_sigma"], posterior["1|g"])
+    row = models.data().iloc[0]
+    effect = posterior["1|g"].sel(g__factor_dim=row["g"])
+    mean = posterior["Intercept"] + posterior["x"] * row["x"] + effect
+    np.testing.assert_allclose(posterior["mu"][..., 0], mean)
+    with pytest.raises(bb.BayesBenchError, match="inference_method='vi'"):
+        bb.sample(spec, inference_method="vi")
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The draws of NUTS")
+def test_both_routes_give_the_same_variables_and_keep_a_predictor_named_as_an_offset():
+    table = models.data().rename(columns={"z": "mu_offset"})
+    spec = bambi.Model("y ~ mu_offset + (0 + kind|g)", table)
+    short = {"draws": 5, "chains": 1, "include_response_params": True, "log_likelihood": True}
+    uncompiled = {"tune": 5, "max_treedepth": 2, "compile_kwargs": {"mode": "FAST_COMPILE"}}
+    nuts = bb.sample(spec, discard_tuned_samples=False, progressbar=False, **short, **uncompiled)
+    ours = bb.sample(spec, **short)
+    assert ours.posterior.attrs["trusted"], ours.posterior.attrs["reason"]
+    names = {"Intercept", "mu_offset", "kind|g", "kind|g_sigma", "sigma", "mu"}
+    for tree in (nuts, ours):
+        assert set(tree.posterior) == names
+        assert tree.posterior["kind|g"].dims == ("chain", "draw", "kind__expr_dim", "g__factor_dim")
+        mu, sigma = tree.posterior["mu"].values, tree.posterior["sigma"].values[..., None]
+        np.testing.assert_allclose(tree.log_likelihood["y"], stats.norm.logpdf(table.y, mu, sigma))
 
 
 @pytest.mark.parametrize("name", models.FORMULAS)
