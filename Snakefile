@@ -9,9 +9,7 @@ if "audit" in config:
 
 else:
 
-    include: "workflow/rules/common.smk"
-    include: "workflow/rules/cases.smk"
-    include: "workflow/rules/results.smk"
+    include: "workflow/rules/run.smk"
 
 
 rule all:

@@ -2,6 +2,9 @@ import subprocess
 import sys
 
 import pytest
+from typer.testing import CliRunner
+
+from bayesbench.bench.cli import app
 
 
 def bayesbench(*arguments, cwd, flags=()):
@@ -33,9 +36,17 @@ def test_an_unknown_name_is_refused_before_any_work(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_folder_of_other_files_is_not_overwritten(tmp_path):
-    (tmp_path / "manifest.json").write_text("mine")
-    done = bayesbench("run", "--method", "laplace", "--out", ".", cwd=tmp_path)
-    assert done.returncode == 2
-    assert "already holds manifest.json" in done.stderr
-    assert (tmp_path / "manifest.json").read_text() == "mine"
+@pytest.mark.parametrize("name", ["manifest.json", "work/notes.txt", "logs/report.log"])
+def test_a_folder_of_other_files_is_not_overwritten(tmp_path, name):
+    (mine := tmp_path / name).parent.mkdir(exist_ok=True)
+    mine.write_text("mine")
+    done = CliRunner().invoke(app, ["run", "--method", "laplace", "--out", str(tmp_path)])
+    assert "already holds" in str(done.exception)
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [mine]
+    assert mine.read_text() == "mine"
+
+
+def test_a_folder_that_a_scheduler_would_misread_is_refused(tmp_path):
+    done = CliRunner().invoke(app, ["run", "--slurm", "--out", str(tmp_path / "$HOME")])
+    assert "would act on the $" in str(done.exception)
+    assert not any(tmp_path.iterdir())

@@ -3,28 +3,33 @@
 import signal
 import sys
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from bayesbench.bench import terminal
 from bayesbench.bench.audit.command import audit
 from bayesbench.bench.catalogue import SUITES
 from bayesbench.bench.check.commands import baseline, check
-from bayesbench.bench.config import Config, load_config
+from bayesbench.bench.config import default_out, load_config, possible_outs
+from bayesbench.bench.records import load
 from bayesbench.bench.report.files import ReportFolder
-from bayesbench.bench.run import disk, launch
-from bayesbench.bench.run.markers import unfinished
-from bayesbench.bench.run.outcome import faults
-from bayesbench.bench.run.plan import PLAN, SCORE, Plan
+from bayesbench.bench.run import launch
+from bayesbench.bench.run.failures import failure, full_disk
+from bayesbench.bench.run.jobs import Job, Summary, unfinished
+from bayesbench.bench.run.plan import PLAN, Plan
 from bayesbench.bench.run.planning import make_plan
-from bayesbench.bench.run.publishing import draw
-from bayesbench.bench.run.results_folder import announce, default_out, locked, take
+from bayesbench.bench.run.publishing import draw, faults
+from bayesbench.bench.run.results_folder import announce, locked, take
 from bayesbench.bench.run.selection import narrowed, with_required
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.methods import is_file_name
+
+TITLES = {"approximate": "approximations", "reference": "gold standard", "score": "tables"}
 
 app = typer.Typer(
     help="Benchmark deterministic Bayesian methods against certified MCMC gold standards.",
@@ -35,7 +40,22 @@ app = typer.Typer(
 )
 
 
-@app.command(epilog="Options after -- go to Snakemake, as in: bayesbench run -- --dry-run")
+class _Announced(TyperCommand):
+    """Marks the results folder as unfinished before anything, even an option, can be refused."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        lenient = self.context_class(self, resilient_parsing=True, ignore_unknown_options=True)
+        raw, _, _ = self.make_parser(lenient).parse_args([*args])
+        raw["cases"] = [*filter(is_file_name, raw.get("models") or ()), *raw.get("case", ())]
+        files = [Path(raw["config"])] if raw.get("config") else []
+        for out in () if "--help" in args else possible_outs(files, raw):
+            announce(out)
+        return super().parse_args(ctx, args)
+
+
+@app.command(
+    cls=_Announced, epilog="Options after -- go to Snakemake, as in: bayesbench run -- --dry-run"
+)
 def run(
     context: typer.Context,
     models: Annotated[
@@ -65,55 +85,46 @@ def run(
 ) -> None:
     """Run methods on cases, score them and write the report."""
     files, cases = [config] if config else [], [*(models or ()), *(case or ())]
-    # All that says where the results lie, if the config cannot be read.
-    settings = Config.model_validate({"suite": suite or SUITES[0], "cases": cases})
-    try:
-        loaded = load_config(files, {"suite": suite, "seeds": seeds})
-        settings = narrowed(loaded, cases, method or (), suite=suite is not None)
-    finally:
-        announce(out := out or default_out(settings, files))
+    loaded = load_config(files, {"suite": suite, "seeds": seeds})
+    settings = narrowed(loaded, cases, method or (), suite=suite is not None)
     for model in models or ():
         if not is_file_name(model):
             raise BayesBenchError(f"{model} is not a .py file. For a built-in case, use --case.")
     settings, required = with_required(settings, require or ())
-    plan = make_plan(settings, out)
-    options = ["--profile", str(launch.PROFILES / "slurm")] if slurm else []
+    plan = make_plan(settings, out or default_out(files, dict(settings)))
+    options = launch.snakemake_options(plan.out, slurm, context.obj)
     with take(plan) as lock:
-        if options := [*options, *(context.obj or ())]:
-            needed = True
-        elif needed := bool(unfinished(plan)):
-            terminal.say(f"Cases: {len(plan.cases)}. Settings for each: {len(plan.settings)}.")
-        else:
+        status, jobs = 0, {job.output: partial(_line, job) for job in unfinished(plan)}
+        if not (jobs or options):
             terminal.say("Nothing to do: every result is up to date.")
-        status = 0
-        if needed:
-            with terminal.showing_progress(plan, bar=not options) as tick:
+        else:
+            terminal.say(f"Cases: {len(plan.cases)}. Settings for each: {len(plan.settings)}.")
+            with terminal.showing_progress(jobs, bar=not options) as tick:
                 status = launch.run_snakemake(plan.out, lock, cores, options, tick)
-        _conclude(plan, status, is_logged=not options)
+        left = unfinished(plan)
+        if not left:
+            terminal.show_results(plan)
+        is_scored = all(job.rule == "report" for job in left)
+        if is_scored and (found := faults(plan)):
+            raise BayesBenchError("\n".join(found))
+        if status:
+            logs = [job.log for job in left if job.log.exists()]
+            raise failure(plan.out, [*logs[:1], plan.out / launch.LOG])
+        if required and not is_scored:
+            raise BayesBenchError("--require needs the tables, and this run did not make them.")
         if required:
             _require(plan, required)
 
 
-def _conclude(plan: Plan, status: int, is_logged: bool) -> None:
-    left = unfinished(plan)
-    if not left:
-        terminal.show_results(plan)
-    if SCORE not in left and (found := faults(plan)):
-        raise BayesBenchError("\n".join(found))
-    if status:
-        logs = [plan.out / job.log for job in left if (plan.out / job.log).exists()]
-        own = [plan.out / launch.LOG] if is_logged else []
-        disk.require_room(plan.out, logs + own)
-        where = " and ".join(map(str, logs[:1] + own)) or "Snakemake's messages above"
-        raise BayesBenchError(f"The run could not finish. See {where}.")
+def _line(job: Job) -> str:
+    title = f"{job.case} {TITLES.get(job.rule, job.rule)}".strip()
+    return f"{title}: {load(Summary, job.output).note}"
 
 
 def _require(plan: Plan, names: set[str]) -> None:
     from bayesbench.bench.scoring.requirement import judge
     from bayesbench.bench.scoring.tables import read_tables
 
-    if SCORE in unfinished(plan):
-        raise BayesBenchError("--require needs the tables, and this run did not make them.")
     scores = read_tables(plan.out).scores
     required = [method.name for method in plan.methods if method.name.casefold() in names]
     verdicts = [verdict for method in required for verdict in judge(scores, method)]
@@ -130,7 +141,7 @@ def report(results: Annotated[Path, Argument(help="The folder of a finished run.
 
     read_run(results)  # before the lock, which writes in the folder
     with locked(results) if (results / PLAN).exists() else nullcontext():
-        draw(results, dict.fromkeys(read_run(results).cases["case"], ""), launch.all_cores())
+        draw(results, list(read_run(results).cases["case"]), launch.all_cores())
     terminal.say(f"Report: {ReportFolder(results).index}")
 
 
@@ -152,13 +163,8 @@ def main() -> None:
         signal.signal(ending, _interrupt)
     try:
         app(ours[:cut], prog_name="bayesbench", obj=ours[cut + 1 :])
-    except BayesBenchError as error:
-        terminal.errors.print(str(error), style="red")
-        sys.exit(2)
-    except OSError as error:
-        if error.errno not in disk.NO_ROOM:
-            raise
-        terminal.errors.print(str(disk.full_disk(str(error))), style="red")
+    except (BayesBenchError, OSError) as error:
+        terminal.errors.print(full_disk(error) or str(error), style="red")
         sys.exit(2)
     except _Interrupted:
         terminal.errors.print("Interrupted. The same command takes up where this one stopped.")

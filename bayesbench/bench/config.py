@@ -1,7 +1,10 @@
 """The config: its keys, and how the defaults, a suite and a user's files combine."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -85,6 +88,29 @@ def load_config(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None 
     suite = match("suite", chosen.get("suite") or defaults["suite"], SUITES)
     of_suite = _layer_of(WORKFLOW_ROOT / "config" / f"{suite}.yaml")
     return Config(**_merged([defaults, of_suite, chosen, {"suite": suite}]))
+
+
+def default_out(files: Sequence[Path], given: Mapping[str, Any]) -> Path:
+    name = "custom" if given.get("cases") else str(given.get("suite") or SUITES[0]).casefold()
+    return Path(str(given.get("out") or f"results/{files[-1].stem if files else name}"))
+
+
+def possible_outs(files: Sequence[Path], given: Mapping[str, Any]) -> list[Path]:
+    """Where a run meant to write, even if its config cannot be read or has misspelt `out`."""
+    entries = [(file, *entry) for file in files for entry in _entries(file)]
+    stated = [
+        Path(_absolute(str(value), file.absolute().parent))
+        for file, key, value in entries
+        if value and get_close_matches(str(key).casefold(), ["out"])
+    ]
+    return stated if stated and not given.get("out") else [default_out(files, given)]
+
+
+def _entries(file: Path) -> Iterable[tuple[Any, Any]]:
+    with suppress(BayesBenchError):
+        return read_config_file(file).items()
+    text = file.read_text("utf-8", "replace") if file.is_file() else ""
+    return re.findall(r"""(\w+)["']?[ \t]*:[ \t]*["']?([^\n]+?)["']?\s*(?:$|[,}]| #)""", text, re.M)
 
 
 def match(kind: str, name: object, known: Iterable[str]) -> str:

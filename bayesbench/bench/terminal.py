@@ -1,7 +1,8 @@
 """What the command line prints. Users' names and messages are never read as markup."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -10,9 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.table import Table
 
 from bayesbench.bench import catalogue
-from bayesbench.bench.run.markers import unfinished
 from bayesbench.bench.run.plan import Plan
-from bayesbench.bench.run.receipts import read_receipt
 from bayesbench.methods import built_in_methods, installed_methods
 
 if TYPE_CHECKING:
@@ -20,12 +19,6 @@ if TYPE_CHECKING:
 
     from bayesbench.bench.report.advice import Advice
 
-TITLES = {
-    "approximate": "approximations",
-    "reference": "gold standard",
-    "score": "tables",
-    "report": "report",
-}
 # With more cases than this, the report gives the advice for each.
 MOST_ADVICE = 3
 MOST_FAILURES = 10
@@ -39,9 +32,11 @@ def say(text: str, style: str | None = None) -> None:
 
 
 @contextmanager
-def showing_progress(plan: Plan, bar: bool) -> Iterator[Callable[[], None]]:
-    """Yields a function that prints a line for each job that has ended since its last call."""
-    waiting = unfinished(plan)
+def showing_progress(
+    jobs: Mapping[Path, Callable[[], str]], bar: bool
+) -> Iterator[Callable[[], None]]:
+    """Yields a function that prints the line of each output that is new since its last call."""
+    waiting = [output for output in jobs if not output.exists()]
     total = len(waiting)
     columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     hidden = not (bar and console.is_terminal)
@@ -49,12 +44,10 @@ def showing_progress(plan: Plan, bar: bool) -> Iterator[Callable[[], None]]:
         task = progress.add_task("", total=total)
 
         def tick() -> None:
-            for job in [*waiting]:
-                if marker := read_receipt(plan.out / job.marker):
-                    waiting.remove(job)
-                    progress.advance(task)
-                    title = f"{job.case} {TITLES[job.rule]}".strip()
-                    say(f"[{total - len(waiting)}/{total}] {title}: {marker.note}")
+            for output in [*filter(Path.exists, waiting)]:
+                waiting.remove(output)
+                progress.advance(task)
+                say(f"[{total - len(waiting)}/{total}] {jobs[output]()}")
 
         yield tick
         tick()

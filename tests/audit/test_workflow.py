@@ -44,6 +44,7 @@ def python(folder, *arguments):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_an_audit_runs_through_and_plain_snakemake_finds_it_done(tmp_path):
     for name, text in {"shop.py": MODEL, "biased.py": METHOD, "y.txt": "1 2 3 4 5"}.items():
         (tmp_path / name).write_text(text)
@@ -61,8 +62,15 @@ def test_an_audit_runs_through_and_plain_snakemake_finds_it_done(tmp_path):
         "broken": False,
     }
     assert pd.read_csv(out / "report/tables/gold.csv")["error"][0] == pytest.approx(1, abs=0.1)
-    [saved] = out.glob("report/datasets/*.npz")
+    [saved] = out.glob("work/*/dataset-*.npz")
     assert np.load(saved)["y"][:2].tolist() == [1, 2]
+
+    (out / "report/notes.txt").write_text("mine")
+    page = (out / "report/index.html").read_text()
+    misspelt = python(tmp_path, "bayesbench", "audit", "shop.py", "--method", "laplaec")
+    assert misspelt.returncode == 2
+    assert "'laplace'" in misspelt.stderr
+    assert (out / "report/index.html").read_text() == page
 
     settings = {"model": "shop.py", "method": "biased.py", "options": {"bias": 1}, "gold": 1}
     (tmp_path / "audit.yaml").write_text(json.dumps({"audit": settings}))
@@ -82,6 +90,7 @@ def test_an_audit_runs_through_and_plain_snakemake_finds_it_done(tmp_path):
     changed = python(tmp_path, *snakemake)
     assert "audit_fit" in changed.stdout + changed.stderr
     assert not (out / "audit.json").exists()
+    assert [path.name for path in (out / "report").iterdir()] == ["notes.txt"]
 
 
 def test_bad_settings_and_foreign_folders_are_refused(tmp_path):

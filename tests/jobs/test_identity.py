@@ -14,8 +14,7 @@ from bayesbench.bench.case import CaseSpec, load_case
 from bayesbench.bench.config import load_config
 from bayesbench.bench.run.contents import Contents
 from bayesbench.bench.run.identity import ROUNDING, identify, require_same
-from bayesbench.bench.run.markers import tasks_of
-from bayesbench.bench.run.plan import SCORE
+from bayesbench.bench.run.jobs import jobs_of
 from bayesbench.bench.run.planning import make_plan
 from bayesbench.core.errors import ModelError
 
@@ -129,7 +128,8 @@ def wanted(folder, cases, methods=("laplace",)):
         assert not any("its error" in parts for parts in case.identity.values()), case.identity
     return {
         str(task.record.relative_to(plan.out / "cases").with_suffix("")): task.digest
-        for task in tasks_of(plan, SCORE)
+        for job in jobs_of(plan)
+        for task in job.tasks
     }
 
 

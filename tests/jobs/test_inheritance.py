@@ -10,7 +10,7 @@ import pytest
 from bayesbench.bench.case import load_case
 from bayesbench.bench.config import load_config
 from bayesbench.bench.records import save
-from bayesbench.bench.run.inheritance import is_inherited, note_inheritance
+from bayesbench.bench.run.inheritance import is_inherited, migrate
 from bayesbench.bench.run.planning import make_plan
 from bayesbench.bench.scoring.describe import describe
 
@@ -33,7 +33,7 @@ def described(name, **config):
 
 
 def is_kept(name, **config):
-    note_inheritance(Path("out"))
+    migrate(Path("out"))
     return is_inherited(*described(name, **config))
 
 

@@ -110,19 +110,52 @@ def test_an_improvement_is_reported_and_passes(first, tmp_path, monkeypatch, cap
     assert "Better:\n  gauss_hermite (default) on known" in capsys.readouterr().out
 
 
-def test_a_changed_model_is_not_comparable(baseline, tmp_path):
+def test_a_changed_model_fails_unless_it_is_allowed(baseline, tmp_path):
     other = conjugate.case(
         "known", model=lambda: conjugate.model([3, 30]), REFERENCE={"sampler": "none"}
     )
-    tables = read_tables(run(tmp_path, [other, cases()[1]]))
-    assert found(baseline, tables) == {("not comparable", "the model changed")}
-    assert found(baseline, tables, fail_on_changed_model=True) == {("worse", "the model changed")}
+    results = run(tmp_path, [other, cases()[1]])
+    app = typer.Typer()
+    app.command()(commands.check)
+    for flags, status in ([], 1), (["--fail-on-changed-model"], 1), (["--allow-changed-model"], 0):
+        done = CliRunner().invoke(app, [str(baseline), str(results), *flags])
+        assert done.exit_code == status
+        assert "known: the model changed" in done.output
+
+
+def test_a_threshold_that_nothing_can_exceed_is_refused(first, baseline):
+    with pytest.raises(BayesBenchError, match="nan"):
+        found(baseline, read_tables(first), error_ratio=float("nan"))
+
+
+def test_errors_that_cannot_be_checked_are_named(first):
+    tables = read_tables(first)
+    old = Baseline.of(tables)
+    old.cases.loc[old.cases["case"] == "sampled", "truth"] = ""
+    assert "sampled: errors: no gold standard" in compare_runs(old, tables, Thresholds()).text()
+
+
+def test_withholding_more_fails(first, baseline):
+    tables = read_tables(first)
+    tables.scores["withheld"] = 1
+    assert found(baseline, tables) == {("worse", "withheld")}
+
+
+@pytest.mark.parametrize("manifest", [None, '{"name": "my app"}', '{"format_version": 1, "a": 2}'])
+def test_a_folder_with_our_file_names_is_not_taken_for_a_baseline(first, tmp_path, manifest):
+    files = {"scores.csv": "pupil,mark", "truths.csv": "claim,true"}
+    files |= {"manifest.json": manifest} if manifest else {}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(BayesBenchError, match="neither empty nor a baseline"):
+        record_baseline(first, tmp_path)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
 
 
 def test_a_check_that_compared_nothing_fails(first, baseline, tmp_path):
     changed, declined = read_tables(first), read_tables(first)
     changed.cases["model_digest"] = "00000000-00000000"
-    outcome = compare_runs(read_baseline(baseline), changed, Thresholds())
+    outcome = compare_runs(read_baseline(baseline), changed, Thresholds(allow_changed_model=True))
     assert outcome.failed
     assert "every model changed" in outcome.text()
     assert ElementTree.fromstring(outcome.junit()).findall("*/testcase/failure")

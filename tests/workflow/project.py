@@ -13,7 +13,7 @@ from bayesbench.bench.files import CaseFolder
 
 REPOSITORY = Path(__file__).parents[2]
 # A Snakemake target. Drawing the report costs more than the rest of a small run.
-TABLES_ONLY = ("--", "state/score.done")
+TABLES_ONLY = ("--", "score")
 UNSAMPLED = 'REFERENCE = {"sampler": "none"}'
 
 

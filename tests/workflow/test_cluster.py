@@ -9,6 +9,8 @@ import pytest
 
 from tests.workflow.project import Project, normal_model
 
+pytestmark = pytest.mark.slow
+
 # Keeps each job's script, and runs it in the background as a scheduler would.
 SUBMIT = """\
 #!/bin/sh

@@ -10,11 +10,13 @@ import time
 import pandas as pd
 import pytest
 
-from bayesbench.bench.check.baseline import read_run
-from bayesbench.bench.run.markers import clear_stale_markers, tasks_of, unfinished
-from bayesbench.bench.run.plan import SCORE, read_plan
+from bayesbench.bench.check.baseline import read_baseline, read_run
+from bayesbench.bench.run.jobs import repair, unfinished
+from bayesbench.bench.run.plan import read_plan
 from bayesbench.core.errors import BayesBenchError
 from tests.workflow.project import TABLES_ONLY, Project, normal_model
+
+pytestmark = pytest.mark.slow
 
 FAULTY = """\
 import os, signal, time
@@ -128,7 +130,7 @@ def resumed(tmp_path_factory):
     waiting, gold = project.folder / "waiting", project.case("genetic_linkage").reference
 
     killed = project.start(*RUN)
-    wait_for(killed, gold.with_suffix(".receipt"))
+    wait_for(killed, gold)
     os.killpg(killed.pid, signal.SIGKILL)
     killed.communicate()
     project.finished_before_kill = project.records()
@@ -198,6 +200,8 @@ def test_a_full_disk_fails_the_run_and_then_the_check(resumed):
 
     assert (resumed.out / "tables/scores.parquet").exists()
     assert "did not finish" in resumed.command("check", resumed.out, resumed.out, status=2)
+    with pytest.raises(BayesBenchError, match="did not finish"):
+        read_baseline(resumed.out)
     resumed.run(*RUN)
     assert "No regression" in resumed.command("check", resumed.out, resumed.out, status=0)
 
@@ -210,24 +214,22 @@ def harm(path, choices):
 
 
 ROW = "cases/second/approximations/laplace/default"
-# Each kind of stored file, the record that is redone when it is hit, and whether `check` names it.
+RECORDS = ["cases/second/case.json", "cases/second/reference.json", "cases/second/reference.nc"]
+RECORDS += [f"{ROW}.json", f"{ROW}.npz"]
+# Each kind of stored file, the first job to run when it is hit, and whether `check` names it.
 KINDS = {
-    "cases/second/case.json": ("case.json", True),
-    "cases/second/case.receipt": ("case.json", False),
-    "cases/second/reference.json": ("reference.json", True),
-    "cases/second/reference.nc": ("reference.json", True),
-    "cases/second/reference.receipt": (None, False),
-    f"{ROW}.json": ("default.json", True),
-    f"{ROW}.npz": ("default.json", True),
-    f"{ROW}.receipt": ("default.json", False),
-    "tables/scores.csv": (None, True),
-    "tables/estimates.parquet": (None, True),
-    "manifest.json": (None, True),
-    "report/index.html": (None, False),
-    "report/cases/second/index.html": (None, False),
-    "state/reference/second.done": (None, False),
-    "state/approximate/second.done": (None, False),
-    "state/report.done": (None, False),
+    **dict.fromkeys(RECORDS, (None, True)),
+    "work/cases/second/case/*.zip": ("approximate", False),
+    "work/cases/second/reference/*.zip": ("reference", False),
+    f"work/{ROW}/*.zip": ("approximate", False),
+    "tables/scores.csv": ("score", True),
+    "tables/estimates.parquet": ("score", True),
+    "manifest.json": ("score", True),
+    "report/index.html": ("report", False),
+    "report/cases/second/index.html": ("report", False),
+    "work/jobs/reference/second/*.json": ("reference", False),
+    "work/jobs/approximate/second/*.json": ("approximate", False),
+    "work/jobs/report/*.json": ("report", False),
 }
 
 
@@ -236,16 +238,30 @@ KINDS = {
 def test_each_kind_of_damage_is_named_and_planned_for(resumed, tmp_path, name, seed):
     out = shutil.copytree(resumed.out, tmp_path / "out")
     plan = read_plan(out).model_copy(update={"out": out})
-    record, is_named = KINDS[name]
-    harm(out / name, random.Random(f"{name}{seed}"))
+    rule, is_named = KINDS[name]
+    [path] = out.glob(name)
+    harm(path, random.Random(f"{name}{seed}"))
 
     if is_named:
         with pytest.raises(BayesBenchError, match=f"{name} is (damaged|missing)"):
             read_run(out)
-    clear_stale_markers(plan)
-    redone = [task.record.name for task in tasks_of(plan, SCORE) if not task.is_current()]
-    assert redone == ([record] if record else [])
-    assert unfinished(plan) or (out / name).read_bytes() == (resumed.out / name).read_bytes()
+    repair(plan)
+    assert next((job.rule for job in unfinished(plan)), None) == rule
+    for record in RECORDS:
+        assert (out / record).read_bytes() == (resumed.out / record).read_bytes()
+
+
+def test_one_flipped_byte_in_an_archive_never_reaches_a_record(resumed, tmp_path):
+    out = shutil.copytree(resumed.out, tmp_path / "out")
+    plan = read_plan(out).model_copy(update={"out": out})
+    [archive] = out.glob(f"work/{ROW}/*.zip")
+    whole = archive.read_bytes()
+    # Its headers lie at both ends.
+    for place in [*range(0, 60, 3), len(whole) // 2, *range(len(whole) - 140, len(whole))]:
+        archive.write_bytes(whole[:place] + bytes([whole[place] ^ 255]) + whole[place + 1 :])
+        repair(plan)
+        for record in RECORDS:
+            assert (out / record).read_bytes() == (resumed.out / record).read_bytes()
 
 
 def test_a_run_repairs_every_kind_of_damage_and_resamples_only_what_was_hit(resumed):
@@ -256,16 +272,20 @@ def test_a_run_repairs_every_kind_of_damage_and_resamples_only_what_was_hit(resu
         return estimates, scores, resumed.table("references")[:1], resumed.table("cases")
 
     before, choices = tables(), random.Random(17)
-    others = ["cases/genetic_linkage/reference.receipt", "state/plan.json", "state/score.done"]
-    for name in [*KINDS, *others][:-1]:
-        harm(resumed.out / name, choices)
+    mine = [resumed.out / "report" / n for n in ("figures/mine.svg", "cases/notes/index.html")]
+    for path in mine:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    for name in [*KINDS, "state/plan.json"]:
+        harm(*resumed.out.glob(name), choices)
     assert "reference.nc is" in resumed.command("report", resumed.out, status=2)
-    harm(resumed.out / others[-1], choices)
+    harm(*resumed.out.glob("work/jobs/score/*.json"), choices)
 
     assert resumed.redone_by(*RUN) == ["second/case", "second/laplace", "second/reference"]
     for old, new in zip(before, tables(), strict=True):
         pd.testing.assert_frame_equal(old, new)
-    assert all((resumed.out / name).exists() for name in KINDS)
+    assert all(any(resumed.out.glob(name)) for name in KINDS)
+    assert [path.read_text() for path in mine] == ["mine", "mine"]
     assert "</html>" in (resumed.out / "report/cases/second/index.html").read_text()
 
 

@@ -1,11 +1,15 @@
 """What runs again after each kind of change. The tests share one folder, and run in order."""
 
 import shutil
+import subprocess
+import sys
 
 import h5py
 import pytest
 
 from tests.workflow.project import TABLES_ONLY, Project, normal_model
+
+pytestmark = pytest.mark.slow
 
 RUN = ("--config", "bench.yaml")
 METHOD = """\
@@ -58,6 +62,15 @@ def test_a_change_to_a_model_its_module_or_its_data_redoes_that_case_alone(proje
     assert not (project.folder / "__pycache__").exists()
 
 
+def test_a_change_that_is_undone_brings_its_results_back_without_work(project):
+    archives = {path: path.stat().st_mtime_ns for path in project.out.glob("work/**/*.zip")}
+    project.write("edited.py", normal_model("2.0"))
+    project.run(*RUN, *TABLES_ONLY)
+
+    assert project.mean("edited", "laplace") == pytest.approx(1, abs=1e-3)
+    assert {path: path.stat().st_mtime_ns for path in project.out.glob("work/**/*.zip")} == archives
+
+
 def test_dropped_cases_leave_the_tables_and_added_methods_resample_nothing(project):
     project.write("mine.py", METHOD)
     project.write("tuning.py", "SHIFT = 0.25")
@@ -94,7 +107,7 @@ def test_a_reinstall_a_moved_folder_and_a_reordered_config_redo_nothing(project)
     shutil.rmtree(project.package)
     project.package = moved
     with (moved / "bayesbench/bench/reference/nuts.py").open("a") as source:
-        source.write("# A comment.\n")
+        source.write("CHANGED = True\n")
     project.folder = project.folder.rename(project.root / "moved")
     project.out = project.folder / project.out.name
     project.write(
@@ -106,6 +119,27 @@ def test_a_reinstall_a_moved_folder_and_a_reordered_config_redo_nothing(project)
 
     assert "Nothing to do" in project.run(*RUN)
     assert project.records() == before
+
+
+def test_moved_code_changes_no_gold_standard_and_a_new_sampling_version_does(project):
+    def digests():
+        code = (
+            "from bayesbench.bench.config import *; from bayesbench.bench.run.planning import *;"
+            "print(*[c.reference_digest for c in make_plan(load_config(), Path()).cases.values()])"
+        )
+        command = [sys.executable, "-P", "-c", code]
+        return set(subprocess.check_output(command, env=project.environment).split())
+
+    before, package = digests(), project.package / "bayesbench"
+    (package / "cases/common").rename(package / "cases/shared")
+    for path in [*package.glob("cases/**/*.py"), *package.glob("bench/**/*.py")]:
+        path.write_text(path.read_text().replace("cases.common", "cases.shared"))
+    assert digests() == before
+
+    version = package / "bench/reference/version.py"
+    version.write_text(f"{(old := version.read_text())}SAMPLING_VERSION += 1")
+    assert not digests() & before
+    version.write_text(old)
 
 
 def upgrade(project, package):

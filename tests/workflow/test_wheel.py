@@ -9,6 +9,8 @@ import pytest
 
 from tests.workflow.project import Project, python_example
 
+pytestmark = pytest.mark.slow
+
 UV = Path(sys.executable).with_name("uv")
 
 

@@ -1,5 +1,5 @@
-from bayesbench.bench.audit.snakefile import JOB
-from bayesbench.bench.audit.snakefile import audit_for
+from bayesbench.bench.snakefile import AUDIT_JOB
+from bayesbench.bench.snakefile import audit_for
 
 # Checks the model, locks the folder, and names the work by all that it depends on.
 AUDIT, OUT = audit_for(workflow)
@@ -25,7 +25,7 @@ rule audit_fit:
         mem_mb=4000,
         runtime=AUDIT.fit_minutes,
     shell:
-        "{JOB} fit {wildcards.chunk} > {log} 2>&1"
+        "{AUDIT_JOB} fit {wildcards.chunk} > {log} 2>&1"
 
 
 rule audit_gold:
@@ -41,7 +41,7 @@ rule audit_gold:
         mem_mb=4000,
         runtime=120,
     shell:
-        "{JOB} gold {wildcards.pick} > {log} 2>&1"
+        "{AUDIT_JOB} gold {wildcards.pick} > {log} 2>&1"
 
 
 rule report:
@@ -61,4 +61,4 @@ rule report:
         mem_mb=4000,
         runtime=30,
     shell:
-        "{JOB} report > {log} 2>&1"
+        "{AUDIT_JOB} report > {log} 2>&1"

@@ -3,31 +3,28 @@
 import sys
 from pathlib import Path
 
-from bayesbench.bench.audit.plan import DRAFT, PLAN, REFUSAL, AuditPlan, AuditSettings
+from bayesbench.bench.audit.plan import DRAFT, AuditPlan, AuditSettings
 from bayesbench.bench.records import load
 from bayesbench.bench.run.environment import job_environment
-from bayesbench.core.user_files import explain
+from bayesbench.bench.run.failures import reporting_failure
+from bayesbench.bench.run.results_folder import AUDIT_PLAN
 
 
 def main(rule: str, argument: str = "") -> None:
     out = Path.cwd()
-    plan = None if rule == "plan" else load(AuditPlan, PLAN)
+    plan = None if rule == "plan" else load(AuditPlan, AUDIT_PLAN)
     settings = plan.settings if plan else AuditSettings.model_validate_json(DRAFT.read_bytes())
     # The imports follow the environment, which NumPy and JAX read when they load.
-    with job_environment(None):
+    with reporting_failure(out, settings.model), job_environment(None):
         if plan and rule == "report":
             from bayesbench.bench.audit.page import report
 
             return report(plan, out)
         from bayesbench.bench.audit import jobs
 
-        try:
-            if plan:
-                return {"fit": jobs.fit, "gold": jobs.gold}[rule](plan, out, argument)
-            return jobs.plan(settings, out)
-        except (Exception, SystemExit) as error:
-            (out / REFUSAL).write_text(explain(error, settings.model), encoding="utf-8")
-            raise RuntimeError(f"The job `{rule}` failed.") from error
+        if plan:
+            return {"fit": jobs.fit, "gold": jobs.gold}[rule](plan, out, argument)
+        return jobs.plan(settings, out)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """`bayesbench audit`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from bayesbench.bench.audit.plan import PAGE, RESULT, SIMULATED_SETS, AuditPlan,
 from bayesbench.bench.audit.records import Result
 from bayesbench.bench.records import load
 from bayesbench.bench.run import launch
+from bayesbench.bench.run.failures import failure
 from bayesbench.core.errors import BayesBenchError
 
 
@@ -47,24 +49,16 @@ def audit(
     sizes = {"simulate": simulate, "gold": gold, "seed": seed, "max_seconds": max_seconds}
     settings = AuditSettings.read({**given, **sizes, "out": out})
     folder = settings.folder
-    extra = ["--profile", str(launch.PROFILES / "slurm")] if slurm else []
-    extra += context.obj or ()
+    extra = launch.snakemake_options(folder, slurm, context.obj)
     plan, lock = planning.take(settings)
     with lock:
         source = "simulated from the prior" if plan.simulated else "from datasets()"
         terminal.say(f"Data sets: {plan.count:,}, {source}. Gold standards: {len(plan.picks)}.")
-        waiting = {
-            path: title for path, title in _jobs(plan).items() if not (folder / path).exists()
-        }
-
-        def tick() -> None:
-            for path in [path for path in waiting if (folder / path).exists()]:
-                terminal.say(f"Done: {waiting.pop(path)}.")
-
-        status = launch.run_snakemake(folder, lock, cores, extra, tick, config=["audit=1"])
-        tick()
+        jobs = {folder / path: partial(str, title) for path, title in _jobs(plan).items()}
+        with terminal.showing_progress(jobs, bar=not extra) as tick:
+            status = launch.run_snakemake(folder, lock, cores, extra, tick, config=["audit=1"])
     if status:
-        raise planning.failure(folder)
+        raise failure(folder, [folder / launch.LOG.parent])
     if not (folder / RESULT).exists():  # as after a dry run
         if require:
             raise BayesBenchError("--require needs the report, and this run did not make it.")

@@ -1,6 +1,7 @@
 """Gold standards on a few data sets: the most doubtful, and some chosen at random."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +11,8 @@ import pandas as pd
 
 from bayesbench.bench.audit.records import GoldCheck, Trial
 from bayesbench.bench.audit.subject import Subject
-from bayesbench.bench.files import CaseFolder
+from bayesbench.bench.files import CaseFolder, reraise_full_disk
+from bayesbench.bench.records import ReferenceRecord, load, save
 from bayesbench.bench.reference.gold import build_reference
 from bayesbench.bench.reference.settings import ReferenceSettings
 from bayesbench.bench.scoring.errors import worst_errors
@@ -34,13 +36,13 @@ def choices(trials: Sequence[Trial], count: int, seed: int) -> list[tuple[Trial,
     return list(chosen.values())
 
 
-def gold_check(subject: Subject, trial: Trial, chosen: str) -> GoldCheck:
-    case = subject.case_of(trial.number, trial.estimates.labels)
+def gold_check(subject: Subject, trial: Trial, chosen: str, kept: Path) -> GoldCheck:
+    """The gold standard is stored at `kept`, where it serves an audit of any method."""
     check = GoldCheck(number=trial.number, chosen=chosen)
     try:
-        with TemporaryDirectory() as scratch:
-            gold = build_reference(case, ReferenceSettings(), CaseFolder(Path(scratch), case.name))
+        gold = _gold(subject, trial, kept)
     except (BayesBenchError, RuntimeError) as error:  # nutpie raises the second
+        reraise_full_disk(error)
         check.reason = str(error)
         return check
     truth = truth_from(pd.DataFrame(), gold.summary(), gold.certified)
@@ -49,3 +51,14 @@ def gold_check(subject: Subject, trial: Trial, chosen: str) -> GoldCheck:
     check.error, check.noise = errors.error, truth.noise()
     check.worst_parameter, check.breaks_promise = errors.worst_parameter, errors.breaks_promise
     return check
+
+
+def _gold(subject: Subject, trial: Trial, kept: Path) -> ReferenceRecord:
+    with suppress(FileNotFoundError, ValueError):
+        return load(ReferenceRecord, kept)
+    case = subject.case_of(trial.number, trial.estimates.labels)
+    with TemporaryDirectory() as scratch:
+        gold = build_reference(case, ReferenceSettings(), CaseFolder(Path(scratch), case.name))
+    if gold.status != "timeout":
+        save(gold, kept)
+    return gold

@@ -6,19 +6,22 @@ from pathlib import Path
 import numpy as np
 
 from bayesbench.bench.audit.golds import choices, gold_check
-from bayesbench.bench.audit.plan import DRAFT, PLAN, AuditPlan, AuditSettings
+from bayesbench.bench.audit.plan import DRAFT, PAGE, RESULT, AuditPlan, AuditSettings
 from bayesbench.bench.audit.records import GoldCheck, Trials, read_trials
 from bayesbench.bench.audit.subject import Subject
 from bayesbench.bench.audit.trials import trials_of
 from bayesbench.bench.case import Case, CaseSpec, load_case
 from bayesbench.bench.files import replacing
-from bayesbench.bench.records import FORMAT_VERSION, save
+from bayesbench.bench.records import FORMAT_VERSION, load, save
+from bayesbench.bench.reference.version import SAMPLING_VERSION
+from bayesbench.bench.report.files import withdraw
 from bayesbench.bench.run import digests
 from bayesbench.bench.run.contents import Contents
 from bayesbench.bench.run.digests import code_digest, digest, file_digest, versions
 from bayesbench.bench.run.identity import ROUNDING, identify, require_same
-from bayesbench.bench.run.plan import Fingerprint
+from bayesbench.bench.run.plan import WORK, Fingerprint, Identity
 from bayesbench.bench.run.planning import identified_method
+from bayesbench.bench.run.results_folder import AUDIT_PLAN
 from bayesbench.core.errors import BayesBenchError, ModelError
 
 HERE = Path(__file__).parent
@@ -32,10 +35,11 @@ def plan(settings: AuditSettings, out: Path) -> None:
     subject = Subject(case, settings, method)
     subject.reference()
     own = _own_data(subject)
-    built = [[(key, part.digest) for key, part in identity[name].items()] for name in USED]
+    built = _model_digest(identity)
     asked = settings.model_dump(include={"options", "seed", "max_seconds"})
-    code = code_digest(HERE / "trials.py", HERE / "golds.py")
-    packages = versions(*digests.COMMON, *digests.ENGINE, *digests.SAMPLERS)
+    checks = [code_digest(HERE / "golds.py", within=own) for own in (HERE, HERE.parent / "scoring")]
+    code = code_digest(HERE / "trials.py"), checks
+    packages = versions(*digests.ENGINE)
     templates = map(file_digest, sorted((HERE.parent / "report/templates").iterdir()))
     planned = AuditPlan(
         settings=settings,
@@ -48,8 +52,26 @@ def plan(settings: AuditSettings, out: Path) -> None:
         digest=digest(FORMAT_VERSION, built, own.digest, method_digest, asked, code, packages),
         report_digest=digest(code_digest(HERE / "page.py"), *templates),
     )
-    save(planned, out / PLAN)
+    stored = out / AUDIT_PLAN
+    if not stored.exists() or stored.read_bytes() != planned.model_dump_json().encode():
+        # If this audit stops halfway, the last one's advice must not pass for its own.
+        for name in (RESULT, "tables/fits.csv", "tables/estimates.csv"):
+            (out / name).unlink(missing_ok=True)
+        withdraw(out / PAGE.parent)
+    for kind, pattern in ((Trials, "fits-*.json"), (GoldCheck, "gold-*.json")):
+        for path in (out / planned.work).glob(pattern):
+            try:
+                load(kind, path)
+            except ValueError:  # damaged, and so to be made again
+                path.unlink()
+    save(planned, stored)
     (out / DRAFT).unlink()
+
+
+def _model_digest(identity: Identity) -> str:
+    """Of the model, and of all else that its gold standard depends on beside the data."""
+    built = [[(key, part.digest) for key, part in identity[name].items()] for name in USED]
+    return digest(built, SAMPLING_VERSION, versions(*digests.COMMON, *digests.SAMPLERS))
 
 
 def fit(plan: AuditPlan, out: Path, chunk: str) -> None:
@@ -63,9 +85,12 @@ def gold(plan: AuditPlan, out: Path, pick: str) -> None:
         int(pick) :
     ]:
         subject = _subject(plan)
+        data = subject.data_set(trial.number)[0]
         with replacing(out / plan.data_file(trial.number)) as scratch:
-            np.savez(scratch, allow_pickle=False, **subject.data_set(trial.number)[0])
-        check = gold_check(subject, trial, why)
+            np.savez(scratch, allow_pickle=False, **data)
+        sampled = Contents().fingerprint(data).digest, trial.estimates.labels
+        kept = out / WORK / "gold" / f"{digest(_model_digest(plan.identity), sampled)}.json"
+        check = gold_check(subject, trial, why, kept)
     save(check, out / plan.gold_file(pick))
 
 

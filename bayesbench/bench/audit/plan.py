@@ -11,10 +11,7 @@ from bayesbench.bench.run.plan import Fingerprint, Identity
 from bayesbench.core.errors import BayesBenchError, unknown
 from bayesbench.methods import is_file_name
 
-PLAN = Path("state/audit.json")
-DRAFT = PLAN.with_name("audit-draft.json")
-# What a job leaves when it cannot use the model.
-REFUSAL = PLAN.with_name("refusal.txt")
+DRAFT = Path("state/audit-draft.json")
 PAGE, RESULT = Path("report/index.html"), Path("audit.json")
 SIMULATED_SETS = 500
 # The data sets of one job, which pays for the imports and the compilation.

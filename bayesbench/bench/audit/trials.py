@@ -11,6 +11,7 @@ from bayesbench.batch.results import Record
 from bayesbench.batch.running import Task, by_bucket
 from bayesbench.bench.audit.records import Trial
 from bayesbench.bench.audit.subject import Subject
+from bayesbench.bench.files import reraise_full_disk
 from bayesbench.bench.records import STATISTICS, Estimates
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.core.findings import Check
@@ -44,6 +45,7 @@ def _trials(subject: Subject, numbers: Iterable[int]) -> Iterator[Trial]:
 
 
 def _failed(subject: Subject, number: int, error: Exception) -> Trial:
+    reraise_full_disk(error)
     reason = Record.failed("", error).public["reason"]
     return Trial(number=number, dataset=subject.name(number), reason=reason, cause="no answer")
 

@@ -8,9 +8,10 @@ import pandas as pd
 
 from bayesbench.bench.files import replacing
 from bayesbench.bench.records import FORMAT_VERSION
-from bayesbench.bench.run.results_folder import require_finished
+from bayesbench.bench.run.results_folder import require_finished, require_readable
 from bayesbench.bench.scoring import truth
 from bayesbench.bench.scoring.columns import KEYS, typed, with_columns
+from bayesbench.bench.scoring.families import with_families
 from bayesbench.bench.scoring.spreadsheet import read_csv, write_csv
 from bayesbench.bench.scoring.tables import Tables, read_tables
 from bayesbench.core.errors import BayesBenchError
@@ -18,10 +19,10 @@ from bayesbench.core.errors import BayesBenchError
 ERRORS = ("mean_error", "sd_error", "quantile_error", "answered_error", "correlation_error")
 COLUMNS = {
     "scores": {
-        **typed("str", *KEYS, "status"),
+        **typed("str", *KEYS, "status", "family"),
         **typed("bool", "trusted", "wrongly_trusted"),
         **typed("float", *ERRORS, "log_evidence", "seconds"),
-        **typed("Int64", "evaluations", "seed"),
+        **typed("Int64", "evaluations", "seed", "withheld"),
     },
     "cases": {
         **typed("str", "case", "truth", "model_digest", "model_probe"),
@@ -30,7 +31,7 @@ COLUMNS = {
     "truths": typed("str", "case", "parameter") | typed("float", *truth.COLUMNS),
 }
 # Baselines of version 0.1.0 lack these columns.
-ADDED = {"correlation_error", "seed", "ess"}
+ADDED = {"correlation_error", "seed", "ess", "family", "withheld"}
 
 
 class Baseline(NamedTuple):
@@ -42,7 +43,7 @@ class Baseline(NamedTuple):
 
     @classmethod
     def of(cls, tables: Tables) -> "Baseline":
-        cases = tables.cases.merge(tables.references.assign(ess=ess_of(tables)), on="case")
+        cases = tables.cases.merge(tables.references.assign(ess=_ess_of(tables)), on="case")
         truths = [
             truth.truth_of(tables.estimates[tables.estimates["case"] == case], certified)
             .table.rename_axis("parameter")
@@ -58,8 +59,13 @@ class Baseline(NamedTuple):
             )
         )
 
+    def truth_of(self, case: Any) -> truth.Truth:
+        """`case` is a row of `cases`."""
+        table = self.truths[self.truths["case"] == case.case].set_index("parameter")
+        return truth.Truth(case.truth, table.drop(columns="case"))
 
-def ess_of(tables: Tables) -> pd.Series:
+
+def _ess_of(tables: Tables) -> pd.Series:
     """Along the references: the least ESS of each that is certified."""
     references = tables.references
     return references[["ess_bulk", "ess_tail"]].min(axis=1).where(references["certified"])
@@ -77,18 +83,17 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         ) from None
     except (ValueError, KeyError, TypeError):
         raise BayesBenchError(f"{path} is damaged: it gives no format_version.") from None
-    if version > FORMAT_VERSION:
-        raise BayesBenchError(
-            f"{folder} has format version {version}, and this bayesbench reads up to version "
-            f"{FORMAT_VERSION}. Upgrade bayesbench."
-        )
+    require_readable(folder, version)
     return manifest
+
+
+def _is_baseline(manifest: dict[str, Any]) -> bool:
+    return manifest.keys() <= {"format_version", "rows"}
 
 
 def read_run(folder: Path) -> Tables:
     require_finished(folder)
-    read_manifest(folder)
-    if (folder / "truths.csv").exists():
+    if _is_baseline(read_manifest(folder)) and not (folder / "tables").is_dir():
         raise BayesBenchError(
             f"{folder} is a baseline, and a run's results are needed here. "
             "Are the two folders the wrong way round?"
@@ -98,9 +103,9 @@ def read_run(folder: Path) -> Tables:
 
 def read_baseline(folder: Path) -> Baseline:
     """From a recorded baseline, or from a whole results folder."""
+    if (folder / "tables").is_dir() or (folder / "state").is_dir():
+        return Baseline.of(read_run(folder))
     counts = read_manifest(folder).get("rows", {})
-    if (folder / "tables").is_dir():
-        return Baseline.of(read_tables(folder))
     baseline = Baseline(*(_read(folder, name, counts.get(name, 0)) for name in COLUMNS))
     cases = baseline.cases
     for name, expected in (("scores", cases), ("truths", cases[cases["truth"] != ""])):
@@ -109,7 +114,7 @@ def read_baseline(folder: Path) -> Baseline:
                 f"{folder / name}.csv or {folder / 'cases.csv'} is damaged: only one of them has "
                 f"the case {min(odd)}."
             )
-    return baseline
+    return baseline._replace(scores=with_families(baseline.scores))
 
 
 def _read(folder: Path, name: str, count: int) -> pd.DataFrame:
@@ -130,17 +135,23 @@ def _read(folder: Path, name: str, count: int) -> pd.DataFrame:
 def record_baseline(results: Path, baseline: Path) -> None:
     """Write or replace the baseline. A folder that holds anything else is refused."""
     recorded = Baseline.of(read_run(results))
-    if baseline.is_file() or (
-        any(baseline.glob("[!.]*")) and not (baseline / "truths.csv").exists()
-    ):
+    if baseline.is_file() or (any(baseline.glob("[!.]*")) and not _holds_baseline(baseline)):
         raise BayesBenchError(f"{baseline} is neither empty nor a baseline. Choose another folder.")
-    for name, table in reversed(recorded._asdict().items()):
-        # By case, so that a reordered config changes no line.
-        order = KEYS if name == "scores" else ["case"]
-        write_csv(_rounded(table).sort_values(order, kind="stable"), baseline / f"{name}.csv")
+    # The manifest is first, so that a folder that was left half written is still known as ours.
     rows = {name: len(table) for name, table in recorded._asdict().items()}
     with replacing(baseline / "manifest.json") as scratch:
         scratch.write_text(json.dumps({"format_version": FORMAT_VERSION, "rows": rows}) + "\n")
+    for name, table in recorded._asdict().items():
+        # By case, so that a reordered config changes no line.
+        order = KEYS if name == "scores" else ["case"]
+        write_csv(_rounded(table).sort_values(order, kind="stable"), baseline / f"{name}.csv")
+
+
+def _holds_baseline(folder: Path) -> bool:
+    try:
+        return _is_baseline(read_manifest(folder)) and not (folder / "tables").exists()
+    except BayesBenchError:
+        return False
 
 
 def _rounded(table: pd.DataFrame) -> pd.DataFrame:

@@ -31,8 +31,12 @@ def check(
         list[str] | None,
         Option(metavar="METHOD", help="A method whose answer varies between runs; repeatable."),
     ] = None,
-    fail_on_changed_model: Annotated[
-        bool, Option("--fail-on-changed-model", help="Fail if a case is not comparable.")
+    allow_changed_model: Annotated[
+        bool,
+        Option(
+            "--allow-changed-model/--fail-on-changed-model",
+            help="Whether a case that cannot be compared, as its model changed, may pass.",
+        ),
     ] = False,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Also write Markdown.")] = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
@@ -48,7 +52,7 @@ def check(
         evaluations_slack=evaluations_slack,
         time_ratio=time_ratio,
         stochastic=tuple(stochastic or ()),
-        fail_on_changed_model=fail_on_changed_model,
+        allow_changed_model=allow_changed_model,
     )
     raise Exit(run_check(baseline, results, thresholds, markdown, junit))
 

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from bayesbench.bench.check.baseline import Baseline, ess_of, read_baseline, read_run
+from bayesbench.bench.check.baseline import Baseline, read_baseline, read_run
 from bayesbench.bench.check.findings import WHOLE, Finding, Key, Kind, Outcome
 from bayesbench.bench.check.regressions import Judge, Row, answered, faults_of_its_own
 from bayesbench.bench.check.thresholds import Thresholds
@@ -16,7 +17,6 @@ from bayesbench.bench.scoring.columns import KEYS
 from bayesbench.bench.scoring.sameness import same_checksums
 from bayesbench.bench.scoring.seeds import without_seed
 from bayesbench.bench.scoring.tables import Tables
-from bayesbench.bench.scoring.truth import Truth
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.methods import built_in_methods
 
@@ -36,7 +36,7 @@ def run_check(
     try:
         old, new = read_baseline(baseline), read_run(results)
         outcome = compare_runs(old, new, thresholds or Thresholds())
-    except BayesBenchError as error:
+    except Exception as error:
         # Or else the files of an earlier check would still say that all is well.
         _write(
             Outcome([], [Finding("worse", WHOLE, "input", "needed", str(error))]), markdown, junit
@@ -58,18 +58,19 @@ def _write(outcome: Outcome, markdown: Path | None, junit: Path | None) -> None:
 
 
 def compare_runs(baseline: Baseline, run: Tables, thresholds: Thresholds) -> Outcome:
-    old_rows, new_rows = _by_key(baseline.scores), _by_key(run.scores)
-    changed = dict(_changed_models(baseline, run))
-    kind: Kind = "worse" if thresholds.fail_on_changed_model else "not comparable"
+    if np.isnan([value for value in astuple(thresholds) if isinstance(value, float)]).any():
+        raise BayesBenchError("A ratio or a slack is nan, which no figure can exceed.")
+    current = Baseline.of(run)
+    old_rows, new_rows = by_key(baseline.scores), by_key(run.scores)
+    changed = dict(changed_models(baseline, current))
+    kind: Kind = "not comparable" if thresholds.allow_changed_model else "worse"
     findings = [
         Finding(kind, (case, "", ""), "the model changed", *changed[case]) for case in changed
     ]
-    findings += [f for f in _weaker_references(baseline, run) if f.key[0] not in changed]
+    findings += [f for f in _unchecked(baseline, run) if f.key[0] not in changed]
 
-    judges = _judges(baseline, run, thresholds)
+    judges = judges_of(baseline, current, thresholds)
     estimates = dict(iter(run.estimates.set_index("parameter").groupby(KEYS, sort=False)))
-    stochastic = {name for name, path in built_in_methods().items() if path.parent.name == "peers"}
-    stochastic.update(name.casefold() for name in thresholds.stochastic)
     compared: list[Key] = []
     for key in old_rows | new_rows:
         case, method, _ = key
@@ -85,8 +86,12 @@ def compare_runs(baseline: Baseline, run: Tables, thresholds: Thresholds) -> Out
             changes = [change for row in new for change in faults_of_its_own(row)]
         else:
             compared.append(key)
-            new = [{**row, "estimates": _estimates_of(row, estimates)} for row in new]
-            changes = list(judges[case].changes(old, new, method.casefold() in stochastic))
+            # The baseline says nothing of further seeds, which keep their own scores.
+            judge, count = judges[case], len(old)
+            new[:count] = [
+                judge.rescored(row, _estimates_of(row, estimates)) for row in new[:count]
+            ]
+            changes = list(judge.changes(old, new, is_stochastic(method, thresholds)))
         findings += [Finding(kind, key, *change) for kind, *change in changes]
 
     if not any(answered(old_rows[key]) and answered(new_rows[key]) for key in compared):
@@ -100,12 +105,17 @@ def compare_runs(baseline: Baseline, run: Tables, thresholds: Thresholds) -> Out
     return Outcome(compared, findings)
 
 
+def is_stochastic(method: str, thresholds: Thresholds) -> bool:
+    wrapped = [name for name, path in built_in_methods().items() if path.parent.name == "peers"]
+    return method.casefold() in map(str.casefold, [*wrapped, *thresholds.stochastic])
+
+
 def _estimates_of(row: Row, estimates: Mapping[Key, pd.DataFrame]) -> pd.DataFrame:
     table = estimates.get((row["case"], row["method"], row["setting"]), pd.DataFrame({"seed": []}))
     return table if pd.isna(row["seed"]) else table[table["seed"] == row["seed"]]
 
 
-def _by_key(scores: pd.DataFrame) -> dict[Key, list[Row]]:
+def by_key(scores: pd.DataFrame) -> dict[Key, list[Row]]:
     """The rows of each setting, which has several if it was replicated."""
     rows: dict[Key, list[Row]] = {}
     for row in scores.to_dict("records"):
@@ -113,7 +123,7 @@ def _by_key(scores: pd.DataFrame) -> dict[Key, list[Row]]:
     return rows
 
 
-def _changed_models(baseline: Baseline, run: Tables) -> Iterator[tuple[str, tuple[str, str]]]:
+def changed_models(baseline: Baseline, run: Baseline) -> Iterator[tuple[str, tuple[str, str]]]:
     """Digests that differ may do so by rounding alone, so the numbers behind them decide."""
     for case in baseline.cases.merge(run.cases, on="case", suffixes=("_old", "")).itertuples():
         if not (case.model_digest and case.model_digest_old):
@@ -124,9 +134,11 @@ def _changed_models(baseline: Baseline, run: Tables) -> Iterator[tuple[str, tupl
             yield case.case, (case.model_digest_old, case.model_digest)
 
 
-def _weaker_references(baseline: Baseline, run: Tables) -> Iterator[Finding]:
+def _unchecked(baseline: Baseline, run: Tables) -> Iterator[Finding]:
     """Only the check of correlations rests on the run's gold standards."""
     cases = baseline.cases
+    for case in cases.loc[cases["truth"].eq("") & cases["model_digest"].ne(""), "case"]:
+        yield Finding("advisory", (case, "", ""), "errors", "no gold standard", "not checked")
     sampled = cases.loc[(cases["truth"] == "mcmc") | cases["ess"].notna(), "case"]
     references = run.references[run.references["case"].isin(sampled)]
     for reference in references[~references["certified"]].itertuples():
@@ -134,28 +146,24 @@ def _weaker_references(baseline: Baseline, run: Tables) -> Iterator[Finding]:
         yield Finding("advisory", key, "reference", "certified", f"not ({reference.reason})")
 
 
-def _judges(baseline: Baseline, run: Tables, thresholds: Thresholds) -> dict[str, Judge]:
-    pace = _pace(baseline, run)
-    if thresholds.time_ratio and np.isnan(pace):
+def judges_of(baseline: Baseline, run: Baseline, thresholds: Thresholds) -> dict[str, Judge]:
+    old, new = (side.cases.set_index("case") for side in (baseline, run))
+    # The median over the cases, since one gold standard's time turns on how far it escalated.
+    paces = (new["yardstick_seconds"] / old["yardstick_seconds"]).dropna()
+    if thresholds.time_ratio and paces.empty:
         raise BayesBenchError(
             "Time is judged against NUTS in the same run, and no case was sampled in both."
         )
-    judges, ess = {}, dict(zip(run.references["case"], ess_of(run), strict=True))
-    for case in baseline.cases.itertuples():
-        table = baseline.truths[baseline.truths["case"] == case.case].set_index("parameter")
-        truth = Truth(case.truth, table.drop(columns="case"))
-        noise = truth.noise() if truth.kind else 0.0
-        apart = CORRELATION_ERRORS * np.sqrt(1 / case.ess + 1 / ess.get(case.case, np.nan))
-        judges[case.case] = Judge(
-            truth, noise, case.log_evidence, case.log_evidence_se, apart, pace, thresholds
+    pace = float(paces.median()) if len(paces) else np.nan
+    apart = CORRELATION_ERRORS * np.sqrt(1 / old["ess"] + 1 / new["ess"])
+    return {
+        case.case: Judge(
+            baseline.truth_of(case),
+            case.log_evidence,
+            case.log_evidence_se,
+            apart[case.case],
+            pace,
+            thresholds,
         )
-    return judges
-
-
-def _pace(baseline: Baseline, run: Tables) -> float:
-    """The median over the cases, since one gold standard's time turns on how far it escalated."""
-    old, new = (
-        table.set_index("case")["yardstick_seconds"] for table in (baseline.cases, run.references)
-    )
-    ratios = (new / old).dropna()
-    return float(ratios.median()) if len(ratios) else np.nan
+        for case in baseline.cases.itertuples()
+    }

@@ -37,7 +37,6 @@ class Judge:
     """
 
     truth: Truth
-    noise: float
     log_evidence: float
     log_evidence_se: float
     correlation_noise: float
@@ -45,21 +44,19 @@ class Judge:
     thresholds: Thresholds
 
     def changes(self, old: Rows, new: Rows, stochastic: bool) -> Iterator[Change]:
-        """Each of the run's rows has its `estimates`."""
         if len(new) < len(old):
             yield "worse", "seeds", str(len(old)), str(len(new))
-        # The baseline says nothing of further seeds, whose spread must not excuse the others.
+        # The spread of further seeds must not excuse the others.
         new, further = new[: len(old)], new[len(old) :]
         yield from _status(old, new)
         old, new = answered(old), answered(new)
         for row in further if old else [*new, *answered(further)]:
             yield from faults_of_its_own(row)
         if old and new:
-            rescored = [self._rescored(row) for row in new]
-            yield from self._answers(old, rescored, stochastic and len(old) < ENOUGH_SEEDS)
+            yield from self._answers(old, new, stochastic and len(old) < ENOUGH_SEEDS)
 
-    def _rescored(self, row: Row) -> Row:
-        errors = worst_errors(self.truth, row["estimates"])
+    def rescored(self, row: Row, estimates: pd.DataFrame) -> Row:
+        errors = worst_errors(self.truth, estimates)
         wrong = row["trusted"] and errors.breaks_promise
         return {**row, **errors._asdict(), "wrongly_trusted": wrong}
 
@@ -69,18 +66,22 @@ class Judge:
         floor = STOCHASTIC_SLACK if stochastic else 0.0
         slack = max(limits.error_slack, floor)
 
+        noise = self.truth.noise() if self.truth.kind else 0.0
+
         def both(name: str) -> tuple[np.ndarray, np.ndarray]:
             return _column(old, name), _column(new, name)
 
         names = ["mean_error", "sd_error", "quantile_error"]
         for name in [*names, "answered_error"] if any(row["missing"] for row in new) else names:
-            for change in _change(name, *both(name), ratio, slack, self.noise):
+            for change in _change(name, *both(name), ratio, slack, noise):
                 # Against draws that failed, coming nearer the truth can look like going further.
                 yield ("advisory", *change[1:]) if self.truth.kind == "uncertified" else change
         if not np.isnan(self.correlation_noise):
             name = "correlation_error"
             yield from _change(name, *both(name), ratio, slack + self.correlation_noise)
         yield from self._evidence(*both("log_evidence"), ratio, max(limits.evidence_slack, floor))
+        # Withholding a mean lowers the errors, and must not pass for a gain.
+        yield from _change("withheld", *map(np.nan_to_num, both("withheld")), 1.0, 0.0)
         yield from _trust(old, new, stochastic)
         counts = both("evaluations")
         if not (stochastic or np.isnan(np.concatenate(counts)).any()):

@@ -16,4 +16,4 @@ class Thresholds:
     time_ratio: float | None = None
     # Methods, besides the contestants, whose answer differs from run to run.
     stochastic: tuple[str, ...] = ()
-    fail_on_changed_model: bool = False
+    allow_changed_model: bool = False

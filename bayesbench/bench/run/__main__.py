@@ -7,8 +7,10 @@ from filelock import FileLock
 
 from bayesbench.bench.run import case_jobs, publishing
 from bayesbench.bench.run.environment import job_environment
-from bayesbench.bench.run.markers import mark
-from bayesbench.bench.run.plan import DRAFT, IDENTIFY, Job, Plan, read_plan, write_plan
+from bayesbench.bench.run.failures import reporting_failure
+from bayesbench.bench.run.jobs import case_job, jobs_of
+from bayesbench.bench.run.plan import DRAFT, read_plan, write_plan
+from bayesbench.core.errors import BayesBenchError
 
 CASE_JOBS = {"approximate": case_jobs.approximate, "reference": case_jobs.reference}
 
@@ -16,24 +18,32 @@ CASE_JOBS = {"approximate": case_jobs.approximate, "reference": case_jobs.refere
 def main(rule: str, digest: str, argument: str = "") -> None:
     """`argument` is a case's slug, or the report's number of processes."""
     plan = read_plan(Path.cwd())
-    job = Job(rule, plan.cases[argument].name if rule in CASE_JOBS else "")
-    # A job can outlive the run that started it, and the next run's job then waits for its work.
-    with FileLock(plan.out / job.lock), job_environment(plan.posteriordb):
-        mark(plan, job, digest, _run(plan, rule, argument))
-
-
-def _run(plan: Plan, rule: str, argument: str) -> str:
     if rule in CASE_JOBS:
-        return CASE_JOBS[rule](plan, plan.cases[argument])
-    return publishing.score(plan) if rule == "score" else publishing.report(plan, int(argument))
+        job = case_job(plan, rule, case := plan.cases[argument])
+    else:
+        [job] = [job for job in jobs_of(plan) if job.rule == rule]
+    if job.digest != digest:
+        raise BayesBenchError("A later run has taken this folder, and does not need this job.")
+    with (
+        reporting_failure(plan.out, job.log),
+        # A job can outlive the run that started it, and the next run's job then waits for it.
+        FileLock(job.output.with_name("lock")),
+        job_environment(plan.posteriordb),
+    ):
+        if rule in CASE_JOBS:
+            job.finish(CASE_JOBS[rule](plan, case, job))
+        elif rule == "score":
+            publishing.score(plan, job)
+        else:
+            publishing.report(plan, job, int(argument))
 
 
 def identify() -> None:
-    plan = read_plan(Path.cwd(), DRAFT)
-    with job_environment(plan.posteriordb):
+    plan = read_plan(out := Path.cwd(), DRAFT)
+    with reporting_failure(out, out / "logs/identify.log"), job_environment(plan.posteriordb):
         case_jobs.identify(plan)
-    write_plan(plan, DRAFT)
+        write_plan(plan, DRAFT)
 
 
 if __name__ == "__main__":
-    identify() if sys.argv[1] == IDENTIFY.rule else main(*sys.argv[1:])
+    identify() if sys.argv[1] == "identify" else main(*sys.argv[1:])

@@ -1,21 +1,19 @@
 """The work on a case: its identity, its approximations and its gold standard."""
 
+import shutil
 from collections import Counter
 from functools import partial
 from importlib import import_module
 from typing import Any
 
 from bayesbench.bench import records
-from bayesbench.bench.records import ApproximationRecord, CaseRecord, ReferenceRecord
-from bayesbench.bench.run.disk import require_room
-from bayesbench.bench.run.plan import Fault, Plan, PlannedCase
-from bayesbench.bench.run.receipts import (
-    Task,
-    approximation_tasks,
-    description_task,
-    reference_task,
-)
+from bayesbench.bench.records import ApproximationRecord, CaseRecord, Record, ReferenceRecord
+from bayesbench.bench.run.failures import require_room
+from bayesbench.bench.run.inheritance import NOTE
+from bayesbench.bench.run.jobs import Job
+from bayesbench.bench.run.plan import WORK, Plan, PlannedCase
 from bayesbench.bench.run.supervisor import Stopped, Supervised
+from bayesbench.bench.run.tasks import Task
 from bayesbench.bench.run.worker import Worker
 
 FOR_IDENTITY = "bayesbench.bench.run.identity"
@@ -28,78 +26,80 @@ def identify(plan: Plan) -> None:
     import_module(FOR_IDENTITY)  # once, for all the workers
     for case in plan.cases.values():
         if not case.spec.built_in:
-            with _Session(plan, case, []) as session:
+            with _Session(plan, case, "identify", []) as session:
                 try:
                     case.identity = session.ask("identify", "case_seconds")
                 except Stopped as stopped:
                     case.fault = stopped.status, stopped.reason
 
 
-def approximate(plan: Plan, case: PlannedCase) -> str:
+def approximate(plan: Plan, case: PlannedCase, job: Job) -> str:
     """Returns a short note, as `reference` does."""
-    description, tasks = description_task(plan, case), approximation_tasks(plan, case)
-    with _Session(plan, case, FOR_METHODS) as session:
+    description, *tasks = job.tasks
+    with _Session(plan, case, job.name, FOR_METHODS) as session:
         try:
-            if not description.is_current():
+            if not description.restore():
                 session.load()
-                session.ask("describe", "case_seconds", description)
-            stale = [task for task in tasks if not task.is_current()]
+                session.ask("describe", "case_seconds")
+                session.keep(description, description.digest)
+            stale = [task for task in tasks if not task.restore()]
             counts = Counter(session.approximation(task).status for task in stale)
         except Stopped as stopped:
-            _record_fault(CaseRecord, description, case, stopped)
+            # In no archive, so that every run tries again: a missing module may be installed.
+            session.fail(description, CaseRecord(case=case.name, **stopped.fields))
             return stopped.status
     kept = Counter(kept=len(tasks) - len(stale))
     return ", ".join(f"{count} {status}" for status, count in (counts + kept).items())
 
 
-def reference(plan: Plan, case: PlannedCase) -> str:
-    task = reference_task(plan, case)
-    # A case that was refused has no current description either, and is not tried twice.
-    if not description_task(plan, case).is_current():
-        return "not sampled"
-    if task.is_current():
+def reference(plan: Plan, case: PlannedCase, job: Job) -> str:
+    [task] = job.tasks
+    if task.restore():
         return "kept"
-    with _Session(plan, case, FOR_SAMPLING) as session:
+    if records.load(CaseRecord, plan.folder(case).description).status != "ok":
+        return "not sampled"
+    with _Session(plan, case, job.name, FOR_SAMPLING) as session:
         try:
             session.load()
-            if not session.ask("sample", "reference_seconds", task):
+            if session.ask("inherits", "case_seconds"):
+                task.archive(plan.out, task.digest)
+                (task.record.parent / NOTE).unlink()
                 return "kept from an earlier version"
+            status = session.ask("sample", "reference_seconds")
+            session.keep(task, None if status == "timeout" else task.digest)
         except Stopped as stopped:
-            _record_fault(ReferenceRecord, task, case, stopped)
+            session.fail(task, ReferenceRecord(case=case.name, **stopped.fields))
     record = records.load(ReferenceRecord, task.record)
     return "certified" if record.certified else f"not certified. {record.reason}"
 
 
-def _record_fault(
-    kind: type[CaseRecord | ReferenceRecord], task: Task, case: PlannedCase, stopped: Stopped
-) -> None:
-    """With no receipt, so that every run tries again: a missing module may have been installed."""
-    task.discard()
-    records.save(kind(case=case.name, status=stopped.status, reason=stopped.reason), task.record)
-
-
 class _Session(Supervised):
-    """One worker serves every task, and the next task starts another if it dies."""
+    """One worker serves every task, and the next task starts another if it dies.
 
-    def __init__(self, plan: Plan, case: PlannedCase, modules: list[str]) -> None:
-        build = partial(Worker, plan, case, [FOR_IDENTITY, *modules])
+    It writes in a scratch folder, so that a record is in its archive before anyone sees it.
+    """
+
+    def __init__(self, plan: Plan, case: PlannedCase, name: str, modules: list[str]) -> None:
+        self._plan, self._case, self._scratch = plan, case, plan.out / WORK / "scratch" / name
+        build = partial(Worker, plan, case, self._scratch, [FOR_IDENTITY, *modules])
         super().__init__(build, plan.limits.memory_mb)
-        self._plan, self._case = plan, case
+
+    def stop(self) -> None:
+        super().stop()
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
     def ask(self, name: str, limit: str, *tasks: Task) -> Any:
         """The worker's answer. Raises Stopped if it fails, unless the disk is to blame."""
+        seconds = getattr(self._plan.limits, limit)
         try:
-            fault: Fault | None
-            answer, fault = self.call(
-                (limit, getattr(self._plan.limits, limit)), "attempt", name, *tasks
-            )
+            answer, fault = self.call((limit, seconds), "attempt", name, *tasks)
         except Stopped as stopped:
             require_room(self._plan.out)
             if name != "approximate":
                 stopped.reason = f"{self._case.spec.path}: {stopped.reason}"
             raise
         if fault:
-            require_room(self._plan.out, reason=fault[1])
+            require_room(self._plan.out)
             raise Stopped(*fault)
         return answer
 
@@ -110,15 +110,24 @@ class _Session(Supervised):
         if not self.running:
             self.ask("load", "case_seconds")
 
+    def keep(self, task: Task, digest: str | None) -> None:
+        """Without a digest, the next run does the task again."""
+        if digest:
+            task.archive(self._scratch, digest)
+        task.publish(self._scratch)
+
+    def fail(self, task: Task, record: Record, digest: str | None = None) -> None:
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        records.save(record, task.within(self._scratch, task.record))
+        self.keep(task, digest)
+
     def approximation(self, task: Task) -> ApproximationRecord:
         """Raises Stopped only for a fault of the case."""
         assert task.method is not None
         was_running, lasting = self.running, True
         self.load()
-        task.discard()
         try:
-            self.ask("approximate", "method_seconds", task)
-            record = records.load(ApproximationRecord, task.record)
+            record: ApproximationRecord = self.ask("approximate", "method_seconds", task)
         except Stopped as stopped:
             if stopped.out_of_memory and was_running:
                 # The memory may be what earlier tasks left behind.
@@ -127,16 +136,15 @@ class _Session(Supervised):
             record = ApproximationRecord(
                 case=self._case.name,
                 method=task.method.name,
+                family=task.method.family,
                 setting=task.setting,
                 seed=task.seed,
-                status=stopped.status,
-                reason=stopped.reason,
+                **stopped.fields,
             )
-        if record.status != "ok":
-            task.discard()
-            require_room(self._plan.out, reason=record.reason)
-            records.save(record, task.record)
-            if lasting:
-                task.sign(succeeded=False)
+        if record.status == "ok":
+            self.keep(task, task.digest)
+        else:
+            require_room(self._plan.out)
+            self.fail(task, record, task.failure_digest if lasting else None)
         print(f"{record.method} {record.setting}: {record.status}. {record.reason}", flush=True)
         return record

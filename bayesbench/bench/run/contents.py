@@ -122,11 +122,12 @@ class Contents:
                 self.add([list(part) if isinstance(part, Iterator) else part for part in parts])
 
     def _add_definition(self, module: str | None, name: str, uses: Iterator[Any]) -> None:
-        self._write(f"{module}.{name}")
+        top = str(module).partition(".")[0]
+        self._write(f"{top if top == PACKAGE.name else module}.{name}")  # our files may move
         file = getattr(sys.modules.get(str(module)), "__file__", None)
         if file and is_users(Path(file)):
             self.add_code(list(uses))
-        elif (top := str(module).partition(".")[0]) not in KNOWN:
+        elif top not in KNOWN:
             self.add_code(_package_digest(top) if file else list(uses))
 
 

@@ -15,7 +15,7 @@ from bayesbench.core.user_files import PACKAGE
 COMMON = ("pymc", "pytensor", "numpy", "scipy", "arviz-stats")
 SAMPLERS = ("nutpie", "numba")
 ENGINE = ("jax", "jaxlib")
-PEERS = ("pymc-extras",)
+PEERS = ("pymc-extras", "blackjax", "numpyro", "optax", "walnutpie")
 PRESENTATION = ("arviz", "arviz-plots", "matplotlib", "pandas")
 
 
@@ -43,7 +43,10 @@ def environment_digest() -> str:
 
 
 def code_digest(*files: Path, within: Path = PACKAGE) -> str:
-    """Of these files of the package and all that they import of it, without their comments."""
+    """Of these files of the package and all that they import of it, wherever they lie.
+
+    Comments and docstrings do not count.
+    """
     found, pending = set(), list(files)
     while pending:
         if (file := pending.pop()) not in found:
@@ -65,7 +68,19 @@ def _parsed(file: Path) -> tuple[str, list[Path]]:
         if isinstance(node, ast.Import | ast.ImportFrom)
         for alias in node.names
     ]
-    return digest(ast.dump(tree)), [path for name in names for path in _files_of(name)]
+    return digest(ast.unparse(_Essence().visit(tree))), [
+        path for name in names for path in _files_of(name)
+    ]
+
+
+class _Essence(ast.NodeTransformer):
+    """Drops docstrings, and the imports from the package, whose files count by their contents."""
+
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        return None if isinstance(node.value, ast.Constant) else node
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.ImportFrom | None:
+        return None if str(node.module).startswith(PACKAGE.name) else node
 
 
 def _files_of(name: str) -> Iterable[Path]:

@@ -1,6 +1,8 @@
-"""Keeps the gold standards of version 0.1.0, whose receipts list files and identify no model.
+"""Keeps the gold standards of version 0.1.0, which stored a receipt beside each.
 
-Such a gold standard is kept only on evidence that it is of the model as it is built today.
+Its later receipts identify a user's model as we do today. Its earlier ones list files, and both
+identify a built-in case by code that has moved. Those gold standards are kept only on evidence
+that they are of the model as it is built today.
 """
 
 import json
@@ -10,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesbench.bench.case import Case
+from bayesbench.bench.case import FOR_GOLD, Case
 from bayesbench.bench.files import CaseFolder
 from bayesbench.bench.records import (
     STATISTICS,
@@ -22,11 +24,16 @@ from bayesbench.bench.records import (
     save,
 )
 from bayesbench.bench.reference.settings import ReferenceSettings
-from bayesbench.bench.run.digests import file_digest
+from bayesbench.bench.reference.version import SAMPLING_VERSION
+from bayesbench.bench.run.digests import COMMON, SAMPLERS, digest, file_digest, versions
+from bayesbench.bench.run.jobs import damaged
 from bayesbench.bench.run.plan import PLAN, Plan, PlannedCase
+from bayesbench.bench.run.tasks import Task, reference_task
 from bayesbench.bench.scoring.sameness import same_checksums
 
-NOTE = "inherited.json"
+NOTE, SUMMARY = "inherited.json", "state/score.done"
+# The digest of that version's sampling code under Python 3.12, and under later ones.
+SAMPLING_CODE = ("5f13658bbbea1ea44dd0c3e8", "070472e1edfe276b79b78af9")
 # NUTS's own code takes some constants in single precision, and exact() may stop a search early.
 SAME_FIGURES = 1e-6
 TESTED_DRAWS = 16
@@ -35,48 +42,67 @@ TESTED_DRAWS = 16
 class Inheritance(Record):
     """What the old run knew of a case, and this one is about to overwrite."""
 
+    receipt: dict[str, Any]
     description: CaseRecord
     settings: ReferenceSettings
     sampled_last: bool
 
 
-def note_inheritance(out: Path) -> None:
-    for folder in out.glob("cases/*/"):
+def migrate(out: Path) -> None:
+    for path in out.glob("cases/*/reference.receipt") if SAMPLING_VERSION == 1 else ():
         with suppress(FileNotFoundError, ValueError, KeyError):
-            if _old_receipt(folder) and not (folder / NOTE).exists():
-                described, sampled = folder / "case.json", folder / "reference.json"
-                note = Inheritance(
-                    description=load(CaseRecord, described),
-                    settings=json.loads((out / PLAN).read_bytes())["reference"],
-                    sampled_last=sampled.stat().st_mtime >= described.stat().st_mtime,
-                )
-                save(note, folder / NOTE)
+            receipt = json.loads(path.read_bytes())
+            described, sampled = path.with_name("case.json"), path.with_suffix(".json")
+            if damaged(out, path):
+                continue
+            if "files" in receipt:
+                name = digest(receipt["digest"])
+                Task(out, name, (sampled, path.with_suffix(".nc"))).archive(out, name)
+            note = Inheritance(
+                receipt=receipt,
+                description=load(CaseRecord, described),
+                settings=json.loads((out / PLAN).read_bytes())["reference"],
+                sampled_last=sampled.stat().st_mtime >= described.stat().st_mtime,
+            )
+            save(note, path.with_name(NOTE))
+    for path in [*out.glob("cases/*/**/*.receipt"), *out.glob("state/**/*.done")]:
+        path.unlink()
+
+
+def recognise(plan: Plan) -> None:
+    """Renames each archive that has the digest which that version gave to today's model."""
+    settings = ReferenceSettings(**plan.reference.model_dump()).model_dump(exclude={"posteriordb"})
+    for case in plan.cases.values():
+        task, known = reference_task(plan, case), [1, case.name, {}, None, versions(*COMMON)]
+        model = case.digest_of(FOR_GOLD)
+        for code in SAMPLING_CODE if SAMPLING_VERSION == 1 else ():
+            old = digest(digest(known, digest([]), code, versions(*SAMPLERS), settings), model)
+            with suppress(FileNotFoundError):
+                (task.shelf / f"{digest(old)}.zip").rename(task.shelf / f"{task.digest}.zip")
+                (task.record.parent / NOTE).unlink()
 
 
 def is_inherited(plan: Plan, planned: PlannedCase, case: Case) -> bool:
     folder = plan.folder(planned)
     try:
-        receipt, note = _old_receipt(folder.path), load(Inheritance, folder.path / NOTE)
-        record = load(ReferenceRecord, folder.reference)
-        if not (
-            receipt
-            and record.status == "ok"
+        note, record = (
+            load(Inheritance, folder.path / NOTE),
+            load(ReferenceRecord, folder.reference),
+        )
+        is_same = (
+            record.status == "ok"
             and note.settings == plan.reference
             and _meets(record, plan.reference.overridden(case.value("REFERENCE") or {}))
             and _is_same_case(note.description, load(CaseRecord, folder.description))
-        ):
-            return False
+        )
+        if not is_same or "files" in note.receipt:
+            return is_same and planned.spec.built_in
         if (fits := _fits_its_draws(case, folder, record)) is not None:
             return fits
+        # Only the description ties it to a model, so both must have come from the same files.
+        return planned.spec.built_in or (note.sampled_last and _is_unedited(note.receipt, planned))
     except (OSError, ValueError, KeyError):  # no old gold standard, or a damaged one
         return False
-    # Only the description ties it to a model, so both must have come from the same files.
-    return planned.spec.built_in or (note.sampled_last and _is_unedited(receipt, planned))
-
-
-def _old_receipt(folder: Path) -> dict[str, Any] | None:
-    receipt = json.loads((folder / "reference.receipt").read_bytes())
-    return receipt if "inputs" in receipt else None
 
 
 def _meets(record: ReferenceRecord, settings: ReferenceSettings) -> bool:

@@ -12,12 +12,15 @@ from typing import IO
 import psutil
 
 from bayesbench.bench.config import WORKFLOW_ROOT
+from bayesbench.bench.run.failures import failure
+from bayesbench.core.errors import BayesBenchError
 
 PLANNED = "planned"
 # The hash seed gives a set of names one order in every job. -P keeps the results folder, which has
 # a `cases` and a `report`, off the import path.
 PYTHON = ("env", "PYTHONHASHSEED=0", sys.executable, "-P")
 JOB = (*PYTHON, "-m", "bayesbench.bench.run")
+AUDIT_JOB = (*PYTHON, "-m", "bayesbench.bench.audit")
 PROFILES = WORKFLOW_ROOT / "workflow" / "profiles"
 LOG = Path("logs/snakemake.log")
 POLL_SECONDS, GRACE_SECONDS = 0.2, 20
@@ -25,6 +28,25 @@ POLL_SECONDS, GRACE_SECONDS = 0.2, 20
 
 def all_cores() -> int:
     return getattr(os, "process_cpu_count", os.cpu_count)() or 1
+
+
+def run_alone(out: Path, job: Sequence[str], rule: str) -> None:
+    """A step before Snakemake, in a process like a job's, since users' files may crash."""
+    (log := out / LOG.with_stem(rule)).parent.mkdir(exist_ok=True)
+    with log.open("wb") as output:
+        if subprocess.run([*job, rule], cwd=out, stdout=output, stderr=output).returncode:
+            raise failure(out, [log])
+
+
+def snakemake_options(out: Path, slurm: bool, given: Sequence[str] | None) -> list[str]:
+    options = [*(["--profile", str(PROFILES / "slurm")] if slurm else []), *(given or ())]
+    is_remote = slurm or any(option.partition("=")[0] in ("--executor", "-e") for option in options)
+    if is_remote and (marks := set(str(out.resolve())) & set("$`'\"\\")):
+        raise BayesBenchError(
+            f"Snakemake's executors pass the results folder to a shell, which would act on the "
+            f"{min(marks)} in {out.resolve()}. Choose another folder with --out."
+        )
+    return options
 
 
 def run_snakemake(
@@ -39,16 +61,12 @@ def run_snakemake(
     command = [
         *(sys.executable, "-P", "-m", "snakemake", "--config", f"{PLANNED}=1", *config),
         *("--snakefile", str(WORKFLOW_ROOT / "Snakefile"), "--directory", str(out)),
-        *(
-            "--workflow-profile",
-            str(PROFILES / "default"),
-            "--cores",
-            str(cores or all_cores()),
-            *options,
-        ),
+        *("--workflow-profile", str(PROFILES / "default"), "--cores", str(cores or all_cores())),
+        *options,
     ]
     with ExitStack() as stack:
         (out / LOG).parent.mkdir(exist_ok=True)
+        (out / LOG).unlink(missing_ok=True)
         log = None if options else stack.enter_context((out / LOG).open("wb"))
         # Snakemake shares the lock, so the folder stays locked if only this process is killed.
         process = subprocess.Popen(command, stdout=log, stderr=log, pass_fds=[lock.fileno()])

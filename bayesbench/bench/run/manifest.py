@@ -42,7 +42,7 @@ def surroundings() -> dict[str, Any]:
     }
 
 
-def write_manifest(plan: Plan) -> None:
+def write_manifest(plan: Plan) -> Path:
     manifest = surroundings() | {
         "seeds": {
             "reference": plan.reference.seed,
@@ -57,8 +57,9 @@ def write_manifest(plan: Plan) -> None:
             "limits": plan.limits.model_dump(),
         },
     }
-    with replacing(plan.out / "manifest.json") as scratch:
+    with replacing(path := plan.out / "manifest.json") as scratch:
         scratch.write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+    return path
 
 
 def _processor() -> str:

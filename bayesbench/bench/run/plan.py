@@ -1,7 +1,6 @@
-"""A run's plan: everything that a job needs to know, and the files that track its progress."""
+"""A run's plan: everything that a job needs to know."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +8,12 @@ from pydantic import Field
 
 from bayesbench.bench.case import CaseSpec
 from bayesbench.bench.config import Limits
-from bayesbench.bench.files import CaseFolder, slug
+from bayesbench.bench.files import CaseFolder
 from bayesbench.bench.records import Record, Status, save
 from bayesbench.bench.reference.settings import ReferenceSettings
 from bayesbench.bench.run.digests import digest
 
-PLAN = Path("state/plan.json")
+PLAN, WORK = Path("state/plan.json"), Path("work")
 # A plan whose cases are being identified. A job that outlived the last run must not read it.
 DRAFT = PLAN.with_name("draft.json")
 
@@ -39,6 +38,7 @@ class PlannedMethod(Record):
     name: str
     source: str
     built_in: bool
+    family: str
     settings: dict[str, dict[str, Any]]
     digest: str
     seeds: tuple[int, ...] = ()
@@ -93,12 +93,6 @@ class Plan(Record):
         """Each setting with each of its seeds: one case's rows of the scores table."""
         return [(m, setting, seed) for m, setting in self.settings for seed in m.seeds_at(setting)]
 
-    @property
-    def jobs(self) -> list["Job"]:
-        rules = ("approximate", "reference")
-        of_cases = [Job(rule, case.name) for case in self.cases.values() for rule in rules]
-        return [*of_cases, SCORE, REPORT]
-
     def folder(self, case: PlannedCase) -> CaseFolder:
         return CaseFolder(self.out, case.name)
 
@@ -109,35 +103,3 @@ def write_plan(plan: Plan, name: Path = PLAN) -> None:
 
 def read_plan(out: Path, name: Path = PLAN) -> Plan:
     return Plan.model_validate_json((out / name).read_bytes())
-
-
-@dataclass(frozen=True)
-class Job:
-    """One job of the workflow: a rule, and the name of its case if it has one."""
-
-    rule: str
-    case: str = ""
-
-    @property
-    def slug(self) -> str:
-        return slug(self.case)
-
-    @property
-    def _stem(self) -> str:
-        return f"{self.rule}/{self.slug}" if self.case else self.rule
-
-    @property
-    def marker(self) -> Path:
-        """The job's output. It is removed when the job has something to do."""
-        return Path("state", f"{self._stem}.done")
-
-    @property
-    def lock(self) -> Path:
-        return Path("state", f"{self._stem}.lock")
-
-    @property
-    def log(self) -> Path:
-        return Path("logs", f"{self._stem}.log")
-
-
-IDENTIFY, SCORE, REPORT = Job("identify"), Job("score"), Job("report")

@@ -10,7 +10,7 @@ from bayesbench.bench.case import CaseSpec
 from bayesbench.bench.config import Config
 from bayesbench.bench.files import slug
 from bayesbench.bench.records import FORMAT_VERSION
-from bayesbench.bench.reference.settings import ReferenceSettings
+from bayesbench.bench.reference.version import SAMPLING_VERSION
 from bayesbench.bench.run import digests
 from bayesbench.bench.run.contents import Contents
 from bayesbench.bench.run.digests import code_digest, digest, file_digest, versions
@@ -67,19 +67,17 @@ def _planned_case(spec: CaseSpec, config: Config, clone: Path | None) -> Planned
     # A built-in case seeds what it simulates, so its code and its data's source identify it.
     code = [spec.path] if spec.built_in else []
     data = _data_digest(spec, clone) if spec.built_in else None
-    known = [FORMAT_VERSION, spec.name, dict(spec.parameters), data, versions(*digests.COMMON)]
-    rows = digest(known, code_digest(*code), versions(*digests.ENGINE))
+    known = [spec.name, dict(spec.parameters), data, versions(*digests.COMMON)]
+    rows = digest(FORMAT_VERSION, known, code_digest(*code), versions(*digests.ENGINE))
     ignored = set() if catalogue.needs_posteriordb(spec) else {"posteriordb"}
-    # Validated again, so that a default of 10000 and a given 1e4 are one value.
-    settings = ReferenceSettings(**config.reference.model_dump()).model_dump(exclude=ignored)
-    # The draws come from PyMC. The target only evaluates the model, so its code does not count.
-    sampling = code_digest(BENCH / "reference/gold.py", within=BENCH / "reference")
+    # Without defaults, so that a new setting leaves the stored gold standards valid.
+    settings = config.reference.model_dump(exclude=ignored, exclude_defaults=True)
+    sampling = [SAMPLING_VERSION, versions(*digests.SAMPLERS), settings]
+    described = code_digest(BENCH / "scoring/describe.py"), [*map(file_digest, code)]
     return PlannedCase(
         spec=spec,
-        description_digest=digest(rows, code_digest(BENCH / "scoring/describe.py")),
-        reference_digest=digest(
-            known, code_digest(*code, within=CASES), sampling, versions(*digests.SAMPLERS), settings
-        ),
+        description_digest=digest(rows, described),
+        reference_digest=digest(known, code_digest(*code, within=CASES), sampling),
         rows_digest=rows,
     )
 
@@ -104,7 +102,7 @@ def identified_method(source: str) -> tuple[Method, str]:
     )
     is_ours = file is not None and file.parent.name != "peers"
     peers = {} if is_ours else versions(*digests.SAMPLERS, *digests.PEERS)
-    return method, digest(code, contents, peers)
+    return method, digest(code, contents, peers, file and catalogue.headline(file))
 
 
 def _planned_method(source: str, ladder: Any, config: Config) -> PlannedMethod:
@@ -113,6 +111,7 @@ def _planned_method(source: str, ladder: Any, config: Config) -> PlannedMethod:
         name=method.name,
         source=source if is_file_name(source) else method.name,
         built_in=method.name in built_in_methods(),
+        family=method.family,
         settings=settings_of(method, ladder, config.max_evaluations),
         seeds=seeds_of(method, config.seeds),
         digest=method_digest,

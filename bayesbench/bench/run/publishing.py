@@ -1,20 +1,22 @@
-"""The jobs that follow all cases: the tables and the report. Each returns a short note."""
+"""The jobs that follow all cases: the tables and the report."""
 
+from collections.abc import Collection
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from bayesbench.bench import records
-from bayesbench.bench.report.files import ReportFolder
+from bayesbench.bench.report.files import ReportFolder, written
 from bayesbench.bench.report.pages import write_case_page, write_overview
 from bayesbench.bench.run.digests import digest, file_digest
+from bayesbench.bench.run.jobs import Job, jobs_of
 from bayesbench.bench.run.manifest import write_manifest
-from bayesbench.bench.run.markers import tasks_of
-from bayesbench.bench.run.plan import Job, Plan
-from bayesbench.bench.run.receipts import Receipt, holds
+from bayesbench.bench.run.plan import Plan
+
+FAULTS = ("failed", "timeout")
 
 
-def score(plan: Plan) -> str:
-    from bayesbench.bench.scoring.tables import write_tables
+def score(plan: Plan, job: Job) -> None:
+    from bayesbench.bench.scoring.tables import Tables, write_tables
 
     rows = [
         (case.name, method.name, setting, seed)
@@ -22,32 +24,50 @@ def score(plan: Plan) -> str:
         for method, setting, seed in plan.fits
     ]
     write_tables(plan.out, rows)
-    write_manifest(plan)
-    return f"{len(rows)} rows"
+    made = [plan.out / f"tables/{t}.{form}" for t in Tables._fields for form in ("csv", "parquet")]
+    read = [file for own in jobs_of(plan) for task in own.tasks for file in task.files]
+    job.finish(f"{len(rows)} rows", [*read, *made, write_manifest(plan)])
 
 
-def report(plan: Plan, processes: int) -> str:
+def report(plan: Plan, job: Job, processes: int) -> None:
     """One job draws all pages, because the imports cost as much as a page."""
-    stale = {}
-    for job in (Job("page", case.name) for case in plan.cases.values()):
-        shown = [file_digest(task.record) for task in tasks_of(plan, job)]
-        if not holds(plan.out, job.marker, wanted := digest(plan.report_digest, shown)):
-            stale[job.case] = wanted
-    draw(plan.out, stale, processes)
-    return f"{len(stale)} of {len(plan.cases)} pages drawn"
+    shown: dict[str, list[str]] = {case.name: [] for case in plan.cases.values()}
+    *of_cases, scored, _ = jobs_of(plan)
+    for own in of_cases:
+        shown[own.case] += [file_digest(task.record) for task in own.tasks]
+    pages = [Job(plan.out, "page", digest(plan.report_digest, shown[c]), c) for c in shown]
+    stale = [page for page in pages if not page.repair()]
+    draw(plan.out, [page.case for page in stale], processes)
+
+    folder = ReportFolder(plan.out)
+    files = {case: written(folder.case_page(case).parent) for case in shown}
+    for page in stale:
+        page.finish("drawn", files[page.case])
+    kept = written(folder.path).union(*files.values(), [scored.output])
+    job.finish(f"{len(stale)} of {len(pages)} pages drawn", kept)
 
 
-def draw(out: Path, cases: dict[str, str], processes: int) -> None:
-    """The overview, and the pages of these cases, each signed with its digest if it has one."""
+def draw(out: Path, cases: Collection[str], processes: int) -> None:
+    """The overview, and the pages of these cases."""
     with ProcessPoolExecutor(max(1, min(processes, len(cases)))) as pool:
-        pages = [pool.submit(_write_page, out, *entry) for entry in cases.items()]
+        pages = [pool.submit(write_case_page, out, case) for case in cases]
     write_overview(out)
     for page in pages:
         page.result()
 
 
-def _write_page(out: Path, case: str, wanted: str) -> None:
-    write_case_page(out, case)
-    files = ReportFolder(out).case_page(case).parent.rglob("[!.]*")
-    if wanted:
-        records.save(Receipt.of(out, wanted, files), out / Job("page", case).marker)
+def faults(plan: Plan) -> list[str]:
+    """A line for each case that is broken or refused, or whose gold standard failed."""
+    found = []
+    for case in plan.cases.values():
+        folder = plan.folder(case)
+        if not folder.description.exists():
+            continue
+        description = records.load(records.CaseRecord, folder.description)
+        if description.status in FAULTS:
+            found.append(f"The case {case.name} failed. {description.reason}")
+        elif description.status == "ok" and folder.reference.exists():
+            reference = records.load(records.ReferenceRecord, folder.reference)
+            if reference.status in FAULTS:
+                found.append(f"The gold standard of {case.name} failed. {reference.reason}")
+    return found

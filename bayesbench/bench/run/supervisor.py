@@ -29,6 +29,11 @@ class Stopped(Exception):
     lasting: bool = True
     out_of_memory: bool = False
 
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Those of the record that says so."""
+        return {"status": self.status, "reason": self.reason}
+
 
 class Supervised:
     """An object that lives in a worker process, which is started when first needed."""
@@ -91,7 +96,9 @@ class Supervised:
             if self._resident_mb() > self._memory_mb:
                 reason = f"Ran out of memory: over {self._memory_mb:,} MB (limits.memory_mb)."
                 raise Stopped("failed", reason, out_of_memory=True)
-        return self._connection.recv()
+        if isinstance(answer := self._connection.recv(), OSError):
+            raise answer
+        return answer
 
     def _family(self) -> list[psutil.Process]:
         with suppress(psutil.Error):
@@ -126,7 +133,10 @@ def _serve(build: Callable[[], object], connection: Connection) -> None:
     connection.send(None)
     while True:
         name, arguments = connection.recv()
-        connection.send(getattr(worker, name)(*arguments))
+        try:
+            connection.send(getattr(worker, name)(*arguments))
+        except OSError as error:  # such as a full disk, which ends the job and not the task
+            connection.send(error)
 
 
 def _end_with_parent() -> None:
