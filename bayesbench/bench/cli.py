@@ -150,6 +150,22 @@ app.command()(check)
 app.command()(baseline)
 
 
+@app.command()
+def history(
+    baseline: Annotated[Path, Argument(help="A baseline that is committed to git.")],
+    out: Annotated[Path, Option(metavar="DIR")] = Path("results/history"),
+) -> None:
+    """Show how error, trust and cost moved over the commits of a baseline."""
+    from bayesbench.bench.history.commits import read_commits
+    from bayesbench.bench.history.page import write_history
+
+    commits, gaps = read_commits(baseline)
+    for gap in gaps:
+        terminal.say(gap, "yellow")
+    terminal.say(write_history(baseline.resolve().name, commits, gaps, out))
+    terminal.say(f"Page: {out / 'index.html'}")
+
+
 @app.command("list")
 def list_names() -> None:
     """Show the built-in cases, families and methods."""

@@ -60,7 +60,8 @@ def command(line, status=0):
 def test_every_command_flag_and_name_is_still_there():
     commands = typer.main.get_command(app).commands
     for name, flags in NAMES["commands"].items():
-        assert set(flags) <= {flag for given in commands[name].params for flag in given.opts}
+        given = commands[name].params
+        assert set(flags) <= {flag for one in given for flag in (*one.opts, *one.secondary_opts)}
     for suite, cases in NAMES["suites"].items():
         assert set(cases) <= set(catalogue.suite(suite))
     assert set(NAMES["families"] + NAMES["methods"]) <= set(command("list").split())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,10 @@ class Judge:
     pace: float
     thresholds: Thresholds
 
+    @cached_property
+    def _noise(self) -> float:
+        return self.truth.noise() if self.truth.kind else 0.0
+
     def changes(self, old: Rows, new: Rows, stochastic: bool) -> Iterator[Change]:
         if len(new) < len(old):
             yield "worse", "seeds", str(len(old)), str(len(new))
@@ -66,14 +71,12 @@ class Judge:
         floor = STOCHASTIC_SLACK if stochastic else 0.0
         slack = max(limits.error_slack, floor)
 
-        noise = self.truth.noise() if self.truth.kind else 0.0
-
         def both(name: str) -> tuple[np.ndarray, np.ndarray]:
             return _column(old, name), _column(new, name)
 
         names = ["mean_error", "sd_error", "quantile_error"]
         for name in [*names, "answered_error"] if any(row["missing"] for row in new) else names:
-            for change in _change(name, *both(name), ratio, slack, noise):
+            for change in _change(name, *both(name), ratio, slack, self._noise):
                 # Against draws that failed, coming nearer the truth can look like going further.
                 yield ("advisory", *change[1:]) if self.truth.kind == "uncertified" else change
         if not np.isnan(self.correlation_noise):
@@ -123,14 +126,14 @@ def faults_of_its_own(new: Row) -> Iterator[Change]:
         found = f"wrongly trusted, with an error of {new['error']:.3g}"
         yield "worse", f"trust{seed}", "no answer", found
     if STATUS_RANK[new["status"]] > STATUS_RANK["skipped"]:
-        yield "worse", f"status{seed}", "no row", f"{new['status']} ({new['reason']})"
+        yield "worse", f"status{seed}", "no row", new["status"] + _why(new)
 
 
 def _status(old: Rows, new: Rows) -> Iterator[Change]:
     before, after = (np.array([STATUS_RANK[row["status"]] for row in rows]) for rows in (old, new))
     if step := after.mean() - before.mean():
         worst = new[int(after.argmax())]
-        reason = "" if worst["status"] == "ok" else f" ({worst['reason']})"
+        reason = "" if worst["status"] == "ok" else _why(worst)
         was = old[int(before.argmax())]["status"] + _share(before)
         now = worst["status"] + _share(after) + reason
         yield "worse" if step > 0 else "better", "status", was, now
@@ -146,9 +149,13 @@ def _trust(old: Rows, new: Rows, stochastic: bool) -> Iterator[Change]:
     wrong = (after == 2).mean() - (before == 2).mean()
     kind = _direction(before, after, 1.0, 0.0) if not wrong else "worse" if wrong > 0 else "better"
     if kind or 2 in after:
-        reason = f" ({new[int(after.argmax())]['reason']})" if after.max() == 1 else ""
+        reason = _why(new[int(after.argmax())]) if after.max() == 1 else ""
         was, now = (states[side.max()] + _share(side) for side in (before, after))
         yield kind if kind and not stochastic else "advisory", "trust", was, now + reason
+
+
+def _why(row: Row) -> str:
+    return f" ({row['reason']})" if row["reason"] else ""
 
 
 def _share(ranks: np.ndarray) -> str:

@@ -1,0 +1,1 @@
+"""How a committed baseline moved over its commits."""
