@@ -8,7 +8,7 @@ from pymc.distributions import transforms
 from scipy import stats
 
 import bayesbench as bb
-from bayesbench.model.normalised import prior_is_normalised
+from bayesbench.model.normalised import is_normalised
 
 RING = np.roll(np.eye(4, dtype=int), 1, 0) + np.roll(np.eye(4, dtype=int), -1, 0)
 NORMALISED = {
@@ -48,7 +48,7 @@ UNNORMALISED = {
 def test_which_priors_are_normalised(prior, normalised):
     with pm.Model(coords={"k": range(3)}) as model:
         prior()
-    assert prior_is_normalised(model) == normalised
+    assert is_normalised(model) == normalised
 
 
 def test_a_flat_prior_leaves_the_fit_trusted_and_not_its_evidence():

@@ -1,17 +1,24 @@
 """Decides which data sets share a compiled model, and keeps the latest few of those."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 import pymc as pm
+from cachetools import LRUCache
 
 from bayesbench.batch.data_sets import DataSet, Template
-from bayesbench.batch.padded import Axis, PaddedGraph, PaddedModel, Padding
+from bayesbench.batch.padded import Axis, PaddedGraph, Padding, compile_padded
 from bayesbench.batch.padding import Unpaddable
-from bayesbench.model.compiled import serve_with
-from bayesbench.model.graph import ModelGraph
+from bayesbench.core.context import Context
+from bayesbench.core.meter import CompileMeter
+from bayesbench.graphs.function import PYTENSOR
+from bayesbench.model.compiled import rebound, target_of
+from bayesbench.model.frozen import Frozen, freeze
+from bayesbench.model.graph import graph_of
+from bayesbench.model.program import Bound
+from bayesbench.model.target import Target
 
 # Below this, rows cost less than the calls that carry them.
 LEAST_CAPACITY = 128
@@ -40,13 +47,14 @@ def buckets_of[K: Hashable](template: Template, sets: Mapping[K, DataSet]) -> di
     shapes = {key: tuple(lengths_of(data).items()) for key, data in sets.items()}
     distinct = list(dict.fromkeys(shapes.values()))
     varying = {axis for shape in distinct for axis, _ in set(shape) - set(distinct[0])}
-    graph = cache(lambda: ModelGraph(model))
+    graph = cache(lambda: graph_of(freeze(model)))
 
     @cache
     def fewest_rows(groups: Groups) -> float:
         padding = Padding(tuple((axes, LEAST_CAPACITY) for axes in groups), changing)
         try:
-            return PaddedGraph(model, graph(), padding).fewest_rows
+            with PYTENSOR:
+                return PaddedGraph(graph(), padding).fewest_rows
         except Unpaddable:
             return float("inf")
 
@@ -76,29 +84,26 @@ def buckets_of[K: Hashable](template: Template, sets: Mapping[K, DataSet]) -> di
 
 
 class Compilations:
-    def __init__(self, model: pm.Model) -> None:
-        self.model = model
-        self._kept: dict[Bucket, PaddedModel] = {}
+    def __init__(self) -> None:
+        self._frozen: Frozen | None = None
+        self._kept: LRUCache[Bucket, Bound] = LRUCache(MOST_KEPT)
         self._unpaddable: set[Bucket] = set()
 
-    def prepare(self, bucket: Bucket) -> None:
-        """Readies the model for a fit to its present data.
-
-        Where the bucket's code cannot serve, the fit compiles the model as it does any other.
-        """
-        serve_with(self.model, None)
+    def target_of(
+        self, bucket: Bucket, model: pm.Model, context: Context, variables: Sequence[str] | None
+    ) -> Target:
+        """Where the bucket's code cannot serve, the model is compiled as any other is."""
         if bucket in self._unpaddable:
-            return
-        kept = self._kept.get(bucket)
-        if not (kept and kept.still_describes(self.model) and kept.refresh(self.model)):
-            try:
-                kept = PaddedModel(self.model, bucket.padding)
-            except Unpaddable:
-                if not kept:  # and otherwise the fault lies with this data set alone
-                    self._unpaddable.add(bucket)
-                return
-        self._kept.pop(bucket, None)
-        self._kept[bucket] = kept
-        if len(self._kept) > MOST_KEPT:
-            del self._kept[next(iter(self._kept))]
-        serve_with(self.model, kept)
+            return target_of(model, context, variables)
+        meter, kept = CompileMeter(), self._kept.get(bucket)
+        self._frozen = frozen = freeze(model, self._frozen)
+        try:
+            bound = (kept and rebound(kept, frozen, meter)) or compile_padded(
+                frozen, bucket.padding, meter
+            )
+        except Unpaddable:
+            if not kept:  # and otherwise the fault lies with this data set alone
+                self._unpaddable.add(bucket)
+            return target_of(model, context, variables)
+        self._kept[bucket] = bound
+        return Target(model, bound, context, variables, meter)

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from bayesbench.batch.compilations import Bucket, Compilations
 from bayesbench.batch.data_sets import DataSet, Template
 from bayesbench.batch.padded import NeedsOwnShape
 from bayesbench.fit.approximation import Approximation
-from bayesbench.fit.fitting import approximate
+from bayesbench.fit.fitting import fit_with
 from bayesbench.methods import Method, find_method
-from bayesbench.model.compiled import serve_with
+from bayesbench.model.compiled import target_of
 
 
 @dataclass(frozen=True)
@@ -27,17 +28,13 @@ class Fitter:
         self.order = order
         self.method = find_method(order.method)
         self.template = Template(order.packed_model)
-        self._compilations = Compilations(self.template.model)
+        self._compilations = Compilations()
 
     def fit(self, data: DataSet, bucket: Bucket) -> Approximation:
         self.template.set(data)
-        self._compilations.prepare(bucket)
-        try:
-            return self._approximate()
-        except NeedsOwnShape:
-            serve_with(self.template.model, None)
-            return self._approximate()
-
-    def _approximate(self) -> Approximation:
         quiet = {} if "progress" in self.method.options else {"progress": False}
-        return approximate(self.template.model, self.method, **quiet, **self.order.options)
+        given = self.template.model, self.method, {**quiet, **self.order.options}
+        try:
+            return fit_with(partial(self._compilations.target_of, bucket), *given)
+        except NeedsOwnShape:
+            return fit_with(target_of, *given)

@@ -16,7 +16,7 @@ from bayesbench.core.errors import BayesBenchError, ModelError, warn
 from bayesbench.fit.progress import reporting
 from bayesbench.fit.request import UNSET, read_request
 from bayesbench.model.from_bambi import is_bambi
-from bayesbench.model.graph import check_integrable
+from bayesbench.model.integrable import check_integrable
 
 
 def approximate_many(
@@ -76,7 +76,7 @@ def approximate_many(
     }
     given = {name: value for name, value in shared.items() if value is not UNSET}
     fitter = Fitter(Order(packed(model), method, given | options))
-    read_request(fitter.method, shared, options)
+    read_request(fitter.method, shared | options)
 
     read: dict[Hashable, DataSet | BayesBenchError] = {}
     sets: dict[Hashable, DataSet] = {}

@@ -4,22 +4,23 @@ The model keeps its true data. Only the compiled graphs see padded copies, and f
 data their log density is compared with PyMC's own on the true ones.
 """
 
-from collections.abc import Mapping
-from copy import copy
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import numpy as np
-import pymc as pm
 import pytensor
 from pytensor.graph.traversal import ancestors
 
 from bayesbench.batch.padding import Axes, Padder, Rows, Unpaddable
-from bayesbench.core.layout import Layout
-from bayesbench.graphs.rewriting import flattened, plain
-from bayesbench.model.compiled import CompiledModel
-from bayesbench.model.graph import ModelGraph
-from bayesbench.model.jax_engine import JaxEngine
+from bayesbench.core.meter import CompileMeter
+from bayesbench.graphs.function import Data
+from bayesbench.graphs.rewriting import plain
+from bayesbench.model.compiled import in_jax
+from bayesbench.model.engines.jax_engine import JaxEngine
+from bayesbench.model.frozen import Frozen
+from bayesbench.model.graph import ModelGraph, graph_of
+from bayesbench.model.program import Bound, CompiledModel, Parts, compiling
 
 # The name of a pm.Data, and one of its axes.
 type Axis = tuple[str, int]
@@ -43,7 +44,8 @@ class NeedsOwnShape(BaseException):
 class PaddedGraph:
     """Raises Unpaddable unless `graph` is proved to keep its values."""
 
-    def __init__(self, model: pm.Model, original: ModelGraph, padding: Padding) -> None:
+    def __init__(self, original: ModelGraph, padding: Padding) -> None:
+        model = original.model
         if original.discrete:
             raise Unpaddable("The sums over discrete variables are planned for one set of data.")
         self.counts = pytensor.shared(np.ones(len(padding.capacities), np.int64), "rows")
@@ -80,23 +82,19 @@ class PaddedGraph:
         new = self._padder.rewrite(plain([outputs[k] for k in touched]), given)
         for k, output in zip(touched, new, strict=True):
             outputs[k] = self._padder.masked(output) if k < count else output
-        graph = copy(original)
-        graph.terms, graph.variables = outputs[:count], outputs[count:]
-        graph.log_density = sum(term.sum() for term in graph.terms)
-        graph.scalars = flattened(graph.variables)
-        self.arrays = [self.counts, *(array for array, _ in self.copies.values())]
-        graph.shared = [*(data for data in original.shared if data not in given), *self.arrays]
-        return graph
+        return replace(original, terms=outputs[:count], variables=outputs[count:])
 
-    def read_data(self) -> None:
-        counts = [data.get_value(borrow=True).shape[axis] for data, axis in self._leaders]
-        self.counts.set_value(np.array(counts, np.int64))
-        for data, (array, axes) in self.copies.items():
-            value = np.atleast_1d(data.get_value(borrow=True)).astype(array.dtype)
+    def inputs(self, data: Data) -> Data:
+        """The data, with their padded copies and the counts of real rows."""
+        counts = [data[shared].shape[axis] for shared, axis in self._leaders]
+        inputs = {**data, self.counts: np.array(counts, np.int64)}
+        for shared, (array, axes) in self.copies.items():
+            value = np.atleast_1d(data[shared]).astype(array.dtype)
             for axis, rows in enumerate(axes):
                 if rows:
                     value = value.take(np.arange(rows.capacity), axis, mode="clip")
-            array.set_value(value, borrow=True)
+            inputs[array] = value
+        return inputs
 
     @property
     def fewest_rows(self) -> int:
@@ -105,62 +103,44 @@ class PaddedGraph:
     def has_rows(self, variable: Any) -> bool:
         return any(self._padder.axes_of(variable))
 
-    def real_shape(self, variable: Any, padded: tuple[int, ...]) -> tuple[int, ...]:
-        counts = dict(
-            zip((rows.count for rows in self._rows), self.counts.get_value(), strict=True)
-        )
+    def real_shape(self, variable: Any, padded: tuple[int, ...], inputs: Data) -> tuple[int, ...]:
+        counts = dict(zip((rows.count for rows in self._rows), inputs[self.counts], strict=True))
         return tuple(
             int(counts[rows.count]) - rows.lost if rows else length
             for rows, length in zip(self._padder.axes_of(variable), padded, strict=True)
         )
 
 
+@dataclass(frozen=True, eq=False)
 class PaddedModel(CompiledModel):
+    padded: PaddedGraph = field(kw_only=True)
+
+    def inputs(self, data: Data) -> Data:
+        return self.padded.inputs(data)
+
+    def shapes(self, inputs: Data) -> Sequence[tuple[int, ...]]:
+        pairs = zip(self.graph.variables, self.engine.shapes, strict=True)
+        return [self.padded.real_shape(variable, shape, inputs) for variable, shape in pairs]
+
+
+def compile_padded(frozen: Frozen, padding: Padding, meter: CompileMeter) -> Bound:
     """Raises Unpaddable if the compiled code could not take other data as arguments."""
+    before = meter.total
+    with compiling(meter):
+        original = graph_of(frozen)
+        padded = PaddedGraph(original, padding)
 
-    def __init__(self, model: pm.Model, padding: Padding) -> None:
-        self._padding = padding
-        super().__init__(model)
-        if self.engine_note or not self.engine.frozen.keys().isdisjoint(self._padded.arrays):
-            raise Unpaddable(self.engine_note)
-        if isinstance(self.engine, JaxEngine) and any(
-            map(self._padded.has_rows, self.graph.variables)
-        ):
+    def make(graph: ModelGraph, engine: JaxEngine, parts: Parts, seconds: float) -> PaddedModel:
+        if any(map(padded.has_rows, graph.variables)):
             # A target picks the real scalars out. Code that is traced from the engine would not.
-            self.engine.variables = _refuse
+            engine = replace(engine, variables=_refuse)
+        return PaddedModel(graph, engine, parts, seconds, padded=padded)
 
-    def _as_compiled(self, model: pm.Model, graph: ModelGraph) -> ModelGraph:
-        self._padded = PaddedGraph(model, graph, self._padding)
-        self._padded.read_data()
-        return self._padded.graph
-
-    def still_describes(self, model: pm.Model) -> bool:
-        self._padded.read_data()
-        start, coordinates = self.graph.initial_values(0), self.graph.coordinates
-        return super().still_describes(model) and all(
-            start[value].shape == coordinates.shapes[name]
-            for name, value in self.graph.value_names.items()
-        )
-
-    def refresh(self, model: pm.Model) -> bool:
-        self._coords = dict(model.coords)
-        self.layout = self._layout(model)
-        return super().refresh(model)
-
-    def _layout(self, model: pm.Model) -> Layout:
-        """Of the real entries alone, whose places among the padded ones are `columns`."""
-        whole = super()._layout(model)
-        shapes = {
-            name: self._padded.real_shape(variable, shape)
-            for (name, shape), variable in zip(
-                whole.shapes.items(), self.graph.variables, strict=True
-            )
-        }
-        self.columns = slice(None)
-        if shapes != whole.shapes:
-            real = [whole.columns(name)[tuple(map(slice, shapes[name]))] for name in shapes]
-            self.columns = np.concatenate([columns.ravel() for columns in real])
-        return Layout(shapes, whole.dims, whole.coords)
+    inputs = padded.inputs(frozen.data)
+    bound = in_jax(frozen, original, padded.graph, inputs, make, meter, meter.total - before)
+    if isinstance(bound, str) or bound.compiled.engine.signature.values.keys() - frozen.data.keys():
+        raise Unpaddable
+    return bound
 
 
 def _refuse(*_: Any) -> NoReturn:

@@ -1,5 +1,6 @@
 """JAX's settings for our own calls. The rest of the user's process keeps its own."""
 
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -12,18 +13,26 @@ from types import ModuleType
 from typing import Any
 
 import jax
-from jax._src import config  # the cache's settings have no public context managers
-from jax.experimental.compilation_cache.compilation_cache import reset_cache
+from jax._src import compilation_cache, config, xla_bridge
 from jaxlib.xla_client import make_cpu_client
 
-from bayesbench.core.cache import cache_dir
+from bayesbench.core.cache import CodeCache, cache_dir
+from bayesbench.core.errors import BayesBenchError
 
-# Past this, the compiled code that was used longest ago is deleted.
-MOST_CACHE_BYTES = 256 * 2**20
 LEAST_CACHED_SECONDS = 0.05
 DISPATCH = "pytensor.link.jax.dispatch"
 
 _thread = threading.local()
+_lost_threads = False
+
+
+def _after_fork() -> None:
+    global _lost_threads
+    _lost_threads = bool(_device.cache_info().currsize or xla_bridge._backends)
+
+
+if hasattr(os, "fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 @cache
@@ -39,6 +48,11 @@ def _device() -> Any:
 @contextmanager
 def jax_scope() -> Iterator[None]:
     """Float64, synchronous dispatch on the CPU and our disk cache, for this thread alone."""
+    if _lost_threads:
+        raise BayesBenchError(
+            "This process was forked after JAX had started, so a fit here would hang for ever. "
+            'Start processes with multiprocessing.get_context("spawn"), or use approximate_many.'
+        )
     if getattr(_thread, "inside", False):
         yield
         return
@@ -49,18 +63,21 @@ def jax_scope() -> Iterator[None]:
         jax.numpy_dtype_promotion("standard"),
         jax.debug_nans(False),
         jax.debug_infs(False),
-        config.compilation_cache_dir(str(cache_dir() / "jax")),
-        config.compilation_cache_max_size(MOST_CACHE_BYTES),
         config.persistent_cache_min_compile_time_secs(LEAST_CACHED_SECONDS),
     ):
-        # JAX opens one cache for the process, from the settings at its next compilation.
-        reset_cache()
         _thread.inside = True
         try:
             yield
         finally:
             _thread.inside = False
-            reset_cache()
+
+
+def _cache_of_this_thread(backend: Any, theirs: Any = compilation_cache._get_cache) -> Any:
+    """JAX has one cache for the process, and the user's code must keep to the user's."""
+    return CodeCache(cache_dir() / "jax") if getattr(_thread, "inside", False) else theirs(backend)
+
+
+compilation_cache._get_cache = _cache_of_this_thread
 
 
 class _UsersImport(MetaPathFinder, Loader):

@@ -1,9 +1,9 @@
-"""CPU time spent compiling, kept apart from the time that methods spend."""
+"""The time that one fit spends compiling, kept apart from the time that its method spends."""
 
-import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import jax.monitoring
@@ -13,16 +13,18 @@ JAX_COMPILES = "/jax/core/compile/"
 
 
 class CompileMeter:
-    """Seconds spent on each compiled part of a model. Nested parts are counted once."""
+    """`total` and `wall_total` are what this fit spent. `parts` has the CPU seconds of each
+    compiled part that it used, whichever fit paid for them. Nested parts are counted once.
+    """
 
     def __init__(self) -> None:
-        self.total = 0.0
-        self.wall_total = 0.0
-        self.parts: dict[object, float] = {}
+        self.total = self.wall_total = 0.0
+        self.parts: dict[Hashable, float] = {}
         self.busy = False
 
     @contextmanager
-    def measure(self, part: object) -> Iterator[None]:
+    def measure(self, part: Hashable = None) -> Iterator[None]:
+        """Without a `part`, as for an import, the time counts as neither compilation nor work."""
         started, before = time.process_time(), self.total
         was_busy, self.busy = self.busy, True
         wall_started, wall_before = time.perf_counter(), self.wall_total
@@ -31,30 +33,36 @@ class CompileMeter:
         finally:
             self.busy = was_busy
             own = time.process_time() - started - (self.total - before)
-            self.parts[part] = self.parts.get(part, 0.0) + own
+            if part is not None:
+                self.parts[part] = self.parts.get(part, 0.0) + own
             self.total += own
             self.wall_total = wall_before + time.perf_counter() - wall_started
 
     @contextmanager
-    def watch_jax(self, part: object) -> Iterator[None]:
-        """Makes `part` whatever JAX compiles in this thread that belongs to no other part."""
-        thread, stages = threading.get_ident(), []
-        self.parts[part] = 0.0
-
-        def begin(event: str, value: Any, **_: Any) -> None:
-            if event.startswith(JAX_COMPILES) and threading.get_ident() == thread:
-                stages.append(ExitStack())
-                if not self.busy:
-                    stages[-1].enter_context(self.measure(part))
-
-        def end(event: str, duration_secs: float, **_: Any) -> None:
-            if event.startswith(JAX_COMPILES) and threading.get_ident() == thread and stages:
-                stages.pop().close()
-
-        jax.monitoring.register_scalar_listener(begin)
-        jax.monitoring.register_event_duration_secs_listener(end)
+    def watching_jax(self) -> Iterator[None]:
+        """Measures whatever JAX compiles in this thread that belongs to no other part."""
+        token = _WATCHING.set((self, []))
         try:
             yield
         finally:
-            jax.monitoring.unregister_scalar_listener(begin)
-            jax.monitoring.unregister_event_duration_listener(end)
+            _WATCHING.reset(token)
+
+
+_WATCHING: ContextVar[tuple[CompileMeter, list[ExitStack]] | None] = ContextVar("", default=None)
+
+
+def _begin(event: str, value: Any, **_: Any) -> None:
+    if (watching := _WATCHING.get()) and event.startswith(JAX_COMPILES):
+        meter, stages = watching
+        stages.append(ExitStack())
+        if not meter.busy:
+            stages[-1].enter_context(meter.measure("method"))
+
+
+def _end(event: str, duration_secs: float, **_: Any) -> None:
+    if (watching := _WATCHING.get()) and event.startswith(JAX_COMPILES) and watching[1]:
+        watching[1].pop().close()
+
+
+jax.monitoring.register_scalar_listener(_begin)
+jax.monitoring.register_event_duration_secs_listener(_end)

@@ -7,7 +7,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pymc as pm
 import pytensor.tensor as pt
 
 from bayesbench.core.layout import Layout
@@ -24,13 +23,9 @@ class Reporting:
     """
 
     def __init__(
-        self,
-        model: pm.Model,
-        variables: Variables,
-        summation: Summation | None,
-        graphs: dict[str, Any],
+        self, variables: Variables, summation: Summation | None, graphs: dict[str, Any]
     ) -> None:
-        self.variables, self.summation = variables, summation
+        self.variables, self.summation, model = variables, summation, variables.graph.model
         shapes = [variables.layout.shapes[rv.name] for rv in variables.predicted]
         parameters, means, variances = list[Any](), list[Any](), list[Any]()
         for rv, shape in zip(variables.predicted, shapes, strict=True):

@@ -18,7 +18,7 @@ from pytensor.tensor.math import Argmax, Dot
 from pytensor.tensor.reshape import JoinDims, SplitDims
 from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 
-from bayesbench.core.errors import ModelError
+from bayesbench.core.errors import Unsupported
 from bayesbench.graphs.interpreter import Interpreter
 from bayesbench.numerics import Array
 
@@ -57,7 +57,7 @@ class Scopes:
             interpreter.names, interpreter.outputs, results, strict=True
         ):
             if value is None:
-                raise ModelError(
+                raise Unsupported(
                     f"{name!r} cannot be computed at the initial values of the discrete "
                     "variables. Give them an initval."
                 )

@@ -6,11 +6,10 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-import pymc as pm
 import scipy
 from pytensor.graph.traversal import ancestors
 
-from bayesbench.core.errors import ModelError
+from bayesbench.core.errors import Unsupported
 from bayesbench.discrete import families, pieces
 from bayesbench.discrete.elimination import Entangled
 from bayesbench.discrete.enumeration import Enumeration, ranks_of
@@ -34,7 +33,6 @@ class Summation:
 
     def __init__(
         self,
-        model: pm.Model,
         variables: Variables,
         terms: Sequence[Any],
         names: Sequence[str],
@@ -57,8 +55,8 @@ class Summation:
             lower, upper = families.bounds(rv)
             given = reaches.get(rv.name)
             self.windows[rv.name] = window_between(
-                self._extreme(model, rv.name, lower, np.min),
-                self._extreme(model, rv.name, upper, np.max),
+                self._extreme(rv.name, lower, np.min),
+                self._extreme(rv.name, upper, np.max),
                 partial(self._first_reach, own) if given is None else lambda _, known=given: known,
             )
         self.enumeration = self._enumeration()
@@ -78,12 +76,14 @@ class Summation:
         pairs = zip(self.windows.values(), self._entries, strict=False)
         return np.concatenate([np.broadcast_to(of(w), own.shape).ravel() for w, own in pairs])
 
-    def _extreme(self, model: pm.Model, name: str, bound: Any, pick: Any) -> Array | None:
+    def _extreme(self, name: str, bound: Any, pick: Any) -> Array | None:
         """A bound's extreme over its parent's window. None if more than one entry moves it."""
         if bound is None or isinstance(bound, int):
             return None if bound is None else np.array(bound)
         variables = self.variables
-        [graph] = variables.of_point(variables.written(model.replace_rvs_by_values([bound])))
+        [graph] = variables.of_point(
+            variables.written(variables.graph.model.replace_rvs_by_values([bound]))
+        )
         if graph in following([variables.graph.point], [graph]):
             return None
         interpreter = variables.interpreter([graph], [name])
@@ -145,16 +145,16 @@ class Summation:
         except Entangled as error:
             raise self._refusal(error.entries, sizes) from None
 
-    def _refusal(self, entries: Sequence[int], sizes: Array) -> ModelError:
+    def _refusal(self, entries: Sequence[int], sizes: Array) -> Unsupported:
         names = " and ".join(dict.fromkeys(repr(self.variables.layout.name_at(e)) for e in entries))
         limit = f"Summing them out would take over {MOST_CELLS:,} terms at each point."
         if sizes[list(entries)].max() > 100:
-            return ModelError(
+            return Unsupported(
                 f"The discrete values of {names} are too many. {limit} Give a narrower prior, or "
                 "make the variable continuous: a large count can be a pm.Gamma, and a change "
                 "point a pm.Uniform inside a steep pm.math.sigmoid."
             )
-        return ModelError(
+        return Unsupported(
             f"Too many discrete entries of {names} meet in one term. {limit} Let each observation "
             "depend on a few of them, or use continuous variables, such as a shrinkage prior in "
             "place of indicators. `pm.sample` can take the model as it is."

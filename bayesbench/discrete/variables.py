@@ -1,7 +1,7 @@
 """A model's discrete free variables, with their entries numbered end to end."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import jax
 import numpy as np
@@ -13,12 +13,28 @@ from bayesbench.core.layout import Layout
 from bayesbench.discrete.families import has_moments, is_discrete
 from bayesbench.discrete.scopes import Scopes
 from bayesbench.graphs.conversions import to_jax
+from bayesbench.graphs.function import Data
 from bayesbench.graphs.interpreter import Interpreter
-from bayesbench.graphs.rewriting import as_tensor, following, frozen, plain
+from bayesbench.graphs.rewriting import as_tensor, data_behind, following, plain
 from bayesbench.numerics import Array
 
-if TYPE_CHECKING:
-    from bayesbench.model.graph import ModelGraph
+
+class JointGraph(Protocol):
+    """A model's graphs with the discrete variables still in them."""
+
+    @property
+    def model(self) -> pm.Model: ...
+    @property
+    def coordinates(self) -> Layout: ...
+    @property
+    def point(self) -> Any: ...
+    @property
+    def start(self) -> Array: ...
+    @property
+    def terms(self) -> list[Any]: ...
+    @property
+    def value_variables(self) -> list[Any]: ...
+    def of_point(self, outputs: Sequence[Any], swaps: dict[Any, Any]) -> list[Any]: ...
 
 
 class Variables:
@@ -28,8 +44,8 @@ class Variables:
     Graphs are written in `inputs`, one for each variable, and in the continuous value variables.
     """
 
-    def __init__(self, model: pm.Model, graph: "ModelGraph", start: dict[str, Array]) -> None:
-        self.graph = graph
+    def __init__(self, graph: JointGraph, data: Data, start: dict[str, Array]) -> None:
+        self.graph, self._data, model = graph, data, graph.model
         discrete = [rv for rv in model.free_RVs if is_discrete(rv)]
 
         def is_predicted(rv: Any) -> bool:
@@ -41,8 +57,8 @@ class Variables:
         self.predicted = list(filter(is_predicted, discrete))
         self.summed = [rv for rv in discrete if rv not in self.predicted]
         values = {rv.name: model.rvs_to_values[rv] for rv in (*self.summed, *self.predicted)}
-        self.layout = Layout({name: start[value.name].shape for name, value in values.items()})
-        self.start = np.concatenate([start[v.name].ravel() for v in values.values()]).astype(int)
+        self.layout = Layout({name: start[name].shape for name in values})
+        self.start = np.concatenate([start[name].ravel() for name in values]).astype(int)
         self.entries = [self.layout.columns(name) for name in values]
         self.summed_entries = sum(own.size for own in self.entries[: len(self.summed)])
         self.inputs = [pt.tensor(dtype="int64", shape=own.shape) for own in self.entries]
@@ -56,8 +72,9 @@ class Variables:
         return graph_replace([as_tensor(g) for g in graphs], self._swaps, strict=False)
 
     def of_point(self, graphs: Sequence[Any]) -> list[Any]:
-        """With the data as they are now, since the scopes and the windows follow from them."""
-        return plain(self.graph.of_point(frozen(graphs)))
+        """With the data as constants, since the scopes and the windows follow from them."""
+        constants = {shared: pt.constant(self._data[shared]) for shared in data_behind(graphs)}
+        return plain(self.graph.of_point(graphs, constants))
 
     def inputs_at(self, values: Array) -> dict[Any, Array]:
         """For an Interpreter: the initial point, with these values of the entries."""

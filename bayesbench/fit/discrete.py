@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.findings import Check
+from bayesbench.discrete.posterior import WithDiscrete
 from bayesbench.discrete.windows import MOST_WIDENINGS
-from bayesbench.model.compiled import serve_with, widened
-from bayesbench.model.discrete_posterior import WithDiscrete
+from bayesbench.model.compiled import remember, widened
 from bayesbench.model.draws import Draws
 from bayesbench.model.target import Target
 from bayesbench.verdict.discrete import estimates, overflowing, truncation
@@ -28,7 +28,7 @@ def with_discrete(target: Target, run: Callable[[Target], Answer]) -> tuple[Targ
         joint = posterior.joint
         if not (narrow := overflowing(target, joint.values, joint.edges, joint.sample.weights)):
             if left < MOST_WIDENINGS:
-                serve_with(target.model, target.compiled)  # so that later fits start from it
+                remember(target)  # so that later fits start from it
             break
         context.announce(f"widening the sum over {narrow[0]!r}")
         if not left or failed(answer, Check.TIME) or not (wider := widened(target, narrow)):

@@ -1,10 +1,9 @@
 """Puts the question of a fit's evidence to the verdict, with more work where it needs that."""
 
-from bayesbench.core.errors import BayesBenchError
+from bayesbench.core.errors import ModelError, NotApplicable
 from bayesbench.integrate.importance.student_mixture import adapt, proposal_at
 from bayesbench.integrate.modes import find_modes
-from bayesbench.model.normalised import prior_is_normalised
-from bayesbench.model.snapshot import Snapshot
+from bayesbench.model.normalised import is_normalised
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 from bayesbench.refinement.fixed import ADAPTATION_ROUNDS, pilot_size
@@ -14,21 +13,19 @@ from bayesbench.verdict.evidence import error_against, is_small
 CONTROL_POINTS, MOST_DIMENSIONS = 2**14, 200
 
 
-def evidence_holds(snapshot: Snapshot, log_evidence: float | None, error: float) -> bool:
+def evidence_holds(target: Target, log_evidence: float, error: float) -> bool:
     """`error` is the method's own figure."""
-    target = snapshot.target
-    if log_evidence is None:
+    if target.compiled.graph.walls:  # which cut the prior's mass
         return False
-    with snapshot.restored():
-        if not target.part("normalised", lambda: prior_is_normalised(target.model)):
-            return False
-        if is_small(error) or target.dim > MOST_DIMENSIONS:
-            return is_small(error)
-        try:
-            with target.running_method():
-                log_ratios = _control(target)
-        except BayesBenchError:
-            return False
+    if not target.part("normalised", lambda: is_normalised(target.frozen.model)):
+        return False
+    if is_small(error) or target.dim > MOST_DIMENSIONS:
+        return is_small(error)
+    try:
+        with target.running_method():
+            log_ratios = _control(target)
+    except (ModelError, NotApplicable):
+        return False
     return is_small(error_against(log_evidence, log_ratios))
 
 

@@ -11,7 +11,7 @@ from bayesbench.core.errors import warn
 from bayesbench.fit.export import dataset_of
 from bayesbench.fit.sample_arguments import SamplerArguments
 from bayesbench.model.from_bambi import is_bambi
-from bayesbench.model.pointwise import LogLikelihood
+from bayesbench.model.pointwise import log_likelihood_of
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -38,7 +38,7 @@ def by_nuts(
     tree = pm.sample(model=model, **options)
     if arguments.log_likelihood:
         posterior = tree["posterior"]
-        terms = LogLikelihood(model, model.free_RVs, model.observed_RVs)(posterior)
+        terms = log_likelihood_of(model)(posterior)
         shape = (posterior.sizes["chain"], posterior.sizes["draw"])
         tree["log_likelihood"] = dataset_of(model.named_vars_to_dims, model.coords, terms, shape)
     return tree

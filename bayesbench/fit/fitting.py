@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -75,16 +75,22 @@ def approximate(
         >>> fit = bb.approximate(model, "gauss_hermite", nodes=9)  # doctest: +SKIP
         >>> fit.summary() if fit.trusted else fit.reason  # doctest: +SKIP
     """
-    chosen = find_method(method)
     given = {"seed": seed, "variables": variables, "initvals": initvals}
     given |= {"max_seconds": max_seconds, "progress": progress}
-    request, checked = read_request(chosen, given, options)
+    return fit_with(target_of, model, find_method(method), given | options)
+
+
+def fit_with(
+    make_target: Callable[..., Target], model: Any, chosen: Method, arguments: Mapping[str, Any]
+) -> Approximation:
+    """`make_target` takes what `target_of` does."""
+    request, checked = read_request(chosen, arguments)
     with reporting(request.progress) as announce:
         context = Context(request.seed, request.max_seconds, announce)
         context.announce("compiling the model")
         source = source_of(model)
-        target = target_of(source.model, context, request.variables or source.shown)
         with jax_scope():  # entered once, since that takes as long as several kernels
+            target = make_target(source.model, context, request.variables or source.shown)
             target = target.starting_from(points_of(target, source.starts(request.initvals)))
             return _fit(target, chosen, checked, source.hidden)
 
@@ -92,12 +98,11 @@ def approximate(
 def _fit(
     target: Target, chosen: Method, checked: dict[str, Any], hidden: tuple[str, ...]
 ) -> Approximation:
-    meter = target.compiled.meter
+    meter = target.meter
     started, compiled_before = time.process_time(), meter.total
     wall_started = time.perf_counter() - meter.wall_total
 
     target, answer = with_discrete(target, lambda target: _run(target, chosen, checked))
-    snapshot = Snapshot(target)
     target.context.announce("summarising")
     answer, table = summarised(target, answer, checked.get("max_evaluations", math.inf))
     seconds = time.process_time() - started - (meter.total - compiled_before)
@@ -126,9 +131,9 @@ def _fit(
         _posterior=answer.posterior,
         _target=target,
         _seed=target.context.seed,
-        _origin=snapshot,
+        _origin=Snapshot(target),
         _own_evidence=None if log_evidence is None else (log_evidence, own_error(answer)),
-        _check_evidence=partial(evidence_holds, snapshot),
+        _check_evidence=partial(evidence_holds, target),
         _hidden=hidden,
     )
 

@@ -40,13 +40,12 @@ class Request(BaseModel):
     progress: bool | Callable[[str], Any] | None = None
 
 
-def read_request(
-    method: Method, arguments: Mapping[str, Any], options: Mapping[str, Any]
-) -> tuple[Request, dict[str, Any]]:
+def read_request(method: Method, arguments: Mapping[str, Any]) -> tuple[Request, dict[str, Any]]:
     """The request, and the method's checked options with any argument that it declares."""
-    given = {name: value for name, value in arguments.items() if value is not UNSET}
-    declared = {name: given.pop(name) for name in list(given) if name in method.options}
-    checked = method.validate({**options, **declared})
+    options = {name: value for name, value in arguments.items() if value is not UNSET}
+    ours = [name for name in options if name in Request.model_fields and name not in method.options]
+    given = {name: options.pop(name) for name in ours}
+    checked = method.validate(options)
     # A method's own seed also seeds its search and its checks.
     if isinstance(seed := checked.get("seed"), int) and seed >= 0:
         given["seed"] = seed

@@ -22,7 +22,7 @@ from bayesbench.fit.approximation import Approximation
 from bayesbench.fit.fitting import approximate
 from bayesbench.fit.sample_arguments import SamplerArguments, one_seed, read_arguments
 from bayesbench.model.from_bambi import Source, as_bambi_gives, is_bambi, source_of
-from bayesbench.model.graph import require_model
+from bayesbench.model.integrable import require_model
 from bayesbench.model.pointwise import require_observed
 
 if TYPE_CHECKING:

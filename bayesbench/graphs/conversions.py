@@ -1,6 +1,5 @@
 """Turns PyTensor graphs into JAX functions, mending what would cost digits or derivatives."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -20,10 +19,16 @@ from pytensor.link.utils import fgraph_to_python
 from pytensor.raise_op import CheckAndRaise
 from pytensor.scan.op import Scan
 from pytensor.tensor.elemwise import Elemwise
-from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor, indices_from_subtensor
+from pytensor.tensor.subtensor import (
+    AdvancedIncSubtensor,
+    AdvancedSubtensor,
+    Subtensor,
+    indices_from_subtensor,
+)
 
 from bayesbench.core.jax_scope import dispatch
 from bayesbench.graphs import special
+from bayesbench.graphs.function import PYTENSOR
 from bayesbench.graphs.rewriting import following
 from bayesbench.graphs.savings import SAVINGS
 from bayesbench.graphs.traced import Traced
@@ -58,9 +63,8 @@ def to_jax(
 
     Without `cut`, log-gamma stays level past its largest argument, to show where it is cut.
     """
-    fgraph = FunctionGraph([*sources, *data], list(outputs), clone=True)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Skipping .* Op")
+    with PYTENSOR:
+        fgraph = FunctionGraph([*sources, *data], list(outputs), clone=True)
         REWRITES.rewrite(fgraph)
         SAVINGS.rewrite(fgraph)
         return _Conversion(fgraph, fgraph.inputs[: len(sources)], singular, cut).function()
@@ -115,6 +119,12 @@ class _Conversion:
                 return _checked
             if isinstance(op, Subtensor | AdvancedSubtensor) and indices_move:
                 return lambda x, *given: _entries(x, indices_from_subtensor(given, op.idx_list))
+        if isinstance(op, CheckAndRaise):  # of the data, which the Interpreter has checked
+            return lambda value, *_: value
+        if isinstance(op, AdvancedIncSubtensor) and op.ignore_duplicates > op.set_instead_of_inc:
+            return lambda x, y, *given: _added_once(
+                x, y, indices_from_subtensor(given, op.idx_list)
+            )
         kind = type(op.scalar_op) if isinstance(op, Elemwise) else None
         if kind is scalar.GammaLn and moves:
             function = _log_gamma if self.cut else _level_log_gamma
@@ -173,6 +183,11 @@ def _checked(value: Any, *conditions: Any) -> Any:
 def _entries(array: Any, indices: Any) -> Any:
     """NaN for an index out of range, which JAX would clamp."""
     return jnp.asarray(array).at[tuple(indices)].get(mode="fill", fill_value=np.nan)
+
+
+def _added_once(array: Any, values: Any, indices: Any) -> Any:
+    """As NumPy's `+=`, where the last of a repeated index counts. JAX would add them all."""
+    return array + jnp.zeros_like(array).at[tuple(indices)].set(values)
 
 
 def _log_gamma(x: Any) -> Any:

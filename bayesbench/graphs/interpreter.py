@@ -1,21 +1,22 @@
 """Evaluates graphs as they are written, in NumPy, with nothing rewritten or compiled."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
-import pytensor
-from pytensor.compile import SharedVariable
+from pymc.pytensorf import find_rng_nodes
 from pytensor.graph.basic import Constant
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import graph_inputs, toposort
+from pytensor.graph.utils import MethodNotDefined
 from pytensor.scalar import Softplus
 from pytensor.tensor.elemwise import CAReduce, Elemwise
 
 from bayesbench.core.errors import ModelError
-from bayesbench.graphs.rewriting import first_behind, following
+from bayesbench.graphs.function import evaluating, link_inner_graph
+from bayesbench.graphs.rewriting import data_behind, first_behind, following
 
 type Watch = Callable[[Any, list[Any], list[Any]], None]
 
@@ -26,22 +27,23 @@ class Interpreter:
     def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any], names: Sequence[str]) -> None:
         self.outputs, self.names = outputs, names
         self.nodes = list(toposort(outputs))
-        self.roots = list(graph_inputs(outputs))
+        self._data = data_behind(outputs)
+        self._fixed = {r: r.data for r in graph_inputs(outputs) if isinstance(r, Constant)}
+        self._fixed |= {
+            generator: np.random.default_rng(0) for generator in find_rng_nodes(outputs)
+        }
         self.moving = following(inputs, outputs)
         self._uses = Counter([*outputs, *(given for node in self.nodes for given in node.inputs)])
         self._thunks: dict[Any, Any] = {}
 
     def __call__(self, given: Mapping[Any, Any], watch: Watch | None = None) -> list[Any]:
-        """None for an output that fails here. `watch` sees each node's inputs and outputs."""
-        values, uses = dict(given), self._uses.copy()
-        for root in self.roots:
-            if isinstance(root, Constant | SharedVariable):
-                values[root] = root.data if isinstance(root, Constant) else root.get_value()
-        with (
-            np.errstate(all="ignore"),
-            warnings.catch_warnings(action="ignore"),
-            pytensor.config.change_flags(cxx="", linker="vm"),  # for the body of a scan
-        ):
+        """`given` has the inputs and the data. An output that fails here is None.
+
+        `watch` sees each node's inputs and outputs.
+        """
+        values, uses = {**self._fixed, **given}, self._uses.copy()
+        values.update((shared, given[shared]) for shared in self._data)  # raises if one is missing
+        with evaluating():
             for node in self.nodes:
                 if not all(variable in values for variable in node.inputs):
                     continue
@@ -70,7 +72,9 @@ class Interpreter:
         if node not in self._thunks:
             cells: dict[Any, list[Any]] = {v: [None] for v in (*node.inputs, *node.outputs)}
             done = {variable: [True] for variable in cells}
-            self._thunks[node] = node.op.make_thunk(node, cells, done, [], impl="py"), cells
+            op = copy(node.op) if isinstance(node.op, HasInnerGraph) else node.op
+            link_inner_graph(op)
+            self._thunks[node] = op.make_thunk(node, cells, done, [], impl="py"), cells
         thunk, cells = self._thunks[node]
         try:
             for variable, value in zip(node.inputs, inputs, strict=True):
@@ -92,5 +96,5 @@ class Interpreter:
                 ) from None
         mismatched = type(node.op) is Elemwise and "broadcast" in cause.lower()
         fixed = self.moving.isdisjoint(node.inputs[1:] if hasattr(node.op, "msg") else node.inputs)
-        if (fixed or mismatched) and not isinstance(error, NotImplementedError):
+        if (fixed or mismatched) and not isinstance(error, NotImplementedError | MethodNotDefined):
             raise ModelError(f"{name!r} cannot be computed from the data: {cause}") from None

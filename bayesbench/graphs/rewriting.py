@@ -1,6 +1,6 @@
 """Small edits of PyTensor graphs, which leave the originals as they are."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,14 @@ from pytensor.compile import SharedVariable
 from pytensor.compile.builders import OpFromGraph
 from pytensor.graph import FunctionGraph, rewrite_graph
 from pytensor.graph.basic import Apply, Constant
-from pytensor.graph.replace import clone_replace
+from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import ancestors, graph_inputs, toposort
 from pytensor.raise_op import CheckAndRaise
 from pytensor.scalar import AND
 from pytensor.tensor.basic import MakeVector, ScalarFromTensor
 from pytensor.tensor.elemwise import DimShuffle
 from pytensor.tensor.math import All
+from pytensor.tensor.random.type import RandomType
 from pytensor.tensor.shape import Shape, Shape_i
 
 type Change = Callable[[Any, list[Any]], Sequence[Any] | None]
@@ -29,10 +30,22 @@ def flattened(graphs: Sequence[Any]) -> Any:
     return pt.concatenate([as_tensor(graph).ravel().astype(np.float64) for graph in graphs])
 
 
-def frozen(outputs: Sequence[Any]) -> list[Any]:
-    """With the data as they are now, as constants."""
-    shared = [root for root in graph_inputs(outputs) if isinstance(root, SharedVariable)]
-    return clone_replace(list(outputs), {data: pt.constant(data.get_value()) for data in shared})
+def data_behind(outputs: Sequence[Any]) -> list[Any]:
+    """The shared variables, but for random generators."""
+    shared = (root for root in graph_inputs(outputs) if isinstance(root, SharedVariable))
+    return [root for root in shared if not isinstance(root.type, RandomType)]
+
+
+def inner_variables(variables: Iterable[Any]) -> Iterator[Any]:
+    """All that lies inside the scans and subgraphs that make these variables."""
+    ops = [getattr(v.owner.op, "core_op", v.owner.op) for v in variables if v.owner]
+    for op in {id(op): op for op in ops if isinstance(op, HasInnerGraph)}.values():
+        yield from (inner := list(ancestors(op.fgraph.outputs)))
+        yield from inner_variables(inner)
+
+
+def replaced(outputs: Sequence[Any], swaps: Mapping[Any, Any]) -> list[Any]:
+    return rebuilt(outputs, lambda *_: None, swaps)
 
 
 def rebuilt(outputs: Sequence[Any], change: Change, given: Any = ()) -> list[Any]:

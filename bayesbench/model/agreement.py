@@ -1,25 +1,39 @@
-"""PyMC's own log density at a few points, which the compiled one must match."""
+"""PyMC's own log density and variables at a few points, which the compiled ones must match."""
 
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesbench.graphs.conversions import can_be_singular
-from bayesbench.graphs.interpreter import Interpreter
+from bayesbench.graphs.function import Data
+from bayesbench.graphs.interpreter import Interpreter, Watch
 from bayesbench.graphs.rewriting import plain, rewritten
 from bayesbench.model.graph import ModelGraph
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 
-# How far each point lies from the initial one, where symmetry would hide many faults.
-SPREADS = (0.1, 0.5, 1.0)
+# How far each point lies from the initial one, where symmetry would hide many faults. The last is
+# for a model that has no density at the others.
+SPREADS = (0.1, 0.5, 1.0, 1e-4)
 # A model with an array this large is compared at one point, since NumPy is slow on it.
 LARGE = 100_000
 # In the log density: too little to move an answer, and what rounding may do to a large sum.
 ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE = 1e-4, 1e-7
 # A chaotic recursion or a nearly singular matrix magnifies rounding. A nudge shows by how much.
 NUDGE, NUDGES_ALLOWED = 1e-13, 100
+# A variable has no natural unit, so it may be off by what a step too short to matter does to it.
+VARIABLE_TOLERANCE, LEAST_ERROR, SHORT_STEP, SHORT_STEPS = 1e-9, 1e-13, 1e-7, 3
 STABILISING = ("local_check_parameter_to_ninf_switch", "canonicalize", "stabilize", "specialize")
+
+
+class Values(NamedTuple):
+    """The sum of each term, and each reported variable. What PyMC cannot compute there is NaN."""
+
+    sums: Array
+    variables: list[Array]
 
 
 class Agreement:
@@ -27,77 +41,111 @@ class Agreement:
 
     def __init__(self, graph: ModelGraph) -> None:
         self.graph = graph
-        self._terms, self._names, reported = graph.terms, graph.term_names, graph.variables
+        terms, names, reported = graph.terms, graph.term_names, graph.variables
         # The values of any discrete variables. PyMC's density is the joint one.
-        self._held: dict[Any, Array] = {}
+        self.held: dict[Any, Array] = {}
         if discrete := graph.discrete:
-            self._terms, self._names = discrete.joint_terms, discrete.joint_names
+            terms, names = discrete.joint_terms, discrete.joint_names
             reported = discrete.joint_reported
-            self._held = discrete.variables.inputs_at(discrete.variables.start)
-        self._inputs = list({graph.point: None, **self._held})
-        outputs = plain(graph.of_point([*self._terms, *reported]))
-        self._interpreter = Interpreter(self._inputs, outputs, [*self._names, *graph.names])
-        self.read_data()
+            self.held = discrete.variables.inputs_at(discrete.variables.start)
+        self._inputs, self._names = list({graph.point: None, **self.held}), [*names, *graph.names]
+        self._outputs, self._count = graph.of_point([*terms, *reported]), len(terms)
+        self.as_written = Interpreter(self._inputs, plain(self._outputs), self._names)
 
-    def read_data(self) -> None:
-        # Whether infinities arise on the way to the density, as with the log of a zero dose.
-        self.singular = False
-        self._largest = 0
-        self._known: list[tuple[Array, Array]] = []
-        start = np.nan_to_num(self.graph.start, posinf=0, neginf=0)
+    @cached_property
+    def stabilised(self) -> Interpreter:
+        """PyMC rewrites its graph for stability, which is too slow to do unless it matters."""
+        return Interpreter(self._inputs, plain(rewritten(self._outputs, STABILISING)), self._names)
+
+    def values(
+        self, interpreter: Interpreter, given: Data, point: Array, watch: Watch | None = None
+    ) -> Values:
+        results = interpreter({**given, self.graph.point: point}, watch)
+        found = [np.asarray(np.nan if result is None else result, float) for result in results]
+        with np.errstate(all="ignore"):
+            return Values(np.array([t.sum() for t in found[: self._count]]), found[self._count :])
+
+    def expected(self, data: Data, start: Array) -> "Expected":
+        largest, singular = 0, False
+
+        def watch(node: Any, inputs: list[Any], outputs: list[Any]) -> None:
+            nonlocal largest, singular
+            largest = max(largest, getattr(outputs[0], "size", 0))
+            if not singular and node.outputs[0] in self.as_written.moving:
+                singular = can_be_singular(node) and not all(
+                    np.isfinite(array).all() for array in (*inputs, *outputs)
+                )
+
         offsets = np.random.default_rng(0).uniform(-1, 1, (len(SPREADS), len(start)))
-        for point in start + offsets * np.array(SPREADS)[:, None]:
-            if (sums := self._sums(self._interpreter, point, self._watch)) is not None:
-                self._known.append((point, sums))
-            if self._largest > LARGE:
+        points = np.nan_to_num(start, posinf=0, neginf=0) + offsets * np.array(SPREADS)[:, None]
+        known: list[Values] = []
+        for point in points:
+            known.append(self.values(self.as_written, {**data, **self.held}, point, watch))
+            enough = largest > LARGE or len(known) == len(SPREADS) - 1
+            if enough and any(np.isfinite(values.sums).all() for values in known):
                 break
+        return Expected(self, data, points[: len(known)], known, singular)
+
+
+@dataclass(frozen=True)
+class Expected:
+    """`singular` says that infinities arise on the way, as with the log of a zero dose."""
+
+    agreement: Agreement
+    data: Data
+    points: Array
+    known: list[Values]
+    singular: bool
 
     def complaint(self, target: Target) -> str:
-        """How the density differs from PyMC's, or nothing. It may be missing where it is cut off.
-
-        A density with discrete variables summed out, times the chance of one draw of them, must be
-        the joint density at that draw.
-        """
-        if not self._known:
-            return ""
-        points = np.array([point for point, _ in self._known])
-        for found, (point, sums) in zip(target.log_density(points), self._known, strict=True):
-            if (given := target.conditionals) is not None:
-                drawn = given.draw(point[None], np.zeros(1, int), np.random.default_rng(0))
-                self._held = given.variables.inputs_at(drawn.values[0])
-                found += drawn.log_chances[0]
-                joint = self._sums(self._interpreter, point)
-                sums = np.array([-np.inf]) if joint is None else joint
-            if _matches(found, sums) or target.cut_off(point[None])[0]:
-                continue
-            if not self._excused(found, point):
-                return f"its log density is {found:.6g} where PyMC's is {sums.sum():.6g}"
+        """How the target differs from PyMC's values, or nothing."""
+        for point, given, density, scalars, known in self._compared(target):
+            if not (
+                _matches(density, known.sums)
+                or target.cut_off(point[None])[0]
+                or self._density_excused(density, given, point)
+            ):
+                return f"its log density is {density:.6g} where PyMC's is {known.sums.sum():.6g}"
+            wanted = _scalars(target, known)
+            if (wrong := _differs(scalars, wanted)).any():
+                wrong &= ~self._scalars_excused(target, scalars, given, point)
+            if wrong.any():
+                at = int(np.argmax(wrong))
+                name = target.layout.name_at(at)
+                return f"its {name!r} is {scalars[at]:.9g} where PyMC's is {wanted[at]:.9g}"
         return ""
 
-    def _excused(self, found: float, point: Array) -> bool:
-        """PyMC rewrites its graph for stability, which is too slow to do unless it matters."""
-        graph = self.graph
-        terms = rewritten(graph.of_point(self._terms), STABILISING)
-        stable = Interpreter(self._inputs, plain(terms), self._names)
-        here, near = (self._sums(stable, point * (1 + nudge)) for nudge in (0, NUDGE))
-        if here is None or near is None:
-            return not np.isfinite(found)
+    def _compared(self, target: Target) -> Iterator[tuple[Array, Data, float, Array, Values]]:
+        """A density with discrete variables summed out, times the chance of one draw of them, must
+        be the joint density at that draw.
+        """
+        agreement, conditionals = self.agreement, target.conditionals
+        found = target.log_density(self.points), target.without_discrete().scalars(self.points)
+        for point, density, scalars, known in zip(self.points, *found, self.known, strict=True):
+            given = self.data
+            if conditionals is not None:
+                drawn = conditionals.draw(point[None], np.zeros(1, int), np.random.default_rng(0))
+                given = {**given, **conditionals.variables.inputs_at(drawn.values[0])}
+                density += drawn.log_chances[0]
+                scalars[conditionals.columns] = drawn.scalars[0]
+                known = agreement.values(agreement.as_written, given, point)
+            yield point, given, density, scalars, known
+
+    def _stable(self, given: Data, point: Array) -> Values:
+        return self.agreement.values(self.agreement.stabilised, given, point)
+
+    def _density_excused(self, found: float, given: Data, point: Array) -> bool:
+        here, near = (self._stable(given, point * (1 + nudge)).sums for nudge in (0, NUDGE))
         with np.errstate(invalid="ignore"):
             return _matches(found, here, NUDGES_ALLOWED * np.abs(here - near).sum())
 
-    def _sums(self, interpreter: Interpreter, point: Array, watch: Any = None) -> Array | None:
-        terms = interpreter(self._held | {self.graph.point: point}, watch)[: len(self._terms)]
-        if any(term is None for term in terms):
-            return None
-        with np.errstate(all="ignore"):
-            return np.array([np.sum(term) for term in terms])
-
-    def _watch(self, node: Any, inputs: list[Any], outputs: list[Any]) -> None:
-        self._largest = max(self._largest, getattr(outputs[0], "size", 0))
-        if not self.singular and node.outputs[0] in self._interpreter.moving:
-            self.singular = can_be_singular(node) and not all(
-                np.isfinite(array).all() for array in (*inputs, *outputs)
-            )
+    def _scalars_excused(self, target: Target, found: Array, given: Data, point: Array) -> Array:
+        steps = SHORT_STEP * np.random.default_rng(0).normal(size=(SHORT_STEPS, len(point)))
+        here, *near = (_scalars(target, self._stable(given, point + s)) for s in (0, *steps))
+        with np.errstate(invalid="ignore"):
+            moved = np.nan_to_num(np.abs(near - here)).max(axis=0)
+        slack = NUDGES_ALLOWED * moved + RELATIVE_TOLERANCE * np.abs(here) + LEAST_ERROR
+        return ~_differs(found, here, slack)
 
 
 def _matches(found: float, sums: Array, slack: float = 0.0) -> bool:
@@ -105,3 +153,17 @@ def _matches(found: float, sums: Array, slack: float = 0.0) -> bool:
         return not np.isfinite(found)
     tolerance = ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * np.abs(sums).sum() + slack
     return bool(abs(found - sums.sum()) <= tolerance)
+
+
+def _scalars(target: Target, values: Values) -> Array:
+    """Where there is no density, the variables do not matter."""
+    if not np.isfinite(values.sums).all():
+        return np.full(target.layout.size, np.nan)
+    pairs = zip(values.variables, target.layout.shapes.values(), strict=True)
+    return np.concatenate([np.broadcast_to(value, shape).ravel() for value, shape in pairs])
+
+
+def _differs(found: Array, wanted: Array, slack: Array | float = 0.0) -> Array:
+    with np.errstate(invalid="ignore"):
+        close = np.abs(found - wanted) <= VARIABLE_TOLERANCE * np.abs(wanted) + slack
+    return np.isfinite(wanted) & ~close

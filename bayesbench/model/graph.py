@@ -1,150 +1,108 @@
 """A model's PyTensor graphs, as functions of one flat vector and of the model's data."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.initial_point import make_initial_point_expression, make_initial_point_fn
+from pymc.initial_point import make_initial_point_expression
 from pymc.logprob import transforms
-from pytensor.compile import SharedVariable
+from pymc.pytensorf import find_rng_nodes
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.replace import clone_replace, graph_replace
-from pytensor.graph.traversal import ancestors, graph_inputs, toposort
+from pytensor.graph.traversal import ancestors, toposort
 from pytensor.scalar import Cast, Cos, Sin, Tan
 from pytensor.scan.op import Scan
 from pytensor.tensor.elemwise import Elemwise
-from pytensor.tensor.random.type import RandomType
 
-from bayesbench.core.errors import ModelError
+from bayesbench.core.errors import Unsupported
 from bayesbench.core.layout import Layout
 from bayesbench.discrete.families import is_discrete
-from bayesbench.discrete.graphs import DiscreteGraphs
+from bayesbench.discrete.graphs import DiscreteGraphs, summed_out
+from bayesbench.discrete.variables import Variables
 from bayesbench.discrete.windows import Reach
+from bayesbench.graphs.function import QUICK_MODE, Data, Function
 from bayesbench.graphs.interpreter import Interpreter
 from bayesbench.graphs.rewriting import (
     as_tensor,
-    flattened,
+    data_behind,
     following,
     plain,
     rebuilt,
     without_checks,
 )
-from bayesbench.model.point_masses import has_point_mass
-from bayesbench.model.stand_in import stand_in_for
+from bayesbench.model.frozen import Frozen, ModelCopy
+from bayesbench.model.integrable import as_integrated
 from bayesbench.numerics import Array
 
 ELEMENTWISE = (transforms.LogTransform, transforms.LogOddsTransform, transforms.IntervalTransform)
 
 
-def require_model(model: Any) -> None:
-    # A frozen model shares only a base class with pm.Model, which older PyMC may lack.
-    if not isinstance(model, getattr(pm.model.core, "BaseModel", pm.Model)):
-        raise ModelError(f"Expected a pm.Model or a bambi.Model, and got {type(model).__name__}.")
-
-
-def check_integrable(model: pm.Model) -> None:
-    """Refuse what no method can take. This compiles nothing."""
-    require_model(model)
-    if not model.free_RVs:
-        raise ModelError("The model has no free variable, so there is nothing to integrate.")
-    for variable in model.free_RVs:
-        dtype = model.rvs_to_values[variable].dtype
-        if is_discrete(variable):
-            continue
-        if has_point_mass(variable):
-            raise ModelError(
-                f"The prior of {variable.name!r} puts mass on single points, which a density "
-                "cannot show. Write a censored prior as pm.math.clip of a continuous variable, "
-                "and sum a spike out in the likelihood, with pm.Mixture."
-            )
-        if dtype != "float64":
-            raise ModelError(
-                f"{variable.name!r} is {dtype}, which is too coarse for Hessians and evidences. "
-                "Build the model with pytensor.config.floatX = 'float64'."
-            )
-
-
+@dataclass(frozen=True, eq=False)
 class ModelGraph:
-    """The point holds the continuous variables. `reaches` sets how far sums over the others go."""
+    """The `point` holds the continuous variables of `model`, which is the one that we integrate.
 
-    def __init__(self, model: pm.Model, reaches: Mapping[str, Reach] | None = None) -> None:
-        reported = [*model.free_RVs, *model.deterministics]
-        self.stand_in = stand_in_for(model)
-        model = self.stand_in or model
-        continuous = [rv for rv in model.free_RVs if not is_discrete(rv)]
-        self.value_variables = [model.rvs_to_values[rv] for rv in continuous]
-        self.initial_values = make_initial_point_fn(model=model, return_transformed=True)
-        start = _initial_point(model, self.initial_values)
-        self.value_names = {rv.name: model.rvs_to_values[rv].name for rv in continuous}
-        self.coordinates = Layout(
-            {name: start[value].shape for name, value in self.value_names.items()}
-        )
-        self.point = pt.vector("point", shape=(self.coordinates.size,), dtype="float64")
-        self.start = self.join(start)
+    `start` is PyMC's initial point for the first data. `variables` are reported under `names`.
+    `walls` says that an Assert cuts the density. `normals` has the residuals and the sd of each
+    observed normal whose entries all have one sd, by its place among the terms.
+    """
 
-        self.names = [variable.name for variable in reported]
-        self.variables = [as_tensor(graph) for graph in model.replace_rvs_by_values(reported)]
-        self.terms = [as_tensor(term) for term in model.logp(sum=False)]
-        self.term_names = [
-            v.name for v in (*model.free_RVs, *model.observed_RVs, *model.potentials)
-        ]
-        self._honour_asserts(model.value_vars)
-        self.elementwise_names = [
-            rv.name for rv in continuous if rv.name in self.names and _is_elementwise(model, rv)
-        ]
-        self.rugged = bool(model.potentials or self.stand_in) or _is_rugged(model)
+    copy: ModelCopy
+    model: pm.Model
+    coordinates: Layout
+    point: Any
+    initial_values: Function
+    start: Array
+    terms: list[Any]
+    term_names: list[str]
+    variables: list[Any]
+    names: list[str]
+    walls: bool
+    rugged: bool
+    elementwise_names: list[str]
+    normals: Mapping[int, list[Any]] = field(default_factory=dict)
+    discrete: DiscreteGraphs | None = None
 
-        graphs = [*self.terms, *self.variables]
-        for name, graph in zip([*self.term_names, *self.names], graphs, strict=True):
-            if any(isinstance(root.type, RandomType) for root in graph_inputs([graph])):
-                raise ModelError(
-                    f"{name!r} draws random numbers each time that it is evaluated, so it has no "
-                    "fixed value. Use free variables for what is random, and no minibatches."
-                )
-        self.shared = [root for root in graph_inputs(graphs) if isinstance(root, SharedVariable)]
+    @property
+    def value_variables(self) -> list[Any]:
+        return [self.model.rvs_to_values[self.model[name]] for name in self.coordinates.shapes]
 
-        self.discrete = None
-        if len(continuous) < len(model.free_RVs):
-            self.discrete = discrete = DiscreteGraphs(model, self, start, reaches or {})
-            self.terms, self.term_names = discrete.terms, discrete.term_names
-            self.variables, self.rewritten = discrete.reported, True
-            self.rugged |= discrete.summation is not None  # a sum over states is a mixture
-        # By their place among the terms, which a rewritten model has changed.
-        self.normals = {} if self.rewritten else _normal_likelihoods(model)
-        self.log_density = sum(term.sum() for term in self.terms)
-        self.scalars = flattened(self.variables)
+    @property
+    def value_names(self) -> dict[str, str]:
+        pairs = zip(self.coordinates.shapes, self.value_variables, strict=True)
+        return {name: value.name for name, value in pairs}
 
-    def _honour_asserts(self, values: Sequence[Any]) -> None:
-        """There is no density where an Assert fails. JAX would drop it, and PyTensor stop."""
-        graphs, names = [*self.terms, *self.variables], [*self.term_names, *self.names]
-        moving = following(values, graphs)
-        graphs, walls = without_checks(
-            graphs,
-            lambda node: (
-                not getattr(node.op, "can_be_replaced_by_ninf", False)
-                and not moving.isdisjoint(node.inputs[1:])
-            ),
-        )
-        self.terms, self.variables = graphs[: len(self.terms)], graphs[len(self.terms) :]
-        self.terms += [wall for _, wall in walls]
-        self.term_names += [names[index] for index, _ in walls]
-        # Whether PyMC's own samplers would take a point, or its density, to mean something else.
-        self.rewritten = bool(walls or self.stand_in)
+    @property
+    def log_density(self) -> Any:
+        return sum(term.sum() for term in self.terms)
 
-    def join(self, values: dict[str, Array]) -> Array:
+    @property
+    def shared(self) -> list[Any]:
+        return data_behind([*self.terms, *self.variables])
+
+    @property
+    def rewritten(self) -> bool:
+        """Whether PyMC's own samplers would take a point, or its density, to mean another thing."""
+        return self.walls or self.model is not self.copy.model or self.discrete is not None
+
+    def join(self, values: Mapping[str, Array]) -> Array:
         """One point, from PyMC's dict of transformed values."""
         return self.coordinates.join({n: values[value] for n, value in self.value_names.items()})
 
+    def start_for(self, data: Data) -> Array | None:
+        """PyMC's initial point. None if these data give the free variables other shapes."""
+        values = _initial_point(self.copy, self.model, self.initial_values, data)
+        fits = all(values[name].shape == shape for name, shape in self.coordinates.shapes.items())
+        return self.coordinates.join(values) if fits else None
+
     def depends_on(self, names: Sequence[str]) -> list[bool]:
         """For each reported variable, whether it is computed from one of these free variables."""
-        values = {
-            v for n, v in zip(self.value_names, self.value_variables, strict=True) if n in names
-        }
+        values = {self.model.rvs_to_values[self.model[name]] for name in names}
         return [not values.isdisjoint(ancestors([graph])) for graph in self.variables]
 
-    def of_point(self, outputs: Sequence[Any], replace: dict[Any, Any] | None = None) -> list[Any]:
-        """Graphs of the value variables, rewritten as graphs of the flat point."""
+    def of_point(self, outputs: Sequence[Any], swaps: dict[Any, Any] | None = None) -> list[Any]:
+        """Graphs of the value variables, as graphs of the flat point and of our own constants."""
         pieces = {
             value: value.type.filter_variable(self.point[part].reshape(shape))
             for value, part, shape in zip(
@@ -154,13 +112,108 @@ class ModelGraph:
                 strict=True,
             )
         }
-        if replace:
-            outputs = clone_replace(list(outputs), replace)
-        return _in_double(graph_replace(list(outputs), pieces, strict=False))
+        outputs = self.copy.detached(outputs)
+        if swaps:
+            outputs = clone_replace(outputs, swaps)
+        return rebuilt(graph_replace(outputs, pieces, strict=False), _in_double)
+
+
+def graph_of(frozen: Frozen, reaches: Mapping[str, Reach] | None = None) -> ModelGraph:
+    """`reaches` sets how far the sums over discrete variables go."""
+    own, model = frozen.model, as_integrated(frozen.model)
+    initial_values = Function([], frozen.copy.detached(initial_graphs(model)), QUICK_MODE)
+    start = _initial_point(frozen.copy, model, initial_values, frozen.data)
+    continuous = [rv for rv in model.free_RVs if not is_discrete(rv)]
+    coordinates = Layout({rv.name: start[rv.name].shape for rv in continuous})
+
+    reported = [*own.free_RVs, *own.deterministics]
+    names = [variable.name for variable in reported]
+    term_names = [v.name for v in (*model.free_RVs, *model.observed_RVs, *model.potentials)]
+    terms = frozen.copy.terms if model is own else model.logp(sum=False)
+    graphs = [as_tensor(graph) for graph in (*terms, *model.replace_rvs_by_values(reported))]
+    owners = [*term_names, *names]
+    _require_fixed(graphs, owners)
+    graphs, walls = _without_asserts(frozen.copy.detached(graphs), model.value_vars)
+
+    graph = ModelGraph(
+        copy=frozen.copy,
+        model=model,
+        coordinates=coordinates,
+        point=pt.vector("point", shape=(coordinates.size,), dtype="float64"),
+        initial_values=initial_values,
+        start=coordinates.join(start),
+        terms=[*graphs[: len(terms)], *(wall for _, wall in walls)],
+        term_names=[*term_names, *(owners[index] for index, _ in walls)],
+        variables=graphs[len(terms) :],
+        names=names,
+        walls=bool(walls),
+        rugged=bool(model.potentials) or model is not own or _is_rugged(model),
+        elementwise_names=[
+            rv.name for rv in continuous if rv.name in names and _is_elementwise(model, rv)
+        ],
+    )
+    if len(continuous) == len(model.free_RVs):
+        return graph if graph.rewritten else replace(graph, normals=_normal_likelihoods(model))
+    variables = dict(zip(names, graph.variables, strict=True))
+    entries = Variables(graph, frozen.data, start)
+    discrete = summed_out(entries, graph.term_names, variables, reaches or {})
+    return replace(
+        graph,
+        discrete=discrete,
+        terms=discrete.terms,
+        term_names=discrete.term_names,
+        variables=discrete.reported,
+        rugged=graph.rugged or discrete.summation is not None,  # a sum over states is a mixture
+    )
+
+
+def initial_graphs(
+    model: pm.Model, strategies: Data | None = None, transforms: Data | None = None
+) -> list[Any]:
+    """Of each free variable's transformed value. The arguments override the model's own."""
+    graphs = make_initial_point_expression(
+        free_rvs=model.free_RVs,
+        rvs_to_transforms={**model.rvs_to_transforms, **(transforms or {})},
+        initval_strategies={**model.rvs_to_initial_values, **(strategies or {})},
+        return_transformed=True,
+    )
+    return list(graphs)
+
+
+def _initial_point(
+    copy: ModelCopy, model: pm.Model, initial_values: Function, data: Data
+) -> dict[str, Array]:
+    names = [rv.name for rv in model.free_RVs]
+    try:
+        return dict(zip(names, initial_values([], data), strict=True))
+    except (IndexError, AssertionError, ValueError):
+        # This raises the same fault under the variable's name.
+        Interpreter([], plain(copy.detached(initial_graphs(model))), names)(data)
+        raise
+
+
+def _require_fixed(graphs: Sequence[Any], names: Sequence[str]) -> None:
+    if find_rng_nodes(graphs):
+        name = next(n for n, graph in zip(names, graphs, strict=True) if find_rng_nodes([graph]))
+        raise Unsupported(
+            f"{name!r} draws random numbers each time that it is evaluated, so it has no "
+            "fixed value. Use free variables for what is random, and no minibatches."
+        )
+
+
+def _without_asserts(graphs: list[Any], values: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    """There is no density where an Assert fails. JAX would drop it, and PyTensor stop."""
+    moving = following(values, graphs)
+    return without_checks(
+        graphs,
+        lambda node: (
+            not getattr(node.op, "can_be_replaced_by_ninf", False)
+            and not moving.isdisjoint(node.inputs[1:])
+        ),
+    )
 
 
 def _normal_likelihoods(model: pm.Model) -> dict[int, list[Any]]:
-    """The residuals and the sd of each observed normal whose entries all have one sd."""
     found = {}
     for place, variable in enumerate(model.observed_RVs, len(model.free_RVs)):
         node = variable.owner
@@ -172,18 +225,14 @@ def _normal_likelihoods(model: pm.Model) -> dict[int, list[Any]]:
     return found
 
 
-def _in_double(outputs: list[Any]) -> list[Any]:
+def _in_double(node: Any, inputs: list[Any]) -> list[Any] | None:
     """PyTensor keeps 2.5 as a float32 and 197 as an int16, and takes their logs in float32."""
-
-    def widen(node: Any, inputs: list[Any]) -> list[Any] | None:
-        if isinstance(node.op, Elemwise) and _is_narrow(node):
-            return node.op.make_node(*(given.astype("float64") for given in inputs)).outputs
-        if isinstance(node.op, HasInnerGraph):  # its inner graph fixes the types that it takes
-            pairs = zip(inputs, node.inputs, strict=True)
-            inputs[:] = [new if new is old else new.astype(old.dtype) for new, old in pairs]
-        return None
-
-    return rebuilt(outputs, widen)
+    if isinstance(node.op, Elemwise) and _is_narrow(node):
+        return node.op.make_node(*(given.astype("float64") for given in inputs)).outputs
+    if isinstance(node.op, HasInnerGraph):  # its inner graph fixes the types that it takes
+        pairs = zip(inputs, node.inputs, strict=True)
+        inputs[:] = [new if new is old else new.astype(old.dtype) for new, old in pairs]
+    return None
 
 
 def _is_narrow(node: Any) -> bool:
@@ -192,20 +241,6 @@ def _is_narrow(node: Any) -> bool:
     of_integers = not any(given.dtype.startswith("float") for given in node.inputs)
     is_cast = isinstance(node.op.scalar_op, Cast)
     return dtype in ("float16", "float32") or (dtype == "float64" and of_integers and not is_cast)
-
-
-def _initial_point(model: pm.Model, initial_values: Any) -> dict[str, Array]:
-    try:
-        return initial_values(0)
-    except (IndexError, AssertionError, ValueError):
-        expressions = make_initial_point_expression(
-            free_rvs=model.free_RVs,
-            rvs_to_transforms=model.rvs_to_transforms,
-            initval_strategies=model.rvs_to_initial_values,
-        )
-        # This raises the same fault under the variable's name.
-        Interpreter([], plain(expressions), [rv.name for rv in model.free_RVs])({})
-        raise
 
 
 def _is_rugged(model: pm.Model) -> bool:

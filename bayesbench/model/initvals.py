@@ -1,16 +1,17 @@
 """The starts that a user gives, in the forms that `pm.sample` takes as `initvals`."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pymc as pm
-from pymc.initial_point import make_initial_point_fn
+from pymc.initial_point import convert_str_to_rv_dict
 from pytensor.graph import Variable
 from pytensor.graph.traversal import ancestors
 
 from bayesbench.core.errors import BayesBenchError, unknown
+from bayesbench.graphs.function import QUICK_MODE, Function
+from bayesbench.model.graph import initial_graphs
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 
@@ -26,12 +27,13 @@ def points_of(target: Target, initvals: Sequence[Mapping[Any, Any] | None]) -> A
 
 def _point(target: Target, given: Mapping[Any, Any], number: int) -> Array:
     graph = target.compiled.graph
-    model = graph.stand_in or target.model
-    overrides = _overrides(target, model, given)
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-        with target.compiled.compiling("initvals"):
-            values = make_initial_point_fn(model=model, overrides=overrides)
-        point = graph.join(values(target.context.stream(number)))
+    names = [rv.name for rv in graph.model.free_RVs]
+    with target.compiling("initvals"):
+        strategies = convert_str_to_rv_dict(graph.model, _overrides(target, graph.model, given))
+        graphs = graph.copy.detached(initial_graphs(graph.model, strategies))
+        function = Function([], graphs, QUICK_MODE)
+    values = function([], target.frozen.data, target.context.stream(number))
+    point = target.coordinates.join(dict(zip(names, values, strict=True)))
     if not np.isfinite(point).all():
         name = target.coordinates.name_at(int(np.argmin(np.isfinite(point))))
         raise BayesBenchError(f"`initvals` puts {name!r} outside its support, or on its edge.")
@@ -47,7 +49,7 @@ def _overrides(target: Target, model: pm.Model, given: Mapping[Any, Any]) -> dic
     """A result of `pm.find_MAP` will do, with its Deterministics and its transformed values."""
     given = {getattr(key, "name", key): value for key, value in given.items()}
     graph = target.compiled.graph
-    shapes = {rv.name: target.layout.shapes[rv.name] for rv in target.model.free_RVs}
+    shapes = {rv.name: target.layout.shapes[rv.name] for rv in target.frozen.model.free_RVs}
     owners = {name: name for name in shapes}
     for name, value in graph.value_names.items():
         if name in shapes and value != name:

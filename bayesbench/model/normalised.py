@@ -1,39 +1,60 @@
-"""Whether a model's prior integrates to one, so that its evidence is a marginal likelihood."""
+"""Whether a model's prior and likelihood are normalised, so that its evidence means anything."""
 
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import pymc as pm
+from packaging.version import Version
 from pymc.distributions.custom import CustomDistRV, CustomSymbolicDistRV
 from pymc.distributions.transforms import _default_transform
-from pymc.logprob.abstract import _logprob
+from pymc.logprob.abstract import MeasurableOp, _logprob
+from pymc.variational.minibatch_rv import MinibatchRandomVariable
 from pytensor.graph.traversal import ancestors
 
-# PyMC leaves the constants out of the last two.
-UNNORMALISED = (pm.Flat.rv_type, pm.HalfFlat.rv_type, pm.ICAR.rv_type, pm.CAR.rv_type)
+from bayesbench.graphs.rewriting import inner_variables
+
+# PyMC leaves the constants out of ICAR and CAR, and `total_size` raises a likelihood to a power.
+UNNORMALISED = (
+    *(pm.Flat.rv_type, pm.HalfFlat.rv_type, pm.ICAR.rv_type, pm.CAR.rv_type),
+    MinibatchRandomVariable,
+)
+# Before this, the constant of PyMC's LKJ density has the wrong sign.
+FIRST_WITH_RIGHT_LKJ = Version("6.5")
 
 
-def prior_is_normalised(model: pm.Model) -> bool:
-    """False also where it cannot be told: a Potential or a hand-written prior may be anything."""
+def is_normalised(model: pm.Model) -> bool:
+    """False also where it cannot be told: a Potential or a hand-written density may be anything."""
+    variables = list(ancestors(model.basic_RVs))
+    ops, transforms = _operations(variables), model.rvs_to_transforms
+    has_lkj = any("LKJ" in type(op).__name__ for op in ops)
     return (
         not model.potentials
-        and not any(isinstance(op, UNNORMALISED) for op in _operations(model.basic_RVs))
-        and not any(map(_is_hand_written, _operations(model.free_RVs)))
-        and all(_keeps_the_support(rv, model.rvs_to_transforms[rv]) for rv in model.free_RVs)
+        and not any(isinstance(op, UNNORMALISED) for op in ops)
+        and not is_hand_written(variables)
+        and not (has_lkj and Version(pm.__version__) < FIRST_WITH_RIGHT_LKJ)
+        and all(_keeps_the_support(rv, transforms[rv]) for rv in model.free_RVs)
+        and all(transforms[rv] is None for rv in model.observed_RVs)
         and all(map(_has_positive_scales, model.free_RVs))
     )
 
 
-def _operations(variables: Any) -> list[Any]:
+def is_hand_written(variables: Iterable[Any]) -> bool:
+    """Whether any of them has a density that is not PyMC's own, nor derived by it."""
+    return any(
+        type(op) in _logprob.registry
+        if isinstance(op, CustomSymbolicDistRV)
+        else isinstance(op, CustomDistRV)
+        or not type(op).__module__.startswith(("pymc.", "pytensor."))
+        for op in _operations(list(variables))
+        if isinstance(op, MeasurableOp)
+    )
+
+
+def _operations(variables: list[Any]) -> list[Any]:
     """With those of the parts that a distribution is made of, as a mixture or a walk is."""
-    ops = [variable.owner.op for variable in ancestors(variables) if variable.owner]
+    ops = [v.owner.op for v in (*variables, *inner_variables(variables)) if v.owner]
     return [getattr(op, "core_op", op) for op in ops]
-
-
-def _is_hand_written(op: Any) -> bool:
-    if isinstance(op, CustomSymbolicDistRV):
-        return type(op) in _logprob.registry
-    return isinstance(op, CustomDistRV)
 
 
 def _own_transform(variable: Any) -> Any:

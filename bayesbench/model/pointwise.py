@@ -1,16 +1,16 @@
 """The log likelihood of each observation. PyMC's own function refuses a model with an initval."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pymc as pm
 from pymc.logprob.basic import transformed_conditional_logp
-from pymc.pytensorf import compile as compile_function
 
 from bayesbench.core.errors import BayesBenchError
-from bayesbench.model.graph import as_tensor
-from bayesbench.model.pytensor_engine import MODE
+from bayesbench.graphs.function import Data, Function
+from bayesbench.graphs.rewriting import as_tensor
 from bayesbench.numerics import Array
 
 
@@ -19,33 +19,35 @@ def require_observed(observed: Sequence[Any]) -> None:
         raise BayesBenchError("The model has no observed variable, so no log likelihood.")
 
 
+@dataclass(frozen=True)
 class LogLikelihood:
-    """Takes the draws of the `free` variables on their own scale, by chain and draw."""
+    free: list[str]
+    observed: list[str]
+    function: Function
 
-    def __init__(self, model: pm.Model, free: Sequence[Any], observed: Sequence[Any]) -> None:
-        require_observed(observed)
-        self.free, self.observed = [rv.name for rv in free], [rv.name for rv in observed]
-        values = {variable: variable.type() for variable in free}
-        inputs = list(values.values())
-        values |= {variable: model.rvs_to_values[variable] for variable in observed}
-        terms = transformed_conditional_logp(
-            observed, rvs_to_values=values, rvs_to_transforms=dict.fromkeys(values)
-        )
-        self.function = compile_function(
-            inputs,
-            [as_tensor(term) for term in terms],
-            mode=MODE,
-            on_unused_input="ignore",
-            allow_input_downcast=True,
-        )
-
-    def __call__(self, draws: Mapping[Any, Any]) -> dict[str, Array]:
+    def __call__(self, draws: Mapping[Any, Any], data: Data | None = None) -> dict[str, Array]:
+        """`draws` are on their own scale, by chain and draw. `data` default to the model's own."""
+        if data is None:
+            data = {shared: shared.get_value() for shared in self.function.data}
         arrays = [np.asarray(draws[name]) for name in self.free]
         leading = arrays[0].shape[:2]
         results: list[Array] = []
         for index in np.ndindex(leading):
-            terms = self.function(*(array[index] for array in arrays))
+            terms = self.function([array[index] for array in arrays], data)
             results = results or [np.empty(leading + term.shape) for term in terms]
             for result, term in zip(results, terms, strict=True):
                 result[index] = term
         return dict(zip(self.observed, results, strict=True))
+
+
+def log_likelihood_of(model: pm.Model, detach: Callable[..., list[Any]] = list) -> LogLikelihood:
+    free, observed = model.free_RVs, model.observed_RVs
+    require_observed(observed)
+    values = {variable: variable.type() for variable in free}
+    inputs = list(values.values())
+    values |= {variable: model.rvs_to_values[variable] for variable in observed}
+    terms = transformed_conditional_logp(
+        observed, rvs_to_values=values, rvs_to_transforms=dict.fromkeys(values)
+    )
+    function = Function(inputs, detach([as_tensor(term) for term in terms]))
+    return LogLikelihood([rv.name for rv in free], [rv.name for rv in observed], function)

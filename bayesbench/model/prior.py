@@ -1,6 +1,5 @@
 """Independent draws from a model's prior, as points of its target, and the likelihood there."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,15 +7,13 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.distribution import PartialObservedRV
 from pymc.distributions.shape_utils import change_dist_size
-from pymc.pytensorf import compile as compile_function
-from pymc.pytensorf import find_rng_nodes, reseed_rngs
 from pytensor.graph import vectorize_graph
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.random.op import RandomVariable
 
 from bayesbench.core.errors import NotApplicable
+from bayesbench.graphs.function import Function
 from bayesbench.graphs.rewriting import flattened
-from bayesbench.model.pytensor_engine import MODE
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 
@@ -27,22 +24,22 @@ ADVICE = 'Use proposal="gaussian".'
 def draw(target: Target, count: int, seed: int) -> Array:
     """A row is NaN where a draw breaks a constraint that only a transform states, as order is."""
     target.require_continuous("Sampling from the prior", ADVICE)
-    for variable in target.model.free_RVs:
+    for variable in target.frozen.model.free_RVs:
         if isinstance(variable.owner.op, UNDRAWABLE):
             raise NotApplicable(f"The prior of {variable.name!r} cannot be drawn from. {ADVICE}")
     try:
-        function, generators, batched = target.part("prior", lambda: _compile(target))
-        reseed_rngs(generators, seed)
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            return function(count) if batched else np.array([function(1) for _ in range(count)])
-    except (NotImplementedError, ValueError, TypeError) as error:
+        function, batched = target.part("prior", lambda: _compile(target))
+        if batched:
+            return function([count], target.frozen.data, seed)[0]
+        return np.array([function([1], target.frozen.data, (seed, k))[0] for k in range(count)])
+    except (NotImplementedError, ValueError, TypeError, ArithmeticError) as error:
         cause = str(error).partition("\n")[0]
         raise NotApplicable(f"The prior cannot be drawn from ({cause}). {ADVICE}") from error
 
 
 def log_likelihood(target: Target, points: Array) -> Array:
     """The observed terms and the Potentials."""
-    terms = target.compiled.graph.terms[len(target.model.free_RVs) :]
+    terms = target.compiled.graph.terms[len(target.frozen.model.free_RVs) :]
     target.context.spend(len(points))
     if not terms:
         return np.zeros(len(points))
@@ -50,8 +47,8 @@ def log_likelihood(target: Target, points: Array) -> Array:
     return np.where(np.isfinite(values), values, -np.inf)
 
 
-def _compile(target: Target) -> tuple[Any, list[Any], bool]:
-    model, count = target.compiled.graph.stand_in or target.model, pt.lscalar("count")
+def _compile(target: Target) -> tuple[Function, bool]:
+    model, count = target.compiled.graph.model, pt.lscalar("count")
     free = model.free_RVs
     point = flattened([_transformed(model, variable) for variable in free])
     replace = {variable: model.rvs_to_values[variable] for variable in model.observed_RVs}
@@ -69,8 +66,7 @@ def _compile(target: Target) -> tuple[Any, list[Any], bool]:
             parameters = vectorize_graph(parameters, replace)
             replace[child] = op.make_node(generator, size, *parameters).outputs[-1]
     point = vectorize_graph(point, replace)
-    function = compile_function([count], point, mode=MODE, on_unused_input="ignore")
-    return function, find_rng_nodes([point]), batched
+    return Function([count], target.frozen.copy.detached([point])), batched
 
 
 def _transformed(model: pm.Model, variable: Any) -> Any:

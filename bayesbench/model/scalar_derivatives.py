@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from bayesbench.core.kernel import CHUNK_ELEMENTS, Kernel
-from bayesbench.model.jax_engine import JaxEngine
+from bayesbench.model.engines.jax_engine import JaxEngine
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 from bayesbench.numerics.differences import Differences
@@ -16,8 +16,8 @@ def scalar_derivatives(target: Target, points: Array, columns: Array) -> list[Ar
     """The value, the gradient and the Hessian of scalar `columns[i]` at `points[i]`."""
     engine = target.compiled.engine
     if isinstance(engine, JaxEngine):
-        if not isinstance(target.engine_columns, slice):
-            columns = target.engine_columns[columns]
+        if not isinstance(target.bound.columns, slice):
+            columns = target.bound.columns[columns]
         return target.run("scalar derivatives", lambda: _compile(engine), points, columns)
 
     count, dim = points.shape
@@ -33,8 +33,8 @@ def scalar_derivatives(target: Target, points: Array, columns: Array) -> list[Ar
 def _compile(engine: JaxEngine) -> Kernel:
     def derivatives(point: Any, column: Any, data: Any) -> list[Any]:
         def scalar(x: Any) -> Any:
-            return engine.scalars(x, data)[column.astype(int)]
+            return engine.computed_scalars(x, data)[column.astype(int)]
 
         return [scalar(point), jax.grad(scalar)(point), jax.hessian(scalar)(point)]
 
-    return Kernel(derivatives, [engine.point.shape, ()], engine.data(), CHUNK_ELEMENTS)
+    return Kernel(derivatives, [engine.point.shape, ()], engine.data, CHUNK_ELEMENTS)

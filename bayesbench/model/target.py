@@ -1,9 +1,9 @@
 """What a method sees of a model."""
 
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,8 +18,10 @@ from bayesbench.numerics.weighted import Sample
 if TYPE_CHECKING:
     import pymc as pm
 
-    from bayesbench.model.compiled import CompiledModel
-    from bayesbench.model.discrete_conditionals import Conditionals
+    from bayesbench.core.meter import CompileMeter
+    from bayesbench.discrete.conditionals import Conditionals
+    from bayesbench.model.program import Bound
+    from bayesbench.model.starts import Starts
 
 
 class Target:
@@ -27,32 +29,33 @@ class Target:
 
     Points are the rows of an (n, dim) array. `coordinates` lays the free variables out along a
     point, and `layout` lays the free variables and Deterministics out along a row of scalars.
+
+    `model` is the user's own, for methods that wrap other packages, and may change at any time.
+    All else comes from `frozen`. `data` are the arguments of the compiled functions.
     """
 
     def __init__(
         self,
         model: "pm.Model",
-        compiled: "CompiledModel",
+        bound: "Bound",
         context: Context,
         variables: Sequence[str] | None,
+        meter: "CompileMeter",
     ) -> None:
-        self.model = model
-        self.context = context
-        self.coordinates = compiled.graph.coordinates
-        self.layout = compiled.layout
+        self.model, self.bound, self.context, self.meter = model, bound, context, meter
+        self.compiled, self.frozen, self.data = bound.compiled, bound.frozen, bound.arguments
+        self.coordinates, self.layout = self.compiled.graph.coordinates, bound.layout
         self.dim = self.coordinates.size
         # The scalars that the summary and the promise cover.
         self.covered = np.full(self.layout.size, variables is None)
         for name in variables or ():
             self.covered[self.layout.columns(name)] = True
         # The size of the largest array behind one evaluation: a guide to its cost.
-        self.cost = compiled.engine.width
+        self.cost = self.compiled.engine.width
         self.search = Search()
         # The user's own starts, which are the first rows of `starts`.
         self.initvals = np.empty((0, self.dim))
-        self.compiled = compiled
-        self._data, self.engine_columns = compiled.data, compiled.columns
-        self._used: set[Hashable] = {"model"}
+        meter.parts[self.compiled] = self.compiled.seconds
 
     @property
     def labels(self) -> list[str]:
@@ -65,8 +68,19 @@ class Target:
     @property
     def starts(self) -> Array:
         """Any `initvals`, PyMC's initial point, then a fixed spread. The density may be zero."""
-        self._used |= {"starts", ("start points", self.context.stream())}
-        return np.vstack([self.initvals, self.compiled.starts(self.model, self.context.stream())])
+        return np.vstack([self.initvals, self._spread.points])
+
+    @cached_property
+    def _spread(self) -> "Starts":
+        from bayesbench.model.starts import prior_draws
+
+        source = self.part("prior draws", partial(prior_draws, self.compiled.graph))
+        start, data, seed = self.bound.start, self.frozen.data, self.context.stream()
+        # New observations leave the starts as they are. Keeping `used` keeps its identities valid.
+        used = [data[shared] for shared in source.function.data]
+        key = seed, start.tobytes(), *map(id, used)
+        kept = self.compiled.start_points
+        return kept.get(key, lambda: (source.starts(start, data, seed), used), self.meter)[0]
 
     def starting_from(self, initvals: Array) -> "Target":
         other = copy(self)
@@ -76,7 +90,7 @@ class Target:
     @property
     def surely_proper(self) -> bool:
         """Whether every prior can be drawn from, with no Potential to undo that."""
-        return not self.model.potentials and self.compiled.start_source(self.model).all_drawn
+        return not self.frozen.model.potentials and self._spread.all_drawn
 
     @property
     def rugged(self) -> bool:
@@ -98,12 +112,12 @@ class Target:
     @cached_property
     def jax_log_density(self) -> Callable[[Any], Any]:
         """A pure function of one point, for `jax.grad`, `jit` and `vmap`. Calls go uncounted."""
-        return self.compiled.engine.log_density_of(self._data)
+        return self.compiled.engine.log_density_of(self.data)
 
     @property
     def program(self) -> tuple[Callable[[Any, Any], Any], Any]:
         """The log density as a JAX function of (point, data), and this target's data."""
-        return self.compiled.engine.log_density_with_data(), self._data
+        return self.compiled.engine.log_density_with_data(), self.data
 
     @property
     def counted(self) -> bool:
@@ -138,7 +152,7 @@ class Target:
         if self.conditionals is not None:
             return self.conditionals.moments(points)[0]
         [scalars] = self.run("scalars", self.compiled.engine.compile_scalars, points)
-        return scalars[:, self.engine_columns]
+        return scalars[:, self.bound.columns]
 
     def sample_at(self, points: Array, weights: Array) -> Sample:
         """Points without weight are left out, because scalars there may not be finite."""
@@ -154,9 +168,9 @@ class Target:
         """The discrete variables given a point, if the model has any."""
         if self.compiled.graph.discrete is None:
             return None
-        from bayesbench.model.discrete_conditionals import Conditionals
+        from bayesbench.discrete.conditionals import Conditionals
 
-        return Conditionals(self)
+        return Conditionals(self, self.compiled.graph.discrete, self.compiled.engine)
 
     def without_discrete(self) -> "Target":
         """The same density, whose scalars cost no sums. Those of discrete variables are zero."""
@@ -171,7 +185,7 @@ class Target:
     @cached_property
     def transformed(self) -> Array:
         """Which coordinates belong to a variable that PyMC transforms."""
-        model = self.compiled.graph.stand_in or self.model
+        model = self.compiled.graph.model
         flags = [
             model.rvs_to_transforms[model[name]] is not None for name in self.coordinates.slices
         ]
@@ -201,17 +215,29 @@ class Target:
         return self.run(key, lambda: self.compiled.engine.compile_graphs(graphs()), points)
 
     def part[T](self, key: Hashable, build: Callable[[], T], of_data: bool = False) -> T:
-        self._used.add(key)
-        return self.compiled.part(key, build, of_data)
+        """What `build` makes, made once for the model; or for each set of data, if `of_data`.
+
+        Other fits share it, so it must not change, nor hold a target.
+        """
+        return (self.bound if of_data else self.compiled).parts.get(key, build, self.meter)
 
     def run(self, key: Hashable, build: Callable[[], Any], *inputs: Array) -> list[Array]:
-        return self.part(key, build)([np.asarray(rows, float) for rows in inputs], self._data)
+        return self.part(key, build)([np.asarray(rows, float) for rows in inputs], self.data)
 
-    def running_method(self) -> AbstractContextManager[None]:
+    def compiling(self, part: Hashable) -> AbstractContextManager[None]:
+        """For graphs and compiled code that no other fit will use."""
+        from bayesbench.model.program import compiling
+
+        return compiling(self.meter, part)
+
+    @contextmanager
+    def running_method(self) -> Iterator[None]:
         """Inside it JAX has our settings, and what a method compiles counts as compilation."""
-        self._used.add("method")
-        return self.compiled.running("method")
+        from bayesbench.core.jax_scope import jax_scope
+
+        with jax_scope(), self.meter.watching_jax():
+            yield
 
     def compile_seconds(self) -> float:
         """What the parts used so far cost to compile, whichever fit paid for them."""
-        return sum(self.compiled.meter.parts.get(part, 0.0) for part in self._used)
+        return sum(self.meter.parts.values())

@@ -1,13 +1,11 @@
-"""Other models over the same random variables, compiled at a target's expense."""
+"""Other models over the same random variables."""
 
-from collections.abc import Hashable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Sequence
 from typing import Any
 
 import pymc as pm
 
-from bayesbench.core.meter import CompileMeter
-from bayesbench.model.compiled import target_of
+from bayesbench.model.compiled import related_target
 from bayesbench.model.target import Target
 
 
@@ -28,29 +26,12 @@ def view(model: pm.Model, free: Sequence[Any], transformed: bool) -> pm.Model:
     return part
 
 
-class _Forwarding(CompileMeter):
-    def __init__(self, meter: CompileMeter, part: Hashable) -> None:
-        super().__init__()
-        self.meter, self.part = meter, part
-
-    def measure(self, part: object) -> AbstractContextManager[None]:  # type: ignore[override]
-        return self.meter.measure(self.part)
-
-
-def companion(owner: Target, key: Hashable, model: pm.Model) -> Target:
-    """The target of `model`, whose compilation counts as that of the owner's part `key`."""
-    with owner.compiled.compiling(key):
-        other = target_of(model, owner.context)
-    other.compiled.meter = _Forwarding(owner.compiled.meter, key)
-    return other
-
-
 def on_own_scale(target: Target) -> Target:
     """The same density without transforms: a point holds the free variables as they are."""
 
     def build() -> pm.Model:
-        model = view(target.model, target.model.free_RVs, transformed=False)
-        model.deterministics.extend(target.model.deterministics)
+        model = view(target.frozen.model, target.frozen.model.free_RVs, transformed=False)
+        model.deterministics.extend(target.frozen.model.deterministics)
         return model
 
-    return companion(target, "own scale", target.part("own scale", build))
+    return related_target(target, target.part("own scale", build))

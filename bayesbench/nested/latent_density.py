@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.kernel import Kernel
-from bayesbench.model.jax_engine import JaxEngine
+from bayesbench.model.engines.jax_engine import JaxEngine
 from bayesbench.model.target import Target
 from bayesbench.nested.blocks import Summits
 from bayesbench.numerics import Array

@@ -42,7 +42,7 @@ def structure_of(target: Target) -> "Structure":
     from bayesbench.nested.structure import read_structure
 
     graph = target.compiled.graph
-    return target.part("structure", lambda: read_structure(graph.stand_in or target.model, graph))
+    return target.part("structure", lambda: read_structure(graph.model, graph))
 
 
 def _is_quadratic(target: Target, names: Sequence[str]) -> bool:

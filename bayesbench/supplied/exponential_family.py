@@ -79,7 +79,7 @@ class Observed:
         return found
 
     def _graphs(self, marginal: Target) -> list[Any]:
-        model: pm.Model = marginal.model
+        model: pm.Model = marginal.frozen.model
         variable = next((rv for rv in model.observed_RVs if rv.name == self.name), None)
         if variable is None:
             raise BayesBenchError(f"`tweedie` has no observed variable {self.name!r}.")
@@ -105,7 +105,7 @@ class Observed:
 
 def observed_families(target: Target, probes: Array) -> list[Observed]:
     """The model's observed variables that belong to one of FAMILIES."""
-    model, found = target.model, []
+    model, found = target.frozen.model, []
     for variable in model.observed_RVs:
         if (family := getattr(variable.owner.op, "name", "")) not in FAMILIES:
             continue

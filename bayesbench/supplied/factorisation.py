@@ -10,9 +10,10 @@ from pytensor.graph.traversal import ancestors
 
 from bayesbench.core.errors import BayesBenchError, ModelError
 from bayesbench.discrete.families import is_discrete
-from bayesbench.model.graph import check_integrable
+from bayesbench.model.compiled import related_target
+from bayesbench.model.integrable import check_integrable
 from bayesbench.model.target import Target
-from bayesbench.model.views import companion, view
+from bayesbench.model.views import view
 from bayesbench.numerics import Array
 from bayesbench.supplied.closed_forms import JOINT_NORMAL, SCALAR_FAMILIES, Independent, closed_form
 
@@ -34,10 +35,10 @@ class Factorisation:
                 "docs/conditional.md shows how to write one."
             )
         self.target, self.supplied = target, supplied
-        self.own = {variable.name: variable for variable in target.model.free_RVs}
+        self.own = {variable.name: variable for variable in target.frozen.model.free_RVs}
         key = ("factorisation", *supplied.named_vars.values())
         self.inner, outer = target.part(key, self._split)
-        self.outer = companion(target, key, outer)
+        self.outer = related_target(target, outer)
         self.shared = [name for name in self.outer.layout.shapes if name in self.own]
         self.missing = [name for name in self.own if name not in {*self.shared, *self.inner}]
         for name in self.shared:
@@ -91,7 +92,7 @@ class Factorisation:
         return density, forms
 
     def _graphs(self) -> list[Any]:
-        model = self.outer.model
+        model = self.outer.frozen.model
         auxiliary = [variable for variable in model.free_RVs if variable.name not in self.own]
         others = [term for term in (*model.basic_RVs, *model.potentials) if term not in auxiliary]
         density = sum(
@@ -120,7 +121,7 @@ class Factorisation:
         inner = {self.own[name] for name in self.inner}
         return [
             variable.name
-            for variable in self.target.model.deterministics
+            for variable in self.target.frozen.model.deterministics
             if not inner.isdisjoint(ancestors([variable], blockers=self.own.values()))
         ]
 
@@ -130,7 +131,7 @@ class Factorisation:
             name
             for name in (*self.shared, *self.inner)
             if type(self.supplied.rvs_to_transforms[self.supplied[name]])
-            is not type(self.target.model.rvs_to_transforms[self.own[name]])
+            is not type(self.target.frozen.model.rvs_to_transforms[self.own[name]])
         ]
 
 

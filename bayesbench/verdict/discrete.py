@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import Posterior
-from bayesbench.model.discrete_posterior import WithDiscrete
+from bayesbench.discrete.posterior import WithDiscrete
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.weighted import Sample

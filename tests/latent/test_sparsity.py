@@ -71,7 +71,7 @@ def test_the_sparse_hessian_is_the_dense_one(first, second, likelihood, seed):
     target, rng = target_of(composed(first, second, likelihood, seed)), np.random.default_rng(seed)
     split = find_field(target, ["beta", "a", "b"])
     latent = split.blocks[0]
-    field, data = FieldDensity(target, split.outer, latent), target.compiled.data
+    field, data = FieldDensity(target, split.outer, latent), target.data
     with jax_scope():
         slopes = Slopes(field.program, (np.array([0.3]), np.zeros(latent.size), data), LONGEST_ROW)
         plan, basis = find_sparsity(

@@ -73,9 +73,9 @@ def batch():
     model, built, told = conjugate(), [], []
     sets = {name: data(rows) for name, rows in ROWS.items()}
     sets = {name: values for name, (values, _) in BAD.items()} | sets
-    choose = compiled._choose_engine
+    choose = compiled.jax_engine
     with pytest.MonkeyPatch.context() as patch, pytest.warns(match="6 of 10 data sets have no fit"):
-        patch.setattr(compiled, "_choose_engine", lambda *a: built.append(a) or choose(*a))
+        patch.setattr(compiled, "jax_engine", lambda *a: built.append(a) or choose(*a))
         fits = bb.approximate_many(model, sets, progress=told.append, cores=1)
     return model, fits, built, told
 

@@ -11,7 +11,8 @@ from bayesbench.batch.padded import PaddedGraph, Padding
 from bayesbench.batch.padding import Unpaddable
 from bayesbench.graphs.interpreter import Interpreter
 from bayesbench.graphs.rewriting import plain
-from bayesbench.model.graph import ModelGraph
+from bayesbench.model.frozen import freeze
+from bayesbench.model.graph import graph_of
 
 NAMES = ("x", "X", "k", "y", "counts", "Y", "flag")
 PADDING = Padding(((tuple((name, 0) for name in NAMES), 16),), NAMES)
@@ -86,16 +87,17 @@ def build(add):
 @pytest.mark.parametrize("name", SAFE)
 def test_spare_rows_change_no_density(name):
     model = build(SAFE[name])
-    graph = ModelGraph(model)
-    padded = PaddedGraph(model, graph, PADDING)
+    graph = graph_of(freeze(model))
+    padded = PaddedGraph(graph, PADDING)
     both = plain(graph.of_point([graph.log_density, padded.graph.log_density]))
     evaluate = Interpreter([graph.point], both, ["true", "padded"])
     for rows in (max(2, padded.fewest_rows), 7, 16):
         for variable, values in data(rows).items():
             model[variable].set_value(values)
         model.dim_lengths["row"].set_value(rows)
-        padded.read_data()
-        true, found = evaluate({graph.point: np.array([0.3, -0.4, 0.2])})
+        true, found = evaluate(
+            {**padded.inputs(freeze(model).data), graph.point: np.array([0.3, -0.4, 0.2])}
+        )
         assert np.isfinite(true)
         assert found == pytest.approx(true, rel=1e-12)
 
@@ -104,16 +106,15 @@ def test_spare_rows_change_no_density(name):
 def test_what_spare_rows_would_change_is_refused(name):
     model = build(UNSAFE[name])
     with pytest.raises(Unpaddable):
-        PaddedGraph(model, ModelGraph(model), PADDING)
+        PaddedGraph(graph_of(freeze(model)), PADDING)
 
 
 def test_data_with_named_dims_are_padded_too():
     with pm.Model(coords={"row": range(3)}) as model:
         y = pmd.Data("y", np.array([1.0, 2.0, 6.0]), dims="row")
         pmd.Normal("out", pmd.Normal("b") * y.mean(), 1, observed=y, dims="row")
-    graph = ModelGraph(model)
-    padded = PaddedGraph(model, graph, Padding((((("y", 0),), 8),), ("y",)))
-    padded.read_data()
+    graph = graph_of(freeze(model))
+    padded = PaddedGraph(graph, Padding((((("y", 0),), 8),), ("y",)))
     evaluate = Interpreter([graph.point], plain(graph.of_point([padded.graph.log_density])), ["y"])
-    [found] = evaluate({graph.point: np.ones(1)})
+    [found] = evaluate({**padded.inputs(freeze(model).data), graph.point: np.ones(1)})
     assert found == pytest.approx(stats.norm.logpdf([1, -2, -1, 3]).sum())

@@ -10,6 +10,7 @@ from scipy import special, stats
 
 import bayesbench as bb
 from bayesbench.core.jax_scope import dispatch
+from bayesbench.model.agreement import Agreement
 from bayesbench.model.compiled import target_of
 from tests.model import awkward
 
@@ -189,6 +190,7 @@ def test_named_dimensions_are_checked_too():
     with pm.Model(coords={"side": ["a", "b"]}) as model:
         pmd.Normal("y", pmd.Normal("x", dims="side").sum("side"), 1, observed=pmd.as_xtensor(1.0))
     target = target_of(model)
+    expected = Agreement(target.compiled.graph).expected(target.frozen.data, target.bound.start)
     target.log_density = lambda points: points[:, 0] * 0
-    assert target.compiled.agreement.complaint(target)
+    assert expected.complaint(target)
     assert not target.compiled.engine_note

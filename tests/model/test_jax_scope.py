@@ -11,8 +11,7 @@ import pymc as pm
 import pytest
 
 import bayesbench as bb
-from bayesbench.core import jax_scope
-from bayesbench.model.compiled import target_of
+from bayesbench.core import cache, jax_scope
 
 USERS_PROGRAM = """
     import os, sys
@@ -76,14 +75,13 @@ def test_a_methods_own_compilation_is_not_charged_as_its_work():
         return x + 1
 
     def method(target):
-        meter, mean = target.compiled.meter, jax.jit(slow_to_trace)(jnp.zeros(1))
-        assert meter.total - before >= traced[0]  # which `seconds` leaves out
+        meter, mean = target.meter, jax.jit(slow_to_trace)(jnp.zeros(1))
+        assert meter.parts["method"] >= traced[0]  # which `seconds` leaves out
         return bb.Gaussian(mean, [[1.0]])
 
     with pm.Model() as model:
         pm.Normal("x")
     plain = bb.approximate(model, lambda target: bb.Gaussian([1.0], [[1.0]]))
-    before = target_of(model).compiled.meter.total
     assert bb.approximate(model, method).compile_seconds >= plain.compile_seconds + traced[0]
 
 
@@ -98,5 +96,5 @@ def test_the_disk_cache_stays_within_its_limit(tmp_path, monkeypatch):
         return sum(file.stat().st_size for file in tmp_path.glob("jax/*-cache"))
 
     limit = 3 * stored_after([1])
-    monkeypatch.setattr(jax_scope, "MOST_CACHE_BYTES", limit)
+    monkeypatch.setattr(cache, "MOST_BYTES", limit)
     assert limit / 3 < stored_after(range(2, 12)) <= limit

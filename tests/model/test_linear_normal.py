@@ -8,7 +8,6 @@ from scipy import stats
 
 import bayesbench as bb
 from bayesbench.model.compiled import target_of
-from bayesbench.model.linear_normal import linear_normals
 
 ROWS = 300
 RNG = np.random.default_rng(0)
@@ -41,7 +40,7 @@ def regression(mean, observed, weights=1.0):
 
 def is_reduced(target):
     assert target.compiled.engine.name == "jax"
-    return bool(list(linear_normals(target.compiled.graph)))
+    return bool(target.compiled.engine.normals)
 
 
 def by_scipy(mean, observed, weights=1.0):

@@ -130,12 +130,12 @@ def test_new_data_of_the_same_shape_compile_nothing():
         pm.Normal("obs", pm.Normal("mu", 0.0, 1.0), 1.0, observed=y)
     first = bb.approximate(model, "laplace")
     compiled = target_of(model).compiled
-    kernels = dict(compiled._parts)
+    kernels = dict(compiled.parts._made)
 
     pm.set_data({"y": np.array([4.0, 5.0, 7.0])}, model)
     assert bb.approximate(model, "laplace").summary().loc["mu", "mean"] == pytest.approx(4)
     assert target_of(model).compiled is compiled
-    assert compiled._parts == kernels
+    assert compiled.parts._made == kernels
     assert first.expect(lambda v: v["mu"]) == pytest.approx(1.5)
 
     pm.set_data({"y": np.array([4.0, 5.0])}, model)

@@ -17,7 +17,7 @@ from bayesbench.bench.check.thresholds import Thresholds
 from bayesbench.bench.scoring.requirement import judge
 from bayesbench.bench.scoring.tables import read_tables
 from bayesbench.core.errors import BayesBenchError
-from bayesbench.model import graph
+from bayesbench.model import frozen
 from bayesbench.model.target import Target
 from bayesbench.numerics import hermite
 from tests.reference import conjugate
@@ -61,14 +61,14 @@ def mis_scale_the_nodes(patch):
 
 
 def drop_the_jacobian(patch):
-    build = graph.ModelGraph.__init__
+    build = frozen._copied
 
-    def without_jacobian(self, *given):
+    def without_jacobian(model):
         with pytest.MonkeyPatch.context() as inner:
             inner.setattr(pm.Model, "logp", partialmethod(pm.Model.logp, jacobian=False))
-            build(self, *given)
+            return build(model)
 
-    patch.setattr(graph.ModelGraph, "__init__", without_jacobian)
+    patch.setattr(frozen, "_copied", without_jacobian)
 
 
 def evaluate_twice(patch):

@@ -12,8 +12,8 @@ from pymc.pytensorf import compile as compile_function
 from pymc.pytensorf import find_rng_nodes, reseed_rngs
 
 from bayesbench.core.errors import ModelError
-from bayesbench.model.graph import as_tensor
-from bayesbench.model.pytensor_engine import MODE
+from bayesbench.graphs.function import MODE
+from bayesbench.graphs.rewriting import as_tensor
 from bayesbench.numerics import Array
 
 MOST_ATTEMPTS = 1000

@@ -15,7 +15,9 @@ from bayesbench.core.errors import BayesBenchError, ModelError, unknown
 from bayesbench.graphs.interpreter import Interpreter
 from bayesbench.graphs.rewriting import plain
 from bayesbench.methods import Method
-from bayesbench.model.graph import ModelGraph, check_integrable
+from bayesbench.model.frozen import freeze
+from bayesbench.model.graph import graph_of
+from bayesbench.model.integrable import check_integrable
 from bayesbench.numerics import Array
 
 # Unless VARIABLES names it, a longer Deterministic is left out: it mostly has one entry a row.
@@ -81,9 +83,11 @@ def _audited(case: Case) -> list[str]:
         for name in set(names) - set(reported):
             raise unknown("entry of VARIABLES", name, reported)
         return list(dict.fromkeys(names))
-    graph = ModelGraph(model)
+    graph = graph_of(frozen := freeze(model))
     outputs = plain(graph.of_point(graph.variables))
-    values = Interpreter([graph.point], outputs, graph.names)({graph.point: graph.start})
+    values = Interpreter([graph.point], outputs, graph.names)(
+        {**frozen.data, graph.point: graph.start}
+    )
     return [
         name
         for name, value in zip(graph.names, values, strict=True)

@@ -212,7 +212,7 @@ def compile_with_our_gradient(
     """For a model whose own density has other coordinates than the target's, or may raise."""
 
     slope = target.part("one gradient", target.compiled.engine.compile_one_gradient)
-    data = target.compiled.data
+    data = target.data
 
     def density_and_gradient(point: Array) -> tuple[float, Array]:
         both = slope(point, data)

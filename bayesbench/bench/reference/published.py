@@ -11,7 +11,7 @@ from pytensor.tensor import tensor
 from bayesbench.bench.case import Case
 from bayesbench.bench.reference.chains import values_at
 from bayesbench.core.errors import ModelError
-from bayesbench.model.pytensor_engine import MODE
+from bayesbench.graphs.function import MODE
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 
@@ -52,7 +52,7 @@ def published_draws(
 def points_of(target: Target, draws: Mapping[str, Array]) -> Array:
     """The (chain, draw, dim) points on R^d that give these draws of the free variables."""
     leading = next(iter(draws.values())).shape[:2]
-    with target.compiled.compiling("published"):
+    with target.compiling("published"):
         return target.coordinates.join(_unconstrained(target.model, draws), leading)
 
 

@@ -10,7 +10,7 @@ from pymc.smc.kernels import IMH
 
 from bayesbench.bench.reference.chains import ChainPlan, Chains
 from bayesbench.core.errors import ModelError
-from bayesbench.model.pytensor_engine import MODE
+from bayesbench.graphs.function import MODE
 from bayesbench.model.target import Target
 
 
@@ -31,7 +31,7 @@ class Smc:
                 f"SMC cannot take the discrete {discrete.name!r}. Use NUTS, or give a "
                 "reference_model() that has it summed out, and leave it out of VARIABLES."
             )
-        model = target.compiled.graph.stand_in or target.model
+        model = target.compiled.graph.model
         self.target = target
         started = time.process_time()
         # PyMC would put every particle at a variable's initval, which is not its prior.
@@ -41,7 +41,7 @@ class Smc:
             initval_strategies=dict.fromkeys(model.free_RVs, "prior"),
             return_transformed=True,
         )
-        with target.compiled.compiling("smc"), warnings.catch_warnings(action="ignore"):
+        with target.compiling("smc"), warnings.catch_warnings(action="ignore"):
             self.draw_prior = compile_function([], prior, random_seed=seed, mode=MODE)
         self._particles(1)
         self.kernel = _Kernel(model=model, random_seed=seed, correlation_threshold=0.001)

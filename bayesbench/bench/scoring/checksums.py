@@ -16,8 +16,8 @@ import pytensor
 from pymc.initial_point import make_initial_point_fn
 from pymc.pytensorf import compile as compile_function
 
+from bayesbench.graphs.function import MODE
 from bayesbench.graphs.rewriting import as_tensor
-from bayesbench.model.pytensor_engine import MODE
 
 # Offsets from the initial point. The small ones stay inside any walls.
 REACHES = (0.001, 0.1, 1.0)

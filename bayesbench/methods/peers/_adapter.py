@@ -23,7 +23,7 @@ def imported(target: Target, package: str) -> ModuleType:
     """A sampler's package, whose import is not charged to it."""
     if find_spec(package) is None:
         raise NotApplicable(f'It needs {package}. In the project, run: pip install ".[samplers]"')
-    with target.compiled.meter.measure("imports"):
+    with target.meter.measure():
         return import_module(package)
 
 
@@ -48,8 +48,8 @@ def timed_fairly(target: Target) -> Iterator[None]:
     from pytensor.compile.maker import FunctionMaker
     from pytensor.graph.rewriting.basic import SequentialGraphRewriter
 
-    meter = target.compiled.meter
-    with meter.measure("imports"):
+    meter = target.meter
+    with meter.measure():
         for name in LAZY_MODULES:
             import_module(name)
     # A key of its own, since a contestant compiles afresh in each call.

@@ -17,7 +17,7 @@ def approximate(target: Target, *, steps: PositiveInt = 10_000, seed: int = SEED
     import pymc as pm
 
     target.require_continuous("ADVI")
-    model = target.compiled.graph.stand_in or target.model  # whose coordinates are the target's
+    model = target.compiled.graph.model  # whose coordinates are the target's
     with timed_fairly(target):
         fitted = pm.fit(steps, method="advi", model=model, random_seed=seed, progressbar=False)
         mean, sd = fitted.mean.eval(), fitted.std.eval()

@@ -53,7 +53,7 @@ class FieldDensity(LatentDensity):
             return [*self._density(whole, data), *self.engine.variables(whole, data)]
 
         point = np.zeros(self.outer_size), np.zeros(self.latent.size)
-        return Program(everything, *point, self.target.compiled.data)
+        return Program(everything, *point, self.target.data)
 
     def use(self, plan: Sparsity, basis: Any) -> None:
         """`basis` takes the plan's coordinates to the latent variables."""
@@ -75,7 +75,7 @@ class FieldDensity(LatentDensity):
         """For one fit, whose seed sets the stand-in draws."""
         self.target = target
         fixed = directions(STAND_IN_PAIRS, self.size, target.context.stream(4))
-        self.data = [(self._plan, fixed), *target.compiled.data]
+        self.data = [(self._plan, fixed), *target.data]
 
     def part_of(self, points: Array) -> Array:
         latent = super().part_of(points)

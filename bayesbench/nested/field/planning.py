@@ -45,7 +45,7 @@ def _make_sparse(field: FieldDensity, outer: Array, start: Array) -> None:
     sizes = [part.stop - part.start for part in target.coordinates.slices.values()]
     owners = np.repeat(np.arange(len(sizes)), sizes)[latent]
     try:
-        point = first[outer], start[latent], target.compiled.data
+        point = first[outer], start[latent], target.data
         field.use(*find_sparsity(Slopes(field.program, point, LONGEST_ROW), owners))
         if _is_refuted(field, second[outer], start):
             raise TooDense("the pattern in the model's graph is not that of its density")

@@ -32,7 +32,7 @@ class GroupDensity(LatentDensity):
         self._width = engine.width * blocks.shape[1]
         self.key = (blocks.shape, blocks.tobytes())
         # The groups of the terms follow the data, so they are passed with it.
-        self.data = [term_groups.astype(np.int32), *target.compiled.data]
+        self.data = [term_groups.astype(np.int32), *target.data]
 
     def summits(self, outer: Array, starts: Array, converged: float, floor: float) -> GroupSummits:
         starts = np.broadcast_to(starts, (len(outer), *self.latent.shape))

@@ -1,7 +1,7 @@
 """What follows the discrete variables, given points of the continuous ones."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,12 +9,12 @@ import pytensor.tensor as pt
 from pytensor.graph.replace import graph_replace
 
 from bayesbench.core.kernel import Kernel
+from bayesbench.core.layout import Layout
 from bayesbench.discrete import families
 from bayesbench.discrete.elimination import Backward
+from bayesbench.discrete.graphs import DiscreteGraphs
 from bayesbench.graphs.conversions import to_jax
-from bayesbench.graphs.rewriting import flattened, frozen
-from bayesbench.model.jax_engine import JaxEngine
-from bayesbench.model.target import Target
+from bayesbench.graphs.rewriting import flattened
 from bayesbench.numerics import Array
 from bayesbench.numerics.product import batches
 
@@ -38,13 +38,20 @@ class Drawn(NamedTuple):
     usable: Array
 
 
+class Compiler(Protocol):
+    """A target, which keeps what is compiled for it and runs that on its own data."""
+
+    dim: int
+    coordinates: Layout
+    layout: Layout
+
+    def run(self, key: Hashable, build: Callable[[], Any], *inputs: Array) -> list[Array]: ...
+
+
 class Conditionals:
     """`columns` are the target's scalars that follow a discrete variable."""
 
-    def __init__(self, target: Target) -> None:
-        discrete, engine = target.compiled.graph.discrete, target.compiled.engine
-        assert discrete is not None
-        assert isinstance(engine, JaxEngine)
+    def __init__(self, target: Compiler, discrete: DiscreteGraphs, engine: Any) -> None:
         self.target, self.engine, self.variables = target, engine, discrete.variables
         self.summation, self.reporting = discrete.summation, discrete.reporting
         self.columns = _columns(target, list(self.reporting.layout.shapes))
@@ -112,7 +119,7 @@ class Conditionals:
         columns = _columns(target, names)
 
         def build() -> Kernel:
-            model = target.compiled.graph.stand_in or target.model
+            model = self.variables.graph.model
             row, swaps, graphs = pt.vector(shape=columns.shape, dtype="float64"), {}, []
             for name in names:
                 rv, places = model[name], np.searchsorted(columns, target.layout.columns(name))
@@ -120,9 +127,9 @@ class Conditionals:
                 transform = model.rvs_to_transforms[rv]
                 graphs.append(transform.forward(rv, *rv.owner.inputs) if transform else rv)
             swaps |= {rv: model.rvs_to_values[rv] for rv in model.observed_RVs}
-            point = frozen(graph_replace([flattened(graphs)], swaps, strict=False))
+            point = self.variables.of_point(graph_replace([flattened(graphs)], swaps, strict=False))
             forward = to_jax([row], [], point, singular=False)
-            return Kernel(lambda row, _: list(forward(row)), [columns.shape], self.engine.data(), 1)
+            return Kernel(lambda row, _: list(forward(row)), [columns.shape], self.engine.data, 1)
 
         [points] = target.run("points of scalars", build, rows[:, columns])
         return np.nan_to_num(points, nan=np.nan, posinf=AT_BOUND, neginf=-AT_BOUND)
@@ -131,10 +138,10 @@ class Conditionals:
         shapes = [array.shape[1:] for array in inputs]
         return self.target.run(
             ("discrete", function.__name__),
-            lambda: Kernel(function, shapes, self.engine.data(), width),
+            lambda: Kernel(function, shapes, self.engine.data, width),
             *inputs,
         )
 
 
-def _columns(target: Target, names: Sequence[str]) -> Array:
+def _columns(target: Compiler, names: Sequence[str]) -> Array:
     return np.concatenate([target.layout.columns(name).ravel() for name in names])

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from bayesbench.core.density import Density
 from bayesbench.core.gaussians import Mixture
 from bayesbench.core.posteriors import Posterior, Quadrature
-from bayesbench.model.target import Target
+from bayesbench.discrete.conditionals import Conditionals
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.weighted import Moments, Sample
 
@@ -35,14 +36,25 @@ class Joint:
     lost: float
 
 
+class SummedDensity(Density, Protocol):
+    """A density with its discrete variables summed out."""
+
+    cost: int
+
+    @property
+    def conditionals(self) -> Conditionals | None: ...
+
+    def without_discrete(self) -> "SummedDensity": ...
+
+
 class WithDiscrete(Posterior):
     """Its rows are draws, in which the discrete variables are whole numbers.
 
     A rule or a set of points on R^d has already mixed the exact conditional moments. The others
-    are `estimated` here. With `pooled`, that many sets of fresh points stand in for the usual one.
+    are `estimated` here. With `pooled`, that many sets of fresh points replace the usual one.
     """
 
-    def __init__(self, target: Target, continuous: Posterior, pooled: int = 0) -> None:
+    def __init__(self, target: SummedDensity, continuous: Posterior, pooled: int = 0) -> None:
         assert target.conditionals is not None
         self.continuous, self.pooled, self.conditionals = continuous, pooled, target.conditionals
         self.known = continuous.moments(target)
