@@ -1,0 +1,1 @@
+"""Smooth models that are far from Gaussian, written as working analysts write them."""

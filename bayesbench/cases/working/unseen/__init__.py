@@ -1,0 +1,1 @@
+"""Working models of other kinds, held out: no method or threshold may be shaped to suit one."""
