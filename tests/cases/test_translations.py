@@ -36,6 +36,9 @@ MODELS = {
     "right": CODE.format(y='data["y"] * 1.0'),
     "wrong": CODE.format(y='data["y"] + 1.0'),
     "unsampled": CODE.format(y='data["y"]'),
+    "renamed": CODE.format(y='data["y"]').replace(
+        "return model", "    pm.Normal('b')\n    return model"
+    ),
     "broken": CODE.format(y='data["secret"]'),
     "older": "def model(data): ...",
     "garch11": CODE.format(y="0"),
@@ -58,6 +61,8 @@ def clone(tmp_path, monkeypatch):
     write(root, "data/data/tiny.json.zip", {"N": 1, "y": [2]})
     chains = [{"mu": rng.normal(1, 0.5**0.5, 1000).tolist()} for _ in range(10)]
     write(root, "reference_posteriors/draws/draws/tiny-right.json.zip", chains)
+    more = [chain | {"beta": chain["mu"]} for chain in chains]
+    write(root, "reference_posteriors/draws/draws/tiny-renamed.json.zip", more)
     for model, code in MODELS.items():
         data = "garch" if model == "garch11" else "tiny"
         entry = {"model_name": model, "data_name": data, "dimensions": {"mu": 1, "twice": 1}}
@@ -79,7 +84,7 @@ def test_each_file_with_make_model_is_a_case_and_ours_keep_their_names(clone, mo
     assert "A normal mean." in CliRunner().invoke(app, ["list"], env={"COLUMNS": "200"}).output
     monkeypatch.delenv("POSTERIORDB")
     without = catalogue.built_in_cases()
-    assert with_clone.keys() - without == {f"tiny-{name}" for name in list(MODELS)[:4]}
+    assert with_clone.keys() - without == {f"tiny-{name}" for name in list(MODELS)[:5]}
     assert all(with_clone[name] == spec for name, spec in without.items())
 
     def planned():
@@ -94,16 +99,18 @@ def test_each_file_with_make_model_is_a_case_and_ours_keep_their_names(clone, mo
 
 
 @pytest.mark.parametrize(
-    ("name", "mean", "sampler"), [("right", 1, "stan"), ("wrong", 1.5, "nuts")]
+    ("name", "mean", "sampler"),
+    [("right", 1, "stan"), ("wrong", 1.5, "nuts"), ("renamed", 1, "nuts")],
 )
 def test_stans_draws_are_the_truth_only_if_ours_agree(clone, monkeypatch, name, mean, sampler):
     monkeypatch.setattr(nuts, "compile_with_numba", nuts.compile_with_our_gradient)
     folder = CaseFolder(clone.parent / "out", name)
     settings = ReferenceSettings(chains=4, draws=500, tune=200, ess=400)
     record = build_reference(case(f"tiny-{name}"), settings, folder)
-    assert (record.sampler, record.agrees_with_stan) == (sampler, name == "right")
+    assert (record.sampler, record.agrees_with_stan) == (sampler, name != "wrong")
     assert ("disagrees with Stan" in record.note) == (name == "wrong")
-    assert (record.certified, record.estimates.labels) == (True, ["mu[0]"])
+    others = ["b", "twice[0]"] if name == "renamed" else []
+    assert (record.certified, record.estimates.labels) == (True, ["mu[0]", *others])
     assert read_draws(folder.reference_draws, ["mu[0]"]).mean() == pytest.approx(mean, abs=0.1)
     assert (record.own or record).low_rank.ess_bulk > 400
 

@@ -55,7 +55,7 @@ def test_a_scalar_without_moments_is_judged_by_its_quantiles():
     assert (errors.mean_error, errors.error) == pytest.approx((0, 0.5))
 
 
-@pytest.mark.parametrize(("shift", "broken"), [(1.2, False), (2.5, True)])
+@pytest.mark.parametrize(("shift", "broken"), [(2.5, False), (3.0, True)])
 def test_a_withheld_scalar_is_held_to_its_quantiles(shift, broken):
     truth = truth_from(EXACT[["mean", "sd"]], sampled(EXACT), True)
     given = normals(a=(0.05, 1), b=(100 + shift, 10)).assign(withheld=[False, True])

@@ -197,7 +197,8 @@ def _sampled_on(
 
 
 def _published(question: Question, settings: ReferenceSettings) -> Gold:
-    values, points = published_draws(question.case, question.target, question.scored.labels)
+    checked, labels = settings.posteriordb == "checked", question.scored.labels
+    values, points = published_draws(question.case, question.target, labels, partial=checked)
     summary = estimate(values, question.scored).join(diagnose(values, question.scored))
     certificate = Certificate.of(summary, min(settings.ess, PUBLISHED_ESS))
     chains = Chains(np.empty(0) if points is None else points)
@@ -212,7 +213,8 @@ def _published(question: Question, settings: ReferenceSettings) -> Gold:
     gap = largest_gap(own.summary(), summary) if own.mixed else None
     if gap:
         record.stan_z, record.agrees_with_stan = gap.z, gap.z <= gap.limit
-    if settings.posteriordb == "checked" and not (record.agrees_with_stan and record.certified):
+    is_whole = summary["q50"].count() >= own.summary()["q50"].count()
+    if checked and not (record.agrees_with_stan and record.certified and is_whole):
         own.stan_z, own.agrees_with_stan = record.stan_z, record.agrees_with_stan
         own.note = f"{_why_not_stan(record, gap)} {own.note}".strip()
         return sampled
@@ -230,7 +232,10 @@ def _why_not_stan(stan: ReferenceRecord, gap: Gap | None) -> str:
     if gap is None:
         return "Our chains did not mix, so this model could not be checked against Stan's draws."
     if stan.agrees_with_stan:
-        return f"This model agrees with Stan's draws, but they are not certified. {stan.reason}"
+        fault = (
+            f"are not certified. {stan.reason}" if stan.reason else "lack some of its variables."
+        )
+        return f"This model agrees with Stan's draws, but they {fault}"
     complaint = gap.complaint("Stan's")
     return f"This model disagrees with Stan's draws, so it is scored against our own. {complaint}"
 

@@ -17,9 +17,12 @@ from bayesbench.numerics import Array
 
 
 def published_draws(
-    case: Case, target: Target, labels: Sequence[str]
+    case: Case, target: Target, labels: Sequence[str], partial: bool = False
 ) -> tuple[Array, Array | None]:
-    """The scored values, and the points on R^d if the draws cover every free variable."""
+    """The scored values, and the points on R^d if the draws cover every free variable.
+
+    With `partial`, what they do not give is NaN, and no error.
+    """
     given = case.call("reference_draws")
     if not given:
         raise ModelError('The sampler "stan" needs a function reference_draws() in the model file.')
@@ -39,13 +42,13 @@ def published_draws(
     position = {label: column for column, label in enumerate(layout.labels)}
     values = layout.join(draws, leading)[..., [position[label] for label in labels]]
     absent = np.isnan(values).all(axis=(0, 1))
-    if absent.any():
-        if points is None:
-            raise ModelError(
-                f"reference_draws() has neither {labels[int(np.argmax(absent))]!r} nor every free "
-                "variable. Add it, or leave it out of VARIABLES."
-            )
+    if absent.any() and points is not None:
         values[..., absent] = values_at(target, points, labels)[..., absent]
+    elif absent.any() and not partial:
+        raise ModelError(
+            f"reference_draws() has neither {labels[int(np.argmax(absent))]!r} nor every free "
+            "variable. Add it, or leave it out of VARIABLES."
+        )
     return values, points if points is not None and np.isfinite(points).all() else None
 
 

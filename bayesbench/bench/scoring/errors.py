@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from bayesbench.bench.records import QUANTILES, STATISTICS, Estimates
 from bayesbench.bench.scoring.promise import PROMISE, QUANTILE_PROMISE
-from bayesbench.bench.scoring.truth import Truth
+from bayesbench.bench.scoring.truth import NORMAL_RANGE, Truth
 
 
 class Errors(NamedTuple):
@@ -69,11 +69,9 @@ def _breaks_promise(truth: Truth, errors: pd.DataFrame, withheld: list[str]) -> 
         return False
     z = -ndtri(0.0025 / len(errors))
     excess = errors[list(STATISTICS)] - z * truth.uncertainty
-    moments, quantiles = (
-        excess[["mean", "sd"]],
-        excess.loc[excess.index.isin(withheld), [*QUANTILES]],
-    )
-    return bool((moments > PROMISE).any(axis=None) or (quantiles > QUANTILE_PROMISE).any(axis=None))
+    tails = excess.loc[excess.index.isin(withheld), ["q05", "q95"]] / (NORMAL_RANGE / 2)
+    moments = excess[["mean", "sd"]]
+    return bool((moments > PROMISE).any(axis=None) or (tails > QUANTILE_PROMISE).any(axis=None))
 
 
 def correlation_error(true: Estimates, given: Estimates) -> float:

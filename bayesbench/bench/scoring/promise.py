@@ -1,5 +1,5 @@
 """What `trusted` promises: means within this many sds, and sds within this share."""
 
 PROMISE = 0.1
-# And quantiles, which are all that is promised of a scalar whose moments are withheld.
+# Where they are withheld: the 5% and 95% quantiles, within this share of half their distance.
 QUANTILE_PROMISE = 0.15

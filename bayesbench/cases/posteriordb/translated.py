@@ -26,11 +26,15 @@ def REFERENCE(posterior: str) -> dict[str, Any]:
     return {"sampler": "stan", "posteriordb": "checked"} if reference_draws(posterior) else {}
 
 
+@cache
 def VARIABLES(posterior: str) -> list[str]:
-    """Those with Stan's draws, or else the free ones and the Deterministics that Stan reports."""
-    built, reported = model(posterior), posterior_named(posterior).reported
+    """Stan's own, if all have draws here. Otherwise the free ones, and any that Stan reports."""
+    built, drawn = model(posterior), reference_draws(posterior)
+    if drawn and drawn.keys() == stan_draws(posterior).keys():
+        return list(drawn)
+    reported = {*posterior_named(posterior).reported, *drawn}
     derived = [variable for variable in built.deterministics if variable.name in reported]
-    return [*reference_draws(posterior)] or [v.name for v in [*built.free_RVs, *derived]]
+    return [variable.name for variable in [*built.free_RVs, *derived]]
 
 
 @cache

@@ -8,7 +8,7 @@ import numpy as np
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.posteriors import Posterior, WeightedPoints
-from bayesbench.methods.peers._adapter import draws_of
+from bayesbench.methods.peers._adapter import draws_of, imported
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 
@@ -33,6 +33,12 @@ def jittered_starts(target: Target, chains: int, seed: int) -> Array:
         if len(starts) >= chains:
             return starts[:chains]
     raise NotApplicable("The chains cannot start: the density is zero around the initial point.")
+
+
+def nutpie_model(target: Target) -> Any:
+    """Compiled once for all the settings that use it."""
+    nutpie = imported(target, "nutpie")
+    return target.part("nutpie", lambda: nutpie.compile_pymc_model(target.model), of_data=True)
 
 
 def sampled_in_jax(target: Target, sampler: Sampler, seed: int, chains: int = CHAINS) -> Answer:

@@ -4,7 +4,7 @@ from pydantic import PositiveInt
 
 from bayesbench.core.answer import Answer
 from bayesbench.methods.peers._adapter import SEED, imported
-from bayesbench.methods.peers._chains import CHAINS, judged_tree
+from bayesbench.methods.peers._chains import CHAINS, judged_tree, nutpie_model
 from bayesbench.model.target import Target
 
 FAMILY = "peer"
@@ -12,10 +12,8 @@ FAMILY = "peer"
 
 def approximate(target: Target, *, draws: PositiveInt = 1000, seed: int = SEED) -> Answer:
     target.require_continuous("nutpie")
-    nutpie = imported(target, "nutpie")
-    compiled = target.part("nutpie", lambda: nutpie.compile_pymc_model(target.model), of_data=True)
-    tree = nutpie.sample(
-        compiled,
+    tree = imported(target, "nutpie").sample(
+        nutpie_model(target),
         adaptation="low_rank",
         draws=draws,
         chains=CHAINS,

@@ -1,40 +1,35 @@
 """walnutpie's WALNUTS, which adapts its step within each trajectory: 4 chains, one after another.
 
-It calls our gradient through Python, which on a small model is most of its time. It reports no
-divergences. Its own rules for stopping early are off, since they depend on the timing of threads.
+It gets the density that nutpie compiles, and reports no divergences. Its rules for stopping early
+are off, since they depend on the timing of threads. The thread that watches a chain never sleeps,
+so its CPU time can be twice its wall time.
 """
+
+from typing import Any
 
 import numpy as np
 from pydantic import PositiveInt
 
 from bayesbench.core.answer import Answer
+from bayesbench.core.errors import NotApplicable
 from bayesbench.methods.peers._adapter import SEED, imported
-from bayesbench.methods.peers._chains import CHAINS, jittered_starts, judged_points
+from bayesbench.methods.peers._chains import CHAINS, jittered_starts, judged_points, nutpie_model
 from bayesbench.model.target import Target
-from bayesbench.numerics import Array
 
 FAMILY = "peer"
 WARM_UP = 1000
 
 
 def approximate(target: Target, *, draws: PositiveInt = 1000, seed: int = SEED) -> Answer:
-    import jax
-    import jax.numpy as jnp
-
-    walnutpie, (program, data) = imported(target, "walnutpie"), target.program
-    starts = jittered_starts(target, CHAINS, seed)
-    joined = jax.jit(lambda *given: jnp.hstack(jax.value_and_grad(program)(*given)))
-    compiled = joined.lower(starts[0], data).compile()
-
-    def density_and_gradient(point: Array) -> tuple[float, Array]:
-        target.context.spend(1)
-        with jax.enable_x64(True):  # in walnutpie's own thread
-            both = np.asarray(compiled(point, data))
-        return (both[0], both[1:]) if np.isfinite(both).all() else (-np.inf, np.zeros(target.dim))
-
+    walnutpie = imported(target, "walnutpie")
+    if target.compiled.graph.rewritten:
+        raise NotApplicable("walnutpie cannot take a discrete variable, an angle or an Assert.")
+    compiled, count = nutpie_model(target), np.zeros(1, np.uint64)
+    density = target.part("walnutpie", lambda: _counting(compiled), of_data=True)
+    seeds = np.random.SeedSequence(seed).generate_state(CHAINS)
     chains = [
         walnutpie.walnuts_pyfunc(
-            density_and_gradient,
+            (walnutpie.logp_cfunc_type(density.address), count.ctypes.data),
             inits=start,
             num_chains=1,
             seed=int(own_seed),
@@ -43,8 +38,24 @@ def approximate(target: Target, *, draws: PositiveInt = 1000, seed: int = SEED) 
             min_sampling_iter=draws,
             max_sampling_iter=draws,
         )
-        for start, own_seed in zip(
-            starts, np.random.SeedSequence(seed).generate_state(CHAINS), strict=True
-        )
+        for start, own_seed in zip(jittered_starts(target, CHAINS, seed), seeds, strict=True)
     ]
+    target.context.spend(int(count[0]))
     return judged_points(target, np.concatenate(chains), divergences=0)
+
+
+def _counting(compiled: Any) -> Any:
+    """nutpie's density and gradient as a C function, whose last argument counts the calls."""
+    import numba
+
+    inner, data = compiled.compiled_logp_func.ctypes, compiled.user_data.ctypes.data
+
+    @numba.cfunc("intc(uint64, CPointer(double), CPointer(double), CPointer(double), voidptr)")
+    def density(size: Any, point: Any, gradient: Any, height: Any, count: Any) -> int:
+        numba.carray(count, 1, np.uint64)[0] += 1
+        if inner(size, point, gradient, height, data):
+            height[0] = -np.inf
+            numba.carray(gradient, size)[:] = 0
+        return 0
+
+    return density

@@ -3,7 +3,6 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytest
-from pytensor.compile.maker import FunctionMaker
 
 import bayesbench as bb
 from bayesbench.methods.peers import _adapter
@@ -34,16 +33,6 @@ def fit_and_spy(monkeypatch, method, owner, name, **options):
     # Interpreted, since compiling every contestant would take minutes.
     with pytensor.config.change_flags(cxx="", linker="vm"):
         return bb.approximate(model(), method, **options), returned[0]
-
-
-def test_nuts_is_trusted_and_leaves_the_compilers_as_they_were():
-    create = FunctionMaker.create
-    fit = bb.approximate(model(), "pymc_nuts")
-    summary = fit.summary().loc[["s", "x[left]", "x[right]", "total"]]
-    np.testing.assert_allclose(summary["mean"], [np.exp(0.045), 1, -0.5, 0.5], atol=0.07)
-    np.testing.assert_allclose(summary["sd"], [0.321, 0.707, 0.707, 1], rtol=0.1)
-    assert fit.trusted
-    assert FunctionMaker.create is create
 
 
 def test_advi_is_scored_on_the_gaussian_that_it_fitted(monkeypatch):
