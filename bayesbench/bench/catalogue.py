@@ -78,7 +78,7 @@ _SUITES = {
     "large": _kinds("large", "large"),
     "posteriordb": _POSTERIORDB,
 }
-SUITES = tuple(name for name, specs in _SUITES.items() if specs)
+SUITES = tuple(_SUITES)
 
 
 def _suites(clone: str | Path | None) -> dict[str, list[CaseSpec]]:

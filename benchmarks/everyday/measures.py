@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import nan
 
 import bayesbench as bb
-from bayesbench.bench.scoring.errors import PROMISE
+from bayesbench.bench.scoring.promise import PROMISE
 from benchmarks.everyday.stored import StoredTruth
 from benchmarks.timing import model_of, repeated
 from benchmarks.yardstick import sampler_seconds

@@ -32,7 +32,7 @@ def test_the_suites_have_their_promised_sizes():
     difficulties = {loaded(name).value("DIFFICULTY") for name in FULL}
     assert difficulties == {"easy", "moderate", "hard", "extreme"}
     assert len(set(catalogue.suite("posteriordb"))) >= 38
-    assert len(catalogue.suite("large")) == 6
+    assert (len(catalogue.suite("large")), len(catalogue.suite("working"))) == (6, 16)
     named = [name for suite in catalogue.SUITES[1:] for name in catalogue.suite(suite)]
     assert len(catalogue.built_in_cases()) == len(named)
 

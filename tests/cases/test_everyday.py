@@ -1,4 +1,4 @@
-"""The everyday cases build, and their helpers for the gold standard describe the same model."""
+"""The everyday and working cases build, and a reference model is the same model."""
 
 import numpy as np
 import pytensor
@@ -10,10 +10,10 @@ from bayesbench.bench import catalogue
 from tests.cases.loading import available, exact
 
 
-@pytest.mark.parametrize("name", catalogue.suite("everyday"))
+@pytest.mark.parametrize("name", [*catalogue.suite("everyday"), *catalogue.suite("working")])
 def test_a_case_builds_and_gives_no_hints(name):
     case = available(name)
-    assert case.model.free_RVs and case.model.observed_RVs
+    assert case.model.free_RVs and (case.model.observed_RVs or case.model.potentials)
     assert not {"LATENT", "conditional", "tweedie"} & set(case.definitions)
 
 

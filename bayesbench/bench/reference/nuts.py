@@ -92,7 +92,9 @@ class Nuts:
         if late := late_warm_up(points):
             points, kept = points[:, late:], kept - late
             stats = {name: values[:, late * plan.thin :] for name, values in stats.items()}
-            notes.append(f"A chain was slow to arrive, so each lost its first {late:,} draws.")
+            notes.append(
+                f"A chain was slow to reach the posterior, so each lost its first {late:,} draws."
+            )
         return Chains(
             points,
             seconds,

@@ -61,7 +61,7 @@ def in_negligible_modes(
 
 
 def late_warm_up(points: Array) -> int:
-    """The first draws to drop from every chain, because some chain had not yet arrived.
+    """The first draws to drop from every chain, because some chain was still in its transient.
 
     A few such draws can decide an sd, while R-hat and the ESS, which look at ranks, stay good.
     """

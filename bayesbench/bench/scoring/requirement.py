@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayesbench.bench.scoring.errors import PROMISE
+from bayesbench.bench.scoring.promise import PROMISE
 from bayesbench.bench.scoring.seeds import without_seed
 
 
