@@ -90,7 +90,7 @@ def _show_leaderboard(board: "pd.DataFrame") -> None:
         (column.heading.replace(" ", "\n") for column in full.columns if column.in_brief),
         (
             [
-                plain(f"{cell.text}\n{cell.note}".strip())
+                plain(f"{cell.text}\n{cell.note} {cell.family}".strip())
                 for column, cell in cells
                 if column.in_brief
             ]
@@ -106,8 +106,8 @@ def _show_advice(prefix: str, advice: "Advice") -> None:
     from bayesbench.bench.report.wording import plain
 
     say(prefix + plain(advice.choice), "bold")
-    if advice.call:
-        say(f"    fit = {advice.call}")
+    for line in advice.code.splitlines()[1:]:
+        say(f"    {line}")
     if advice.saving:
         say(plain(advice.saving))
 

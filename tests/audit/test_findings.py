@@ -9,7 +9,6 @@ import bayesbench as bb
 from bayesbench.bench.audit.advice import advise
 from bayesbench.bench.audit.evidence import Evidence
 from bayesbench.bench.audit.golds import choices
-from bayesbench.bench.audit.page import publish
 from bayesbench.bench.audit.plan import AuditSettings
 from bayesbench.bench.audit.records import GoldCheck, Trial
 from bayesbench.bench.audit.simulation import Simulator
@@ -152,26 +151,3 @@ def test_gold_standards_go_to_the_most_doubtful_and_to_random_sets():
     assert [trial.number for trial, why in chosen if why == "most doubtful"] == [0, 1, 2]
     assert len({trial.number for trial, _ in chosen}) == 6
     assert choices(made_up(lambda s: s >= 0.3), 3, seed=0) == chosen[:3]
-
-
-def test_the_page_keeps_names_as_text(tmp_path):
-    publish(
-        Evidence("m", True, made_up(lambda s: s >= 0.3, label="<i>"), []), SETTINGS, tmp_path, {}
-    )
-    page = (tmp_path / "report/index.html").read_text()
-    assert "<i>" not in page
-    assert "Doubts gather at <code>&lt;i&gt;</code> below" in page
-    assert {path.stem for path in tmp_path.glob("report/figures/*.svg")} == {
-        "ranks",
-        "map",
-        "profiles",
-    }
-
-
-def test_the_page_opens_when_no_fit_gave_an_answer(tmp_path):
-    trials = [Trial(number=0, dataset="only", reason="It broke.", cause="no answer")]
-    assert (
-        publish(Evidence("m", True, trials, [GoldCheck()]), SETTINGS, tmp_path, {}).outcome
-        == "fails"
-    )
-    assert "It broke." in (tmp_path / "report/index.html").read_text()

@@ -13,6 +13,7 @@ from bayesbench.bench.records import (
     CaseRecord,
     Estimates,
     ReferenceRecord,
+    Timing,
     save,
 )
 from bayesbench.bench.reference.storage import write_draws
@@ -25,11 +26,13 @@ ESS = 10_000
 NUTS_SECONDS, NUTS_COMPILE_SECONDS = 2.0, 10.0
 MARKUP = '<img src=x onerror=alert(1)> $\\frac{$ "é" | *a* & 日本'
 REASON = "This rule needs 576,650,390,625 evaluations, and the limit (max_evaluations) is 500,000."
+SECRET = "salary of Ada is 5150"
+CRASH = f"/home/ada/my models/pay.py, line 3: ValueError: {SECRET}"
 METHODS = [
     *("auto", "laplace", "gauss_hermite", "importance", "nested", "grid", "orthogonal"),
     *("sparse_grid", "gaussian_mixture", "tierney_kadane", "monte_carlo", "bayesian_quadrature"),
     *("conditional", "tweedie", "pymc_nuts", "pymc_advi", "extras_laplace", "extras_pathfinder"),
-    "extras_dadvi",
+    *("extras_dadvi", "hamiltonian", "blackjax_mclmc", "numpyro_nuts"),
 ]
 
 
@@ -47,7 +50,16 @@ class Run:
         self.out, self.rows, self.labels = out, [], {}
         self.rng = np.random.default_rng(0)
 
-    def case(self, name, shapes=None, exact=False, sampler="nuts", certified=True, **fields):
+    def case(
+        self,
+        name,
+        shapes=None,
+        exact=False,
+        sampler="nuts",
+        certified=True,
+        low_rank=None,
+        **fields,
+    ):
         layout = Layout(shapes or {"a": (), "b": ()})
         labels = self.labels[name] = layout.labels
         folder = CaseFolder(self.out, name)
@@ -79,6 +91,7 @@ class Run:
             seconds=NUTS_SECONDS if timed else None,
             compile_seconds=NUTS_COMPILE_SECONDS if timed else None,
             evaluations=200_000 if energy else None,
+            low_rank=low_rank,
             estimates=normal_estimates(labels),
             precision={column: [value] * len(labels) for column, value in precision.items()},
         )
@@ -108,7 +121,7 @@ class Run:
             "format_version": 1,
             "versions": {"pymc": "6.3.2"},
             "hardware": {"processor": "Made-up CPU", "cores": 2},
-            "config": {"methods": {"grid": {"default": {"max_evaluations": 500000}}}},
+            "config": {"methods": {"mine": {"default": {"table": "/home/ada/my models/pay.csv"}}}},
         }
         (self.out / "manifest.json").write_text(json.dumps(manifest))
         return write_tables(self.out, self.rows)
@@ -122,28 +135,49 @@ def crowded_run(out):
         sampler = "smc" if k == 1 else "nuts"
         # The first is exact, though its run of NUTS is uncertified.
         run.case(name, {"beta": (3,), "sigma": ()}, k % 3 == 0, sampler, certified=k not in (0, 4))
-    for rows in (10, 100, 1000, 10000):
+    for rows in (100, 9000, 10000):
         names.append(f"logistic-rows{rows}")
-        run.case(names[-1], family="logistic", parameters={"rows": rows, "dimension": 2})
-    for k, case in enumerate(names):
-        for m, method in enumerate(METHODS):
-            skipped = m > 3 and run.rng.random() < 0.2
-            for step, seed in product(range(1 + m % 3), range(6) if m in (0, 10) else [None]):
-                setting = f"nodes={3 + 4 * step}" if step else "default"
-                if skipped or (k + m + step) % 23 == 9:
-                    status = "skipped" if skipped else ("failed", "timeout")[k % 2]
-                    run.answer(case, method, 0, setting, seed=seed, status=status, reason=REASON)
-                    continue
-                error = 10 ** run.rng.normal(-2.2 + m / 9 - step / 2, 0.5) + 0.3 * (k == 2)
-                seconds = 10 ** run.rng.normal(-2.5 + m / 8 + step / 2, 0.4)
-                trusted = bool(m < 13 and error < 10 ** run.rng.normal(-1.5, 0.3))
-                trusted |= (k, m) == (2, 1)
-                fields = {"seconds": seconds, "evaluations": int(1e5 * seconds) + 1}
-                fields |= {"trusted": trusted, "reason": "" if trusted else REASON}
-                fields |= {"log_evidence": -12 + error, "compile_seconds": run.rng.uniform(1, 3)}
-                fields["diagnostics"] = {} if m else {"chosen": METHODS[2 + k % 3]}
-                run.answer(case, method, error, setting, m != 9, seed, **fields)
+        low_rank = Timing(seconds=1.0, evaluations=40_000, ess_bulk=ESS)
+        knobs = {"rows": rows, "dimension": 2}
+        run.case(names[-1], family="logistic", parameters=knobs, low_rank=low_rank)
+    for (k, case), (m, method) in product(enumerate(names), enumerate(METHODS)):
+        family = "chains" if m == 19 or (m == 0 and k in (2, 5)) else "deterministic"
+        family = "peer" if m >= 14 and m != 19 else family
+        skipped = 3 < m < 19 and run.rng.random() < 0.2
+        level = m if m < 19 else 9
+        for step, seed in product(range(1 + m % 3), range(3) if m in (0, 10) else [None]):
+            setting = f"nodes={3 + 4 * step}" if step else "default"
+            if skipped or (k + m + step) % 23 == 9 or (k, m, seed) == (2, 10, 1):
+                status = "skipped" if skipped else ("failed", "timeout")[k % 2]
+                fields = {"status": status, "reason": CRASH if status == "failed" else REASON}
+                run.answer(case, method, 0, setting, seed=seed, family=family, **fields)
+                continue
+            error = 10 ** run.rng.normal(-2.2 + level / 9 - step / 2, 0.3)
+            error += 0.3 * ((k == 2 and family == "deterministic") or (k, m, seed) == (7, 10, 0))
+            seconds = 10 ** run.rng.normal(-2.5 + m / 10 + step / 2, 0.3)
+            trusted = bool(not 13 < m < 19 and error < 10 ** run.rng.normal(-1.3, 0.2))
+            if (k, m) in ((2, 1), (2, 20), (5, 3)):
+                trusted, error = True, 0.11 if k == 5 else 0.4
+            fields = {"seconds": seconds, "evaluations": int(1e5 * seconds) + 1, "family": family}
+            fields |= {"trusted": trusted, "reason": "" if trusted else REASON}
+            fields |= {"log_evidence": -12 + error, "compile_seconds": run.rng.uniform(1, 3)}
+            chosen = "hamiltonian" if family == "chains" else METHODS[2 + k % 3]
+            fields["diagnostics"] = {} if m else {"chosen": chosen}
+            if (k, m) == (2, 19):
+                fields["estimates"] = withholding(run.labels[case], "beta[0]")
+            if (k, m, step) == (2, 2, 0):
+                fields["estimates"] = Estimates(labels=["sigma"], mean=[0.0], sd=[1.0])
+            run.answer(case, method, error, setting, m != 9, seed, **fields)
+    narrow = {"labels": run.labels[names[2]], "draws": 0.2 * run.rng.normal(size=(200, 4))}
+    np.savez(CaseFolder(out, names[2]).approximation_draws("laplace", "nodes=7"), **narrow)
     return run.finish()
+
+
+def withholding(labels, label):
+    estimates = normal_estimates(labels)
+    estimates.withheld = [label]
+    estimates.mean[labels.index(label)] = estimates.sd[labels.index(label)] = np.nan
+    return estimates
 
 
 def row_of(board: pd.DataFrame, method):

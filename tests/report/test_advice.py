@@ -1,15 +1,24 @@
+import pytest
+
+from bayesbench.bench.records import Timing
 from bayesbench.bench.report import advice
 from bayesbench.bench.report.judging import judge
 from bayesbench.bench.report.leaderboard import leaderboard, settings_board
 from bayesbench.bench.report.wording import plain
+from bayesbench.cases import pumps
+from tests.report.made_up import ESS
+
+
+def text_of(given):
+    return plain(f"{given.choice} {given.saving}".strip())
 
 
 def on(judged, case):
-    return plain(advice.advice(judged.only(case)).text)
+    return text_of(advice.advice(judged.only(case)))
 
 
 def overall(judged):
-    return plain(advice.overall_advice(judged, leaderboard(settings_board(judged.answers))).text)
+    return text_of(advice.overall_advice(judged, leaderboard(settings_board(judged.answers))))
 
 
 def test_it_names_the_fastest_within_tolerance_and_every_saving(run):
@@ -21,19 +30,21 @@ def test_it_names_the_fastest_within_tolerance_and_every_saving(run):
     # NUTS's median error is 0.6745 * 0.01 after 2 s, and so 0.1 after 2 * 0.06745^2 s.
     assert on(judged, "a") == (
         "good (nodes=5) is the fastest method within 0.1 posterior sd that passes its own checks. "
-        "It chose grid. A refit of the compiled model takes 10 ms, where NUTS needs 2 s for the "
-        "same accuracy: 200 times as fast. "
+        "It chose grid. A refit of the compiled model takes 10 ms, where NUTS needs 2 s for "
+        "10,000 effective draws, at which credit for accuracy stops: 200 times as fast. "
         "A first fit, with compilation, takes 1 s against 12 s: 12 times as fast. "
-        "If 0.1 sd is close enough, NUTS needs an estimated 9.1 ms, and gets there sooner."
+        "If 0.1 sd is close enough, NUTS needs an estimated 9.1 ms, and gets there sooner. "
+        "NUTS is nutpie's, with its diagonal adaptation."
     )
     assert overall(judged) == on(judged, "a")
-    assert advice.advice(judged).call == "bb.approximate(model, 'good')"
+    assert advice.advice(judged).code.endswith("\nfit = bb.approximate(model, 'good')")
 
 
 def test_a_loss_to_nuts_is_stated(run):
-    run.case("a")
-    run.answer("a", "m", seconds=6.0, compile_seconds=0.0, trusted=True)
-    assert "the same accuracy: 3 times as slow" in on(run.judged(), "a")
+    run.case("a", {"x": ()}, low_rank=Timing(seconds=1.0, evaluations=9, ess_bulk=ESS))
+    run.answer("a", "m", 2 * 0.006745, seconds=0.75, trusted=True)
+    assert "needs 250 ms for the same accuracy: 3 times as slow" in on(run.judged(), "a")
+    assert on(run.judged(), "a").endswith("with its low-rank adaptation.")
 
 
 def test_a_trusted_method_is_advised_before_a_faster_one_that_is_not(run):
@@ -56,6 +67,39 @@ def test_mcmc_is_no_replacement_for_mcmc(run):
     )
 
 
+def test_chains_are_advised_where_they_are_needed_and_never_count_as_deterministic(run):
+    for case in ("easy", "doubted", "hard"):
+        run.case(case)
+        run.answer(case, "laplace", 0.5 * (case == "hard"), trusted=case == "easy", seconds=0.2)
+        run.answer(case, "pymc_advi", trusted=True, seconds=0.001)
+        for seed in range(2):
+            family = "chains" if seed or case != "easy" else "deterministic"
+            run.answer(case, "auto", seed=seed, trusted=True, family=family)
+    judged = run.judged()
+    assert advice.finding(judged).startswith("A deterministic method replaces MCMC on 1 of 3")
+    assert "typically 10 times as fast once compiled" in advice.finding(judged)
+    assert on(judged, "easy").startswith("laplace is the fastest deterministic method")
+    assert "does not pass its own checks. auto is the fastest method with Markov chains" in (
+        on(judged, "doubted")
+    )
+    assert overall(judged).startswith("Start with auto")
+    assert "On 3 of them it used Markov chains." in overall(judged)
+
+
+@pytest.mark.parametrize("is_built_in", [True, False])
+def test_a_call_that_needs_the_cases_file_imports_it(run, monkeypatch, is_built_in):
+    (run.out / "pumps.py").write_text("model = lambda: 'mine'\nconditional = lambda: 'given'")
+    monkeypatch.syspath_prepend(run.out)
+    monkeypatch.setattr(pumps, "model", lambda: "ours")
+    monkeypatch.setattr(pumps, "conditional", lambda: "given")
+    monkeypatch.setattr("bayesbench.approximate", lambda model, _, **options: (model, options))
+    run.case("pumps", description=pumps.__doc__ if is_built_in else "My own pumps.")
+    call = 'bb.approximate(model, "conditional", conditional=conditional())'
+    run.answer("pumps", "conditional", call=call)
+    exec(advice.advice(run.judged()).code, names := {})
+    assert names["fit"] == ("ours" if is_built_in else "mine", {"conditional": "given"})
+
+
 def test_cases_that_lack_something_say_what(run):
     run.case("untimed", sampler="stan")
     run.case("smc", sampler="smc")
@@ -72,9 +116,9 @@ def test_cases_that_lack_something_say_what(run):
     assert "where SMC needs" in on(judged, "smc")
     assert "NUTS" not in on(judged, "smc")
     assert "uncertified, so it may be wrong" in on(judged, "doubtful")
-    assert "where an uncertified run of NUTS needs" in on(judged, "diverged")
+    assert "That run of NUTS is uncertified." in on(judged, "diverged")
     assert on(judged, "unknown").startswith("No method can be judged")
-    assert on(judged, "unavailable") == "The case was skipped: Install it."
+    assert on(judged, "unavailable") == "The case was skipped. Install it."
     assert on(judged, "declined").endswith("none gave a complete answer.")
     assert overall(judged).endswith("has a certified run of NUTS to time it against.")
 
@@ -109,6 +153,5 @@ def test_a_gold_standard_that_cannot_resolve_the_tolerance_is_owned_up_to(run):
     tables.scores.loc[:, ["error_noise", "wrongly_trusted"]] = [0.14, False]
     judged = judge(tables)
     assert "fastest method within 0.14 posterior sd" in on(judged, "a")
-    assert "On 2 cases the MCMC run is too short to show more than that it is within 0.14 sd." in (
-        overall(judged)
-    )
+    assert "it came within 0.14 posterior sd on 2" in overall(judged)
+    assert "it comes within 0.14 posterior sd" in advice.finding(judged)

@@ -20,6 +20,8 @@ HARD = "mesquite-logmesquite_logvolume_2"
 
 EDGES = "all => all.map(one => one.getBoundingClientRect()).map(box => [box.left, box.right])"
 SCALES = "all => all.map(image => [image.getAttribute('src'), image.width / image.naturalWidth])"
+HEIGHTS = """all => all.map(line =>
+    [line.ownerSVGElement.viewBox.baseVal.y, [...line.points].map(point => point.y)])"""
 BROKEN_NUMBERS = """() => {
     const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
     while (texts.nextNode()) {
@@ -94,33 +96,68 @@ def sort_by(tab, table, heading):
     tab.locator(f"[data-name={table}]").get_by_role("button", name=heading).click()
 
 
-def test_the_report_has_every_kind_of_row(crowded, tab):
+@pytest.fixture(params=[DESKTOP, PHONE], ids=["1280 px", "390 px"])
+def screen(request, tab):
+    tab.set_viewport_size(request.param)
+    return request.param
+
+
+def test_the_first_screen_defines_its_words_and_says_where_mcmc_is_replaced(crowded, tab, screen):
+    tab.goto(ReportFolder(crowded).index.as_uri())
+    basics = tab.locator(".basics").inner_text()
+    assert all(word in basics for word in ("PyMC model", "A deterministic method", "A setting"))
+    assert tab.locator(".finding").inner_text().startswith("A deterministic method replaces MCMC")
+    assert tab.locator(".outcomes li").last.inner_text().endswith(f"is right on: {HARD}.")
+    last = tab.locator(".saving" if screen is DESKTOP else ".outcomes").bounding_box()
+    assert last["y"] + last["height"] < screen["height"]
+
+    assert "bb.approximate(model, 'auto')" in tab.locator(".call").inner_text()
+    time = column(tab, "leaderboard", "Refit time").first.inner_text()
+    assert f"typically takes {time}," in tab.locator(".saving").inner_text()
+
+
+def test_chains_peers_and_doubtful_figures_are_marked(crowded, tab, screen):
     tab.goto(ReportFolder(crowded).index.as_uri())
     for kind in ("trusted", "untrusted", "wrong", "unsteady", "skipped"):
         assert tab.locator(f".map td.{kind}").count()
-    assert {"fail", "time"} <= set(tab.locator(".map td").all_inner_texts())
-    assert tab.locator(".map td", has_text="≤").count()
-    assert tab.locator(".map th", has_text="†").count()
-    assert tab.locator("#growth img").count()
+    assert {"fail", "time", "? .11"} <= set(tab.locator(".map td").all_inner_texts())
+    rows = tab.locator("[data-name=leaderboard] tbody tr")
+    assert rows.filter(has_text="auto").locator(".family").inner_text() == "partly chains"
+    assert rows.filter(has_text="hamiltonian").locator(".family").inner_text() == "chains"
+    assert rows.filter(has_text="blackjax_mclmc").locator(".family").inner_text() == "peer"
+    assert rows.filter(has_text="blackjax_mclmc").locator(".wrong").inner_text() == "! 1"
+    assert column(tab, "leaderboard", "Median error").first.inner_text().startswith("≤")
+    assert sorted(column(tab, "leaderboard", "Scalars withheld").all_inner_texts())[-1] == "1"
+    assert not re.search(r"\d\.0 parameter", tab.content())
 
 
-@pytest.mark.parametrize("size", [DESKTOP, PHONE])
-def test_the_first_screen_says_what_to_use_what_it_saves_and_what_to_type(crowded, tab, size):
-    tab.set_viewport_size(size)
-    tab.goto(ReportFolder(crowded).index.as_uri())
-    assert tab.locator(".advice code").first.inner_text() == "auto"
-    assert "bb.approximate(model, 'auto')" in tab.locator(".call").inner_text()
-    saving = tab.locator(".saving").bounding_box()
-    assert saving["y"] + saving["height"] < size["height"]
+def test_the_audit_shows_apart_where_a_method_is_wrong_and_where_it_doubts(audited, tab, screen):
+    unfolded(tab, ReportFolder(audited).index)
+    wrong, doubts = (tab.inner_text(section) for section in ("#wrong", "#doubts"))
+    assert re.search(r"With <i> above 0\.7, the posterior of <i> lies [\d.]+ sd too high", wrong)
+    assert "Doubts gather at <i> below 0.3:" in doubts
+    assert "below" not in wrong.partition("medians.")[2]
+    assert "sold_simulated holds the simulated values of the observed variable sold" in (
+        tab.inner_text("#gold")
+    )
+    assert {"Rank", "Error", "Noise"} <= set(tab.locator(".words dt").all_inner_texts())
+    edges = tab.locator("img").evaluate_all(EDGES)
+    assert len(edges) == 7
+    assert all(0 < left < right < screen["width"] for left, right in edges)
+    if screen is PHONE:
+        labels = "all => all.map(cell => getComputedStyle(cell, '::before').content)"
+        shown = tab.locator("[data-name=doubts] tbody tr").first.locator("*[class]:is(th, td)")
+        headings = tab.locator("[data-name=doubts] thead th").all_text_contents()
+        assert shown.evaluate_all(labels) == [f'"{heading}: "' for heading in headings]
 
 
-def test_words_are_defined_before_they_are_used(awkward, crowded, tab):
-    for page in pages(awkward, crowded):
+def test_words_are_defined_before_they_are_used(awkward, crowded, audited, tab):
+    for page in pages(awkward, crowded, audited):
         unfolded(tab, page)
         defined = {word.lower() for word in tab.locator(".words dt").all_inner_texts()}
         assert {"error", "trusted", "noise", "gold standard"} <= defined
         before = " ".join(tab.locator("header p").all_inner_texts()).replace(MARKUP, "").lower()
-        assert not [word for word in defined if word in before], page
+        assert audited in page.parents or not [w for w in defined if re.search(rf"\b{w}", before)]
         assert not {"nan", "None", "<NA>", "inf", "ok"} & set(tab.inner_text("body").split())
         assert tab.evaluate(BROKEN_IMAGES) == []
 
@@ -129,33 +166,36 @@ def test_a_reader_sorts_a_table_follows_a_link_and_comes_back_to_the_same_order(
     tab.goto(ReportFolder(awkward).index.as_uri())
     dimensions = column(tab, "cases", "Dimension")
     sort_by(tab, "cases", "Dimension")
-    assert dimensions.all_inner_texts() == ["1", "2", "2", "2", "2", "3,000"]
+    assert dimensions.all_inner_texts() == ["1", *"22222", "3,000"]
     sort_by(tab, "cases", "Dimension")
     tab.get_by_role("link", name="Cases", exact=True).click()
 
-    tab.locator("#cases").get_by_role("link", name=MARKUP).click()
+    tab.locator("[data-name=cases]").get_by_role("link", name=MARKUP).click()
     tab.wait_for_load_state()
     assert tab.locator("h1").inner_text() == MARKUP
     tab.go_back()
-    assert dimensions.all_inner_texts() == ["3,000", "2", "2", "2", "2", "1"]
+    assert dimensions.all_inner_texts() == ["3,000", *"22222", "1"]
 
 
 def test_the_first_click_on_speedup_puts_the_fastest_first_and_blanks_go_last(crowded, tab):
     tab.goto(ReportFolder(crowded).index.as_uri())
     for descending in (True, False):
-        sort_by(tab, "cases", "Refit speedup")
-        *ratios, blank = column(tab, "cases", "Refit speedup").all_inner_texts()
-        numbers = [float(ratio[:-1].replace(",", "")) for ratio in ratios]
+        sort_by(tab, "leaderboard", "Refit speedup")
+        *ratios, blank = column(tab, "leaderboard", "Refit speedup").all_inner_texts()
+        numbers = [float(ratio[:-1].replace(",", "")) for ratio in ratios if ratio != blank]
         assert numbers == sorted(numbers, reverse=descending)
         assert blank == "\N{EN DASH}"
 
 
-def test_the_keyboard_leads_from_a_cell_of_the_map_to_its_reason(crowded, tab):
+def test_the_map_is_one_tab_stop_and_the_arrows_lead_to_a_reason(crowded, tab, screen):
     tab.goto(ReportFolder(crowded).index.as_uri())
-    tab.locator(".map tbody th a").nth(3).focus()
-    for key in ("Tab", "ArrowUp", "ArrowRight", "ArrowRight"):
+    tab.locator("#map > .note a").last.focus()
+    for is_inside in (True, False):
+        tab.keyboard.press("Tab")
+        assert tab.evaluate("Boolean(document.activeElement.closest('.map'))") == is_inside
+    place = tab.locator(".map thead code").all_inner_texts().index(method := "sparse_grid")
+    for key in ("Shift+Tab", "ArrowDown", "ArrowDown", *["ArrowRight"] * place):
         tab.keyboard.press(key)
-    method = tab.locator(".map thead code").nth(2).inner_text()
     assert tab.locator(".readout").inner_text().startswith(f"{HARD}: {method}")
     assert REASON in tab.locator(".readout").inner_text()
     with tab.expect_navigation():
@@ -164,7 +204,6 @@ def test_the_keyboard_leads_from_a_cell_of_the_map_to_its_reason(crowded, tab):
     playwright.expect(row).to_be_in_viewport()
     assert row.inner_text().startswith(method)
     assert row.inner_text().endswith(REASON)
-    assert tab.input_value("#choice").startswith(f"{method}.")
 
 
 def test_every_cell_of_a_drawn_case_leads_to_a_row(crowded, tab):
@@ -176,13 +215,20 @@ def test_every_cell_of_a_drawn_case_leads_to_a_row(crowded, tab):
     assert set(anchors) <= set(tab.locator("tr").evaluate_all("rows => rows.map(row => row.id)"))
 
 
-def test_any_answer_can_be_chosen_in_the_marginals(crowded, tab):
+def test_any_answer_can_be_chosen_is_drawn_whole_and_outlasts_a_reload(crowded, tab, screen):
     tab.goto(ReportFolder(crowded).case_page(HARD).as_uri())
     answers = tab.locator("[data-name=scores] tbody tr")
     assert tab.locator("#choice option").count() == answers.count()
+    tab.select_option("#choice", index=0)
     answers.filter(has_text="nodes=7").get_by_role("link", name="laplace", exact=True).click()
+    tab.get_by_role("link", name="Cost", exact=True).click()
+    tab.reload()
     assert tab.locator("#choice option:checked").inner_text() == "laplace (nodes=7)"
-    assert tab.locator(".panels polyline:visible").count() == 4
+    curves = tab.locator(".panels polyline:visible").evaluate_all(HEIGHTS)
+    assert len(curves) == 4
+    for top, heights in curves:
+        assert top < min(heights)
+        assert heights.count(min(heights)) < 3
     assert tab.locator(".key:visible").all_inner_texts() == ["gold standard", "laplace (nodes=7)"]
 
     tab.select_option("#choice", label="gauss_hermite (nodes=11)")
@@ -194,21 +240,21 @@ def test_any_answer_can_be_chosen_in_the_marginals(crowded, tab):
     assert shown.first.inner_text().split()[2:4] == [f"{mean:.2f}", "0.00"]
 
 
-def test_nothing_overlaps_or_is_cut_off_on_a_desktop(crowded, tab):
-    for page in pages(crowded):
+def test_nothing_overlaps_or_is_cut_off_on_a_desktop(crowded, audited, tab):
+    for page in pages(crowded, audited):
         unfolded(tab, page)
         assert tab.evaluate(TOO_WIDE) == []
         assert tab.evaluate(BROKEN_NUMBERS) == []
-    figures = list(ReportFolder(crowded).path.rglob("*.svg"))
-    assert len(figures) == 16
+    figures = [*crowded.glob("report/**/*.svg"), *audited.glob("report/**/*.svg")]
+    assert len(figures) == 18
     for figure in figures:
         tab.goto(figure.as_uri())
         assert tab.evaluate(CLASHING_TEXT) == [], figure.name
 
 
-def test_on_a_phone_text_keeps_its_size_and_reasons_stay_on_screen(awkward, crowded, tab):
+def test_on_a_phone_text_keeps_its_size_and_reasons_stay_on_screen(awkward, crowded, audited, tab):
     tab.set_viewport_size(PHONE)
-    for page in pages(awkward, crowded):
+    for page in pages(awkward, crowded, audited):
         unfolded(tab, page)
         assert tab.evaluate("document.documentElement.scrollWidth") == PHONE["width"], page
         assert tab.evaluate(BROKEN_NUMBERS) == []

@@ -16,9 +16,18 @@ def test_every_table_on_a_page_comes_as_csv_and_latex(awkward, crowded):
         assert len(tables) == html.count("<table")
         for name, body in tables:
             tex = (page.parent / "tables" / f"{name}.tex").read_text(encoding="utf-8")
-            assert tex.partition(r"\midrule")[2].count(" \\\\\n") == body.count("<tr")
+            assert tex.count(" \\\\\n") - tex.count(r"\midrule") == body.count("<tr")
             with (page.parent / "tables" / f"{name}.csv").open(encoding="utf-8") as file:
                 assert len(list(csv.DictReader(file))) >= body.count("<tr")
+
+
+def test_a_long_table_comes_in_pieces_that_fit_a_page(crowded):
+    [path] = crowded.glob("report/cases/*/tables/estimates.tex")
+    pieces = re.findall(r"\\midrule\n(.*?)\\bottomrule", path.read_text(encoding="utf-8"), re.S)
+    rows = [piece.count("\n") for piece in pieces]
+    assert sum(rows) > 100
+    assert max(rows) < 45
+    assert (crowded / "report/tables/leaderboard.tex").read_text().endswith("\\end{tabular}\n")
 
 
 def test_names_stay_text_in_csv(awkward):
@@ -40,7 +49,7 @@ def test_the_tables_compile(awkward, crowded, tmp_path):
     files = [*awkward.glob("report/**/*.tex"), *crowded.glob("report/**/*.tex")]
     # pdfLaTeX has no font for Japanese.
     body = "\n\n".join(file.read_text(encoding="utf-8").replace("日本", "") for file in files)
-    preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     (tmp_path / "all.tex").write_text(f"{preamble}\n{body}\n\\end{{document}}", encoding="utf-8")
     command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "all.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True)

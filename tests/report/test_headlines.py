@@ -15,13 +15,15 @@ KEYS = ["method", "setting"]
 def fits(crowded):
     fits = pd.read_csv(crowded / "report/fits.csv")
     within = fits["error"] <= np.maximum(fits["noise"], 0.1)
-    share = np.minimum(1, (fits["baseline_full_error"] / fits["error"]) ** 2)
+    share = np.minimum(1, (fits["yardstick_error"] / fits["error"]) ** 2)
     return fits.assign(
         right=within & ~fits["wrongly_trusted"],
-        nuts=fits["baseline_full_seconds"] * share,
-        nuts_to_tolerance=fits["baseline_full_seconds"] * (fits["baseline_full_error"] / 0.1) ** 2,
+        nuts=fits["yardstick_seconds"] * share,
+        nuts_to_tolerance=fits["yardstick_seconds"] * (fits["yardstick_error"] / 0.1) ** 2,
         timed=fits["baseline"].eq("NUTS") & fits["baseline_certified"],
         counted_error=np.maximum(fits["error"], fits["noise"]).fillna(np.inf),
+        deterministic=fits["family"].eq("deterministic"),
+        ours=fits["family"].ne("peer"),
         skipped=fits["status"].eq("skipped"),
         failed=fits["status"].isin(["failed", "timeout"]),
     )
@@ -29,9 +31,16 @@ def fits(crowded):
 
 @pytest.fixture(scope="module")
 def answers(fits):
-    medians = ["seconds", "compile_seconds", "nuts", "nuts_to_tolerance", "counted_error"]
+    medians = [
+        "seconds",
+        "withheld",
+        "compile_seconds",
+        "nuts",
+        "nuts_to_tolerance",
+        "counted_error",
+    ]
     how = dict.fromkeys([*medians, "baseline_compile_seconds"], "median")
-    how |= dict.fromkeys(["right", "trusted", "timed", "skipped"], "all")
+    how |= dict.fromkeys(["deterministic", "ours", "right", "trusted", "timed", "skipped"], "all")
     how |= dict.fromkeys(["wrongly_trusted", "failed"], "any")
     rows = fits.groupby([*KEYS, "case"]).agg(how)
     return rows.assign(
@@ -48,9 +57,9 @@ def recomputed(rows):
             "cases": len(rows),
             "solved": rows["right"].sum(),
             "solved_and_trusted": (rows["right"] & rows["trusted"]).sum(),
-            **rows[["wrongly_trusted", "skipped", "failed"]].sum(),
-            "median_error": error if np.isfinite(error) else np.nan,
-            "median_seconds": rows["seconds"].median(),
+            **rows[["wrongly_trusted", "withheld", "skipped", "failed"]].sum(),
+            "floored_error": error if np.isfinite(error) else np.nan,
+            "seconds": np.exp(np.log(timed["seconds"]).mean()),
             "timed_cases": len(timed),
             "speedup": np.exp(np.log(timed["nuts"] / timed["seconds"]).mean()),
             "first_speedup": np.exp(np.log(timed["nuts_first"] / timed["first"]).mean()),
@@ -101,8 +110,7 @@ def test_the_leaderboard(crowded, fits, answers, name):
 def test_the_leaderboard_on_the_page_is_that_of_the_file(crowded):
     top = table(crowded, "leaderboard").iloc[0]
     row = text_of(crowded, r'data-name="leaderboard".*?<tbody>.*?</th>(.*?)</tr>')
-    fields = ["median_error", "median_error_low", "median_error_high", "median_seconds"]
-    fields += ["speedup", "first_speedup", "timed_cases"]
+    fields = ["withheld", "floored_error", "seconds", "speedup", "first_speedup", "timed_cases"]
     counts = ["rank", "solved", "cases", *["solved_on_some_seeds"] * bool(top.solved_on_some_seeds)]
     counts += ["solved_fits", "fits", "solved_and_trusted", "wrongly_trusted", "skipped", "failed"]
     assert numbers(row) == printed(*top[counts + fields])
@@ -120,9 +128,11 @@ def test_the_advice_and_the_savings(crowded, fits, answers):
     assert numbers(choice) == [
         *(0.1, own["right"].sum(), len(own), own_fits["seed"].nunique()),
         *[sometimes.sum()] * bool(sometimes.any()),
-        *(trusted.sum(), own_fits.loc[doubtful, "case"].nunique()),
+        trusted.sum(),
+        *filter(None, [(own["right"] & ~own["deterministic"]).sum()]),
+        *(own_fits.loc[doubtful, "case"].nunique(),),
     ]
-    tied = board.loc[board["rank"].eq(1), "method"]
+    tied = board.loc[board["rank"].eq(1) & board["family"].ne("peer"), "method"]
     assert {word.strip(".,") for word in choice.split()} & set(board["method"]) == set(tied)
 
     timed = own[own["right"] & own["timed"]]
@@ -130,35 +140,40 @@ def test_the_advice_and_the_savings(crowded, fits, answers):
     refit, nuts, first, nuts_first, tolerance = gmean(times)
     sooner = (timed["nuts_to_tolerance"] < timed["seconds"]).sum()
     expected = printed(
-        *(len(timed), refit, nuts, nuts / refit, first, nuts_first, nuts_first / first),
+        *(len(timed), refit, nuts, 10_000, nuts / refit, first, nuts_first, nuts_first / first),
         *(0.1, tolerance, sooner, len(timed)),
+        *fits.groupby("case")["yardstick_adaptation"].first()[timed.index].value_counts(),
     )
+    assert top.seconds == pytest.approx(refit)
     assert numbers(text_of(crowded, r'<p class="saving">(.*?)</p>')) == expected
     summary = (crowded / "report/summary.md").read_text(encoding="utf-8")
     assert numbers(re.search("On the .* NUTS, a refit.*", summary)[0]) == expected
-    saved = table(crowded, "savings")
-    assert saved["speedup"].tolist() == pytest.approx(
-        [nuts / refit, nuts_first / first, tolerance / refit]
+
+
+def test_the_finding_and_the_cards(crowded, fits, answers):
+    replaced = answers.query("deterministic and right and trusted").groupby("case").size()
+    cases = table(crowded, "cases").set_index("case")
+    timed = cases.loc[replaced.index].query("baseline == 'NUTS' and baseline_certified")
+    speedups = gmean(timed[["speedup", "first_speedup"]])
+    assert numbers(text_of(crowded, r'<p class="finding">(.*?)</p>')) == printed(
+        len(replaced), len(cases), 0.1, len(timed), *speedups
     )
-
-
-def test_the_cards(crowded, fits, answers):
-    solved = answers.drop("pymc_nuts")["right"].groupby("case").any()
+    assert 0 < len(replaced) < answers.query("ours and right").groupby("case").ngroups
+    trust = fits.groupby("ours")[["wrongly_trusted", "trusted"]].sum()
     assert numbers(text_of(crowded, r'<div class="cards">(.*?)</div>')) == [
-        *(solved.sum(), len(solved), (~solved).sum()),
-        *(fits["wrongly_trusted"].sum(), fits["trusted"].sum()),
+        *(len(replaced), len(cases), *trust.loc[True], *trust.loc[False]),
+        *(fits["withheld"].sum(), fits["withheld"].gt(0).sum()),
         fits.loc[fits["truth"].eq("uncertified"), "case"].nunique(),
     ]
 
 
 def test_each_cases_method(crowded, answers):
-    solving = answers.drop("pymc_nuts").query("right").reset_index()
+    solving = answers.query("ours and right and trusted").reset_index()
     for row in table(crowded, "cases").itertuples():
-        own = solving[solving["case"].eq(row.case)]
-        assert own.empty == pd.isna(row.method)
-        if len(own):
-            pool = own[own["trusted"]] if own["trusted"].any() else own
-            best = pool.loc[pool["seconds"].idxmin()]
-            assert [row.method, row.setting, row.trusted] == best[[*KEYS, "trusted"]].tolist()
-            assert row.speedup == pytest.approx(best["nuts"] / best["seconds"])
-            assert row.first_speedup == pytest.approx(best["nuts_first"] / best["first"])
+        own = solving[solving["case"].eq(row.case)].set_index(KEYS)
+        pool = own[own["deterministic"]] if own["deterministic"].any() else own
+        best = pool.loc[row.method, row.setting]
+        assert row.family == ("deterministic" if best["deterministic"] else "chains")
+        assert best["seconds"] < 3 * pool["seconds"].min()
+        assert row.speedup == pytest.approx(best["nuts"] / best["seconds"])
+        assert row.first_speedup == pytest.approx(best["nuts_first"] / best["first"])

@@ -25,7 +25,7 @@ def test_skipping_hard_cases_is_not_rewarded(run):
         [1, "steady", 2, 2, 0],
         [2, "choosy", 1, 2, 1],
     ]
-    assert board["median_error"].tolist() == pytest.approx([0.08, np.nan], nan_ok=True)
+    assert board["floored_error"].tolist() == pytest.approx([0.08, np.nan], nan_ok=True)
 
 
 def test_a_row_describes_one_setting(run):
@@ -36,8 +36,8 @@ def test_a_row_describes_one_setting(run):
         run.answer(case, "either", 0.0 if case == "a" else 0.5, "first")
         run.answer(case, "either", 0.5 if case == "a" else 0.0, "second")
     board = board_of(run)
-    shown = row_of(board, "m")[["setting", "median_error", "median_seconds"]]
-    assert shown.tolist() == ["nodes=3", 0.018, 0.004]
+    shown = row_of(board, "m")[["setting", "floored_error", "seconds"]]
+    assert shown.tolist() == ["nodes=3", pytest.approx(0.018), pytest.approx(0.004)]
     assert row_of(board, "either")["solved"] == 1
 
 
@@ -48,7 +48,14 @@ def test_methods_below_the_noise_are_tied(run):
     run.answer("a", "wrong", 0.5)
     board = board_of(run)
     assert list(board["rank"]) == [1, 1, 3]
-    assert row_of(board, "closer")["median_error"] == row_of(board, "further")["median_error"]
+    shown = [
+        cell.text
+        for _, cells in leaderboard_table(board).body
+        for column, cell in cells
+        if column.heading == "Median error"
+    ]
+    assert shown[0] == shown[1]
+    assert (shown[0][0], shown[2]) == ("≤", "0.5")
 
 
 def test_a_wrongly_trusted_setting_costs_a_place_though_another_is_right(run):
@@ -103,8 +110,8 @@ def test_verdicts_are_counted_by_what_was_said_and_what_was_so(run):
     }
 
 
-def test_what_the_terminal_prints_needs_only_pandas():
-    heavy = {"matplotlib", "scipy", "xarray", "jax", "pymc", "jinja2"}
+def test_what_the_terminal_prints_needs_no_plots_and_no_models():
+    heavy = {"matplotlib", "xarray", "jax", "pymc", "jinja2"}
     code = "import sys, bayesbench.bench.report.tables.of_run; "
     code += f"print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -38,7 +38,7 @@ def words(figure):
         ("cauchy", {"cost", "marginals", "rank"}),
         ("exact_only", {"cost", "marginals"}),
         ("no_truth", {"cost"}),
-        ("unavailable", {"cost"}),
+        ("unavailable", set()),
     ],
 )
 def test_a_case_has_the_figures_that_apply_to_it(awkward, case, expected):
@@ -64,7 +64,9 @@ def test_a_skipped_case_shows_nothing_of_its_older_records(awkward):
 def test_wrong_trust_and_defeat_are_named(awkward):
     summary = ReportFolder(awkward).summary.read_text(encoding="utf-8")
     assert "| exact_only | `laplace` | 0.4 | a |" in summary
-    [defeated] = [line for line in summary.splitlines() if "Defeated" in line]
+    [defeated] = [
+        line for line in summary.splitlines() if "No deterministic method is right" in line
+    ]
     assert "thousands" in defeated
     assert "no_truth" not in defeated
     assert "Wrongly trusted:" in page(awkward, "exact_only")
@@ -106,7 +108,9 @@ def test_names_stay_text_in_figures_and_markdown(awkward):
     assert 'ac{$ "é" | *a* & 日本' in words(awkward / "report/figures/map.svg")
     summary = ReportFolder(awkward).summary.read_text(encoding="utf-8")
     html = MarkdownIt().enable("table").render(summary)
-    assert "<img" not in html
+    images = re.findall('<img src="(.*?)"', html)
+    assert len(images) == html.count("<img") == 4
+    assert all((awkward / "report" / image).is_file() for image in images)
     assert "<em>" not in html
     assert "<td>&lt;img src=x onerror=alert(1)&gt; $\\frac{$ &quot;é&quot; | *a* &amp;" in html
 
@@ -143,13 +147,13 @@ def test_a_users_file_under_one_of_our_names_is_not_replaced(run):
     assert [path.read_text() for path in run.out.glob("report/*")] == ["mine"]
 
 
-def test_a_run_whose_only_case_failed_says_why(run):
+def test_a_run_whose_only_case_failed_says_so(run):
     run.case("mine", status="failed", reason="mine.py, line 3: NameError")
     run.answer("mine", "laplace")
     run.finish()
     write_overview(run.out)
     for path in (ReportFolder(run.out).index, ReportFolder(run.out).summary):
-        assert "The case could not be run: mine" in path.read_text(encoding="utf-8")
+        assert "The case could not be run. It raised NameError." in path.read_text(encoding="utf-8")
 
 
 @pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")

@@ -4,6 +4,7 @@ from scipy import stats
 
 from bayesbench.bench.report import judging
 from bayesbench.bench.report.replicates import interval
+from bayesbench.bench.report.tables.of_run import faults_table
 from tests.report.test_advice import on, overall
 
 
@@ -33,7 +34,7 @@ def test_a_method_that_is_right_on_most_seeds_is_still_not_advised(run):
     [row] = judged.only("a").answers.itertuples()
     assert (row.error, row.error_low, row.error_high) == (0.01, 0.01, 0.5)
     assert on(judged, "a").endswith("mostly is within 0.1 posterior sd on only 7 of 8 seeds.")
-    assert overall(judged).startswith("No deterministic method came within 0.1 sd with every seed")
+    assert overall(judged).startswith("No method of ours came within 0.1 sd with every seed")
 
 
 def test_a_ladder_of_seeds_is_one_setting(run):
@@ -53,6 +54,20 @@ def test_a_seed_that_fails_counts_against_the_method_and_gives_its_reason(run):
     [row] = run.judged().answers.itertuples()
     assert (row.error, row.error_high, row.solved, row.failed) == (0.02, np.inf, False, True)
     assert row.reason == "With seed 2: Stopped."
+    assert faults_table(run.judged()).numbers()[["seed", "status"]].values.tolist() == [
+        [2, "timeout"]
+    ]
+
+
+def test_timing_noise_does_not_pick_the_setting(run):
+    for case in ("a", "b"):
+        run.case(case, exact=True)
+        replicate(run, case, "m", [0.002] * 3, [1.2, 1.25, 1.3], setting="nodes=5")
+        replicate(run, case, "m", [0.001] * 3, [1.3, 1.4, 1.5], setting="nodes=7")
+        replicate(run, case, "m", [0.0], [5], setting="nodes=9")
+    judged = run.judged()
+    assert on(judged, "a").startswith("m (nodes=7) is")
+    assert overall(judged).startswith("Start with m (nodes=7)")
 
 
 def test_one_wrongly_trusted_seed_is_not_hidden_by_the_median(run):

@@ -1,4 +1,4 @@
-"""The audit's outcome, and its one sentence of advice."""
+"""The audit's outcome, its one sentence of advice, and where the trouble lies."""
 
 import pandas as pd
 
@@ -6,6 +6,7 @@ from bayesbench.bench.audit.evidence import Evidence
 from bayesbench.bench.audit.records import Outcome
 from bayesbench.bench.audit.regions import Region
 from bayesbench.bench.report import wording
+from bayesbench.bench.scoring.promise import PROMISE
 
 # With fewer ranks, sds that are 20% too small would mostly go unseen.
 ENOUGH_RANKS = 200
@@ -47,7 +48,7 @@ def advise(evidence: Evidence) -> tuple[Outcome, str]:
         rest = "" if share == 1 else ", and sample where it is not trusted"
         return "holds", f"Use {method} on this model{rest}: {trusts}, {passed}."
     where = next((r for r in evidence.doubted_regions if r.is_clear), None)
-    mostly = f", which happens most with {described(where)}" if where else ""
+    mostly = f", which happens most with {_described(where)}" if where else ""
     return "holds_where_trusted", (
         f"Use {method} only where it is trusted, and sample where it is not{mostly}: {trusts}, "
         f"and there {passed}."
@@ -61,7 +62,36 @@ def percent(share: float) -> str:
     return wording.MISSING if pd.isna(share) else f"{share:.0%}"
 
 
-def described(region: Region) -> str:
+def where_wrong(evidence: Evidence) -> list[str]:
+    """By the true values and the gold standards, and never by the method's own verdict."""
+    golds, calibration = evidence.golds[evidence.golds["certified"]], evidence.calibration
+    faults = (_fault(calibration, golds[:0]), _fault(calibration[:0], golds))
+    found = [f"{fault[0].upper()}{fault[1:]}." for fault in faults if fault]
+    name = "".join(map(wording.code, calibration["parameter"].head(1)))
+    found += _gathering(f"Misses of the 90% interval of {name}", evidence.missed_regions)
+    return found + [
+        f"With {_described(region)}, the posterior of {name} lies {abs(region.inside):.2f} sd too "
+        f"{'high' if region.inside > 0 else 'low'} on average, against "
+        f"{abs(region.outside):.2f} too {'high' if region.outside > 0 else 'low'} elsewhere."
+        for region in evidence.shifted_regions[:1]
+        if region.is_clear and abs(region.inside) > PROMISE
+    ]
+
+
+def where_doubted(evidence: Evidence) -> list[str]:
+    return _gathering("Doubts", evidence.doubted_regions)
+
+
+def _gathering(kind: str, regions: list[Region]) -> list[str]:
+    return [
+        f"{kind} gather at {_described(region)}: {percent(region.inside)} of the data sets there, "
+        f"against {percent(region.outside)} elsewhere."
+        for region in regions[:1]
+        if region.is_clear
+    ]
+
+
+def _described(region: Region) -> str:
     return f"{wording.code(region.parameter)} {region.side} {wording.number(region.cut, 3)}"
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
+from scipy.special import ndtri
 
 from bayesbench.bench.audit import regions
-from bayesbench.bench.audit.calibration import calibration, covered
+from bayesbench.bench.audit.calibration import calibration
 from bayesbench.bench.audit.records import GoldCheck, Trial
 from bayesbench.bench.records import STATISTICS
 
@@ -74,18 +75,28 @@ class Evidence:
     def places(self) -> pd.DataFrame:
         return regions.places(self.estimates)
 
+    def ranks_of(self, *labels: str) -> pd.Series:
+        rows = self.estimates[self.estimates["parameter"].isin(labels)]
+        return rows.set_index("number")["rank"].dropna()
+
     @cached_property
+    def shifts(self) -> pd.Series:
+        """By data set: how many sds the least well calibrated scalar lies above its true value."""
+        return -ndtri(self.ranks_of(*self.calibration["parameter"].head(1)))
+
+    @property
     def misses(self) -> pd.Series:
-        """By data set: whether the least well calibrated scalar is outside its 90% interval."""
-        worst = self.estimates["parameter"].isin(self.calibration["parameter"].head(1))
-        ranks = self.estimates[worst].set_index("number")["rank"].dropna()
-        return pd.Series(~covered(ranks.to_numpy(), 0.9), ranks.index, bool)
+        """By data set: whether that scalar's 90% interval misses the true value."""
+        return self.shifts.abs() > ndtri(0.95)
 
     @cached_property
     def doubted_regions(self) -> list[regions.Region]:
-        return regions.regions(self.places, ~self.fits.set_index("number")["trusted"])
+        return regions.gathering(self.places, ~self.fits.set_index("number")["trusted"])
 
     @cached_property
     def missed_regions(self) -> list[regions.Region]:
-        places = self.places.loc[self.misses.index]
-        return regions.regions(places.loc[:, places.nunique() > 1], self.misses)
+        return regions.gathering(self.places, self.misses)
+
+    @cached_property
+    def shifted_regions(self) -> list[regions.Region]:
+        return regions.shifting(self.places, self.shifts)

@@ -6,31 +6,27 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from bayesbench.bench.audit import figures
-from bayesbench.bench.audit.advice import advise, described, percent
+from bayesbench.bench.audit.advice import advise, percent, where_doubted, where_wrong
 from bayesbench.bench.audit.evidence import Evidence
 from bayesbench.bench.audit.plan import PAGE, RESULT, AuditPlan, AuditSettings
 from bayesbench.bench.audit.records import GoldCheck, Result, read_trials
 from bayesbench.bench.files import replacing
 from bayesbench.bench.records import load, save
 from bayesbench.bench.report import wording
+from bayesbench.bench.report.advice import Advice
 from bayesbench.bench.report.figures import canvas
 from bayesbench.bench.report.files import drafting
+from bayesbench.bench.report.privacy import shareable, without_folders
 from bayesbench.bench.report.provenance import read_provenance
 from bayesbench.bench.report.rendering import render
 from bayesbench.bench.report.tables import columns, export
 from bayesbench.bench.report.tables.table import Cell, Column, Table
 from bayesbench.bench.run.manifest import surroundings
 from bayesbench.bench.scoring.spreadsheet import write_csv
-
-WORDS = {
-    "Trusted": "The method's own checks passed. That promises means within 0.1 posterior sd, and "
-    "sds within 10%.",
-    "Calibrated": "Over data sets drawn from the prior, a 90% interval holds the true value 90% of "
-    "the time, and likewise for every other interval.",
-    "Gold standard": "Long runs of PyMC's NUTS on the same data. It counts only if its "
-    "diagnostics certify it.",
-}
 
 
 def report(plan: AuditPlan, out: Path) -> None:
@@ -53,28 +49,29 @@ def publish(
     with replacing(out / "manifest.json") as scratch:
         asked = settings.model_dump(mode="json", exclude={"model", "method", "out"})
         scratch.write_text(json.dumps(surroundings() | {"config": asked}, indent=2) + "\n")
-    with drafting(out / PAGE.parent) as folder:
-        for number, path in arrays.items():
-            with replacing(folder / _link(number)) as scratch:
+    options = "".join(f", {name}={value!r}" for name, value in settings.options.items())
+    call = f"bb.approximate_many(model, datasets, {Path(settings.method).name!r}{options})"
+    code = f"import bayesbench as bb\nfits = {without_folders(call)}" * outcome.startswith("holds")
+    tables = {table.name: table for table in _tables(evidence) if len(table.rows)}
+    with drafting(out / PAGE.parent) as draft, canvas.look():
+        keys = []
+        # A user's own data must not travel with the page.
+        for number, path in arrays.items() if evidence.simulated else ():
+            with replacing(draft / _link(number)) as scratch, np.load(path) as stored:
                 shutil.copyfile(path, scratch)
-        tables = {table.name: table for table in _tables(evidence) if len(table.rows)}
-        export.save_all(tables.values(), folder / "tables")
-        with canvas.look():
-            canvas.save_all(plots := figures.plots_of(evidence), folder / "figures")
-        call = "".join(f", {name}={value!r}" for name, value in settings.options.items())
-        source = Path(settings.method).name
-        call = f"bb.approximate_many(model, datasets, {source!r}{call})" * outcome.startswith(
-            "holds"
-        )
+                keys = stored.files
+        export.save_all(tables.values(), draft / "tables")
+        canvas.save_all(plots := figures.plots_of(evidence), draft / "figures")
         render(
             "audit.html",
-            folder / PAGE.name,
+            draft / PAGE.name,
             model=settings.model.stem,
             evidence=evidence,
-            advice={"choice": sentence, "call": call, "saving": ""},
-            words=WORDS,
+            advice=Advice(sentence, code=code),
             percent=percent,
-            regions=_regions(evidence),
+            wrong=where_wrong(evidence),
+            doubts=where_doubted(evidence),
+            keys=keys,
             tables=tables,
             figures=plots,
             provenance=read_provenance(out),
@@ -92,17 +89,6 @@ def publish(
     return result
 
 
-def _regions(evidence: Evidence) -> list[str]:
-    found = {"Doubts": evidence.doubted_regions, "Missed intervals": evidence.missed_regions}
-    return [
-        f"{kind} gather at {described(region)}: {percent(region.inside)} of the data sets there, "
-        f"against {percent(region.outside)} elsewhere."
-        for kind, regions in found.items()
-        for region in regions[:1]
-        if region.is_clear
-    ]
-
-
 def _tables(evidence: Evidence) -> list[Table]:
     def passed(row: Any) -> Cell:
         return Cell("no", tone="miss") if row.miscalibrated else Cell("yes", tone="good")
@@ -117,33 +103,41 @@ def _tables(evidence: Evidence) -> list[Table]:
         Column("Calibrated", ["miscalibrated"], passed),
     ]
     corrected = (
-        "Each parameter has three tests. Its p-value is their least, times the count of all."
+        "The largest gap is between a probability that the method gives and how often that came "
+        "true. Each parameter has three tests, and its p-value is their least, times the count of "
+        "all. It is not calibrated if that is below 0.01 and the gap is above 0.02."
     )
-    doubted = evidence.fits[~evidence.fits["trusted"]].groupby("cause")
+
+    def name(row: Any) -> Cell:
+        return Cell(row.dataset, href=_link(row.number) * evidence.simulated)
+
+    # A gold standard that raised an error has no figure for the noise.
+    golds = _shareable(evidence.golds, evidence.golds["noise"].isna())
+    fits = _shareable(evidence.fits, ~evidence.fits["answered"])
+    doubted = fits[~fits["trusted"]].groupby("cause")
     causes = doubted[["dataset", "reason"]].first().assign(datasets=doubted.size()).reset_index()
     tables = [
         Table("calibration", evidence.calibration, of_calibration, corrected),
         Table(
             "gold",
-            evidence.golds,
+            golds,
             [
-                Column("Data set", ["dataset"], lambda r: Cell(r.dataset, href=_link(r.number))),
-                columns.text("Chosen", "chosen"),
+                Column("Data set", ["dataset"], name),
+                columns.text("How it was chosen", "chosen"),
                 Column("Verdict", ["trusted", "breaks_promise", "certified"], _verdict),
-                columns.number("Error, in sds", "error", wording.number),
+                columns.error("Error", "error"),
                 columns.number("Noise", "noise", wording.number),
                 columns.text("Worst parameter", "worst_parameter"),
                 columns.prose("Fault of the gold standard", "reason"),
             ],
-            "An error is the worst of any mean or sd. Noise is what an exact answer would score.",
         ),
         Table(
             "doubts",
             causes.sort_values("datasets", ascending=False),
             [
-                columns.text("Cause", "cause"),
+                columns.text("Check that did not pass", "cause"),
                 columns.number("Data sets", "datasets", wording.fixed),
-                columns.text("The first", "dataset"),
+                columns.text("The first of them", "dataset"),
                 columns.prose("Its reason", "reason"),
             ],
         ),
@@ -153,6 +147,11 @@ def _tables(evidence: Evidence) -> list[Table]:
             Table("trusted", evidence.calibration_where_trusted, of_calibration, corrected)
         )
     return tables
+
+
+def _shareable(rows: pd.DataFrame, failed: pd.Series) -> pd.DataFrame:
+    statuses = np.where(failed, "failed", "ok")
+    return rows.assign(reason=list(map(shareable, statuses, rows["reason"])))
 
 
 def _verdict(row: Any) -> Cell:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,8 +10,9 @@ import pandas as pd
 
 from bayesbench.bench.report import palette, wording
 from bayesbench.bench.report.files import answer_key
-from bayesbench.bench.report.judging import TOLERANCE, on_the_map
-from bayesbench.bench.report.tables.columns import verdict_cell
+from bayesbench.bench.report.judging import TOLERANCE, Judged, on_the_map
+from bayesbench.bench.report.tables import columns
+from bayesbench.bench.report.tables.table import Column, Table
 
 _WORDS = {"skipped": "skip", "failed": "fail", "timeout": "time", "ok": "?"}
 MOST_OTHER_SETTINGS = 4
@@ -44,7 +45,11 @@ def error_map(answers: pd.DataFrame, methods: Sequence[str]) -> dict[str, list[C
         reason = wording.plain(wording.message(row.reason))
         lines = [f"{_outcome(row)} {reason}", *map(_outcome, others[:MOST_OTHER_SETTINGS])]
         anchor = f"{'fit' if row.trusted else 'why'}-{answer_key(row.method, row.setting)}"
-        cells[row.case, row.method] = replace(_cell(row), details="\n".join(lines), anchor=anchor)
+        cell = _cell(row)
+        text = cell.text + "c" * (row.scored and row.family == "chains")
+        cells[row.case, row.method] = replace(
+            cell, text=text, details="\n".join(lines), anchor=anchor
+        )
     absent = Cell("unscored", "", "#ffffff", palette.GREY)
     return {
         case: [cells.get((case, method), absent) for method in methods]
@@ -53,9 +58,23 @@ def error_map(answers: pd.DataFrame, methods: Sequence[str]) -> dict[str, list[C
 
 
 def map_data(answers: pd.DataFrame) -> pd.DataFrame:
-    fields = ["case", "method", "setting", "status", "truth", "error", "noise", "seeds"]
+    fields = ["case", "method", "setting", "family", "status", "truth", "error", "noise", "seeds"]
     fields += ["solved_seeds", "trusted", "wrongly_trusted", "shown_error", "reason"]
     return on_the_map(answers).sort_index()[fields]
+
+
+def map_table(judged: Judged, cells: Mapping[str, Sequence[Cell]], methods: Sequence[str]) -> Table:
+    def column(place: int, method: str) -> Column:
+        def text(row: Any) -> str:
+            cell = cells[row.case][place]
+            return cell.text + "*" * (cell.kind == "untrusted")
+
+        return Column(wording.code(method), [], text, "number")
+
+    shown = [columns.case(judged.uncertified), *map(column, range(len(methods)), methods)]
+    note = "The error of each method's most accurate setting. * Not trusted. ! Wrongly trusted. "
+    note += "? Trusted, but outside the tolerance. c: Used chains."
+    return Table("map", pd.DataFrame({"case": list(cells)}), shown, note, map_data(judged.answers))
 
 
 def _cell(row: Any) -> Cell:
@@ -69,13 +88,14 @@ def _cell(row: Any) -> Cell:
         text = f"! {_short(row.shown_error, row.noise)}"
         return Cell("wrong", text, palette.INK, palette.ALARM, row.shown_error)
     if row.solved_seeds and not row.solved:
-        text = f"{row.solved_seeds}/{row.seeds}"
+        text = "? " * row.trusted + f"{row.solved_seeds}/{row.seeds}"
         return Cell("unsteady", text, palette.UNSTEADY, palette.INK, max(row.error, TOLERANCE))
     if row.partial:
         return Cell("unscored", "part", palette.BLANK, palette.GREY)
     band = palette.band(row.error, row.noise)
     kind = "trusted" if row.trusted else "untrusted"
-    return Cell(kind, _short(row.error, row.noise), band.fill, band.text, row.floored_error)
+    text = "? " * (row.trusted and not row.solved) + _short(row.error, row.noise)
+    return Cell(kind, text, band.fill, band.text, row.floored_error)
 
 
 def _short(error: float, noise: float) -> str:
@@ -91,8 +111,10 @@ def _short(error: float, noise: float) -> str:
 
 
 def _outcome(row: Any) -> str:
-    name = wording.with_setting(row.method, row.setting)
-    verdict = verdict_cell(row).whole.removeprefix("! ")
+    name = wording.with_setting(row.method, row.setting) + ", with chains" * (
+        row.family == "chains"
+    )
+    verdict = columns.verdict_cell(row).whole.lstrip("!? ")
     if not row.scored:
         return f"{name}: {'not scored' if row.status == 'ok' else verdict}."
     if row.partial:

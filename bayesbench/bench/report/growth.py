@@ -35,11 +35,13 @@ class Growth:
 
 def find_growths(out: Path, judged: judging.Judged) -> Iterator[Growth]:
     # The setting that a user would be advised, or else that of the map.
-    choices = pd.concat([judging.solving(judged.answers), judging.on_the_map(judged.answers)])
+    choices = pd.concat(
+        [judging.solving(judged.answers, ("case", "method")), judging.on_the_map(judged.answers)]
+    )
     choices = choices[np.isfinite(choices["floored_error"])].drop_duplicates(["case", "method"])
     winners = {row.case: row for row in judging.advised(judged.answers).itertuples()}
     baselines = judged.baselines
-    nuts_seconds = baselines["baseline_full_seconds"].where(baselines["certified_nuts"])
+    nuts_seconds = baselines["yardstick_seconds"].where(baselines["certified_nuts"])
     for (title, knob), members in _series(out, judged.cases).items():
         sizes = pd.Series(members, name="size").sort_values().drop_duplicates()
         rows = choices.join(sizes, on="case", how="inner")

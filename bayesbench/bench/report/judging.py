@@ -1,22 +1,20 @@
 """What each score amounts to: solved or not, and whether the method's verdict was right."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from bayesbench.bench.report import replicates, yardstick
+from bayesbench.bench.report.privacy import shareable, without_folders
 from bayesbench.bench.scoring.columns import KEYS
 from bayesbench.bench.scoring.promise import PROMISE
 from bayesbench.bench.scoring.seeds import without_seed
-
-if TYPE_CHECKING:
-    from bayesbench.bench.scoring.tables import Tables
+from bayesbench.bench.scoring.tables import Tables
 
 TOLERANCE = PROMISE
-# Contestants that are MCMC themselves, and so are no replacement for it.
-SAMPLERS = frozenset({"pymc_nuts"})
+# Two timings of one fit may each be off by this factor.
+TIMING_NOISE = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +22,7 @@ class Judged:
     """What every ranking, sentence and figure is made from.
 
     `fits` has a row for each seed, and `answers` pools the seeds of each setting. Both have their
-    case's row of `baselines`.
+    case's row of `baselines`. Their text is fit to be shared.
     """
 
     cases: pd.DataFrame
@@ -41,11 +39,23 @@ class Judged:
     def uncertified(self) -> list[str]:
         return list(self.answers.loc[self.answers["uncertified"], "case"].unique())
 
+    @property
+    def families(self) -> dict[str, str]:
+        return {str(method): family_of(rows) for method, rows in self.answers.groupby("method")}
 
-def judge(tables: "Tables") -> Judged:
+
+def judge(tables: Tables) -> Judged:
     baselines = yardstick.baselines(tables.references)
     fits = _fits(tables.scores).join(baselines, on="case")
-    return Judged(tables.cases, baselines, _derived(fits), _derived(replicates.pool(fits)))
+    answers = _derived(replicates.pool(fits))
+    answers["earliest"] = np.fmin(answers["seconds_low"], answers["seconds"] / TIMING_NOISE)
+    answers["latest"] = np.fmax(answers["seconds_high"], answers["seconds"] * TIMING_NOISE)
+    cases = tables.cases.assign(reason=_reasons(tables.cases))
+    return Judged(cases, baselines, _derived(fits), answers)
+
+
+def _reasons(rows: pd.DataFrame) -> list[str]:
+    return list(map(shareable, rows["status"], rows["reason"]))
 
 
 def _fits(scores: pd.DataFrame) -> pd.DataFrame:
@@ -54,7 +64,9 @@ def _fits(scores: pd.DataFrame) -> pd.DataFrame:
     scored = scores["status"].eq("ok") & scores["error"].notna()
     within = scores["error"] <= noise.clip(lower=TOLERANCE)
     return scores.assign(
-        setting=scores["setting"].map(without_seed),
+        setting=scores["setting"].map(without_seed).map(without_folders),
+        reason=_reasons(scores),
+        call=scores["call"].map(without_folders),
         # A ladder of seeds has them in the names of its settings, and not in those of its files.
         stored_setting=scores["setting"],
         noise=noise,
@@ -64,7 +76,7 @@ def _fits(scores: pd.DataFrame) -> pd.DataFrame:
         failed=scores["status"].isin(["failed", "timeout"]),
         partial=scored & scores["missing"].fillna(0).gt(0).astype(bool),
         uncertified=scores["truth"].eq("uncertified"),
-        deterministic=~scores["method"].isin(SAMPLERS),
+        withheld=scores["withheld"].fillna(0).astype(int),
         baseline_seconds=scores["speedup"] * scores["seconds"],
     ).drop_duplicates([*KEYS, "seed"])
 
@@ -76,6 +88,7 @@ def _derived(rows: pd.DataFrame) -> pd.DataFrame:
     baseline = rows["baseline_seconds"].where(rows["solved"])
     baseline_first = baseline + rows["baseline_compile_seconds"]
     return rows.assign(
+        deterministic=rows["family"].eq("deterministic"),
         # Errors below the noise are tied, so rankings and plots use this and never `error`.
         floored_error=rows["error"].clip(lower=rows["noise"]),
         first_seconds=first,
@@ -96,12 +109,34 @@ def accuracy_ranks(answers: pd.DataFrame) -> pd.Series:
     return ranks
 
 
+def typical(values: pd.Series) -> float:
+    """The geometric mean of those that are known."""
+    return float(np.exp(np.log(values[values > 0].astype(float)).mean()))
+
+
+def family_of(rows: pd.DataFrame) -> str:
+    """Of one method's rows. `auto` may have used chains for only some of them."""
+    families = set(rows.loc[rows["status"].eq("ok"), "family"]) or set(rows["family"])
+    return families.pop() if len(families) == 1 else "partly chains"
+
+
+def quickest_first(rows: pd.DataFrame, merit: dict[str, bool]) -> pd.DataFrame:
+    """Sorted by the columns of `merit`, each ascending or not, and then by time.
+
+    Among the times that are tied with the least, what does not vary from run to run decides.
+    """
+    soonest = rows.groupby(list(merit), dropna=False)["latest"].transform("min")
+    rows = rows.assign(delay=(rows["earliest"] - soonest).clip(lower=0))
+    rest = ["delay", "floored_error", "evaluations", "method", "setting"]
+    order = merit | {name: True for name in rest if name not in merit}
+    return rows.sort_values(list(order), ascending=list(order.values()))
+
+
 def most_accurate(answers: pd.DataFrame) -> pd.DataFrame:
-    """One row for each case and method. Of tied settings, a trusted one and then the fastest."""
-    order = answers.assign(unanswered=answers["status"].ne("ok")).sort_values(
-        ["solved", "floored_error", "unanswered", "failed", "trusted", "seconds"],
-        ascending=[False, True, True, False, False, True],
-    )
+    """One row for each case and method. Of tied settings, a trusted one and then the quickest."""
+    merit = {"solved": False, "floored_error": True, "unanswered": True, "failed": False}
+    merit |= {"trusted": False, "case": True, "method": True}
+    order = quickest_first(answers.assign(unanswered=answers["status"].ne("ok")), merit)
     return answers.loc[order.drop_duplicates(["case", "method"]).index]
 
 
@@ -111,14 +146,21 @@ def on_the_map(answers: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([wrong, most_accurate(answers)]).drop_duplicates(["case", "method"])
 
 
-def solving(answers: pd.DataFrame) -> pd.DataFrame:
-    """The answers that solve their case, in the order of advice: trusted ones, then the fastest."""
-    return answers[answers["solved"]].sort_values(["trusted", "seconds"], ascending=[False, True])
+def solving(answers: pd.DataFrame, by: tuple[str, ...] = ("case",)) -> pd.DataFrame:
+    """The answers that solve their case, in the order of advice: trusted, deterministic, quick."""
+    merit = dict.fromkeys(by, True) | {"trusted": False, "deterministic": False}
+    return quickest_first(answers[answers["solved"]], merit)
 
 
 def advised(answers: pd.DataFrame) -> pd.DataFrame:
-    """The deterministic answer to use on each case that has one."""
-    return solving(answers[answers["deterministic"]]).drop_duplicates("case")
+    """The answer to use on each case that has one. A peer is there to be compared with."""
+    return solving(answers[answers["family"].ne("peer")]).drop_duplicates("case")
+
+
+def replacing(answers: pd.DataFrame) -> pd.DataFrame:
+    """The advised answers that replace MCMC: right, known to be so, and found without chains."""
+    best = advised(answers)
+    return best[best["trusted"] & best["deterministic"]]
 
 
 def judged_cases(answers: pd.DataFrame) -> list[str]:
@@ -127,10 +169,10 @@ def judged_cases(answers: pd.DataFrame) -> list[str]:
 
 
 def unsolved_cases(answers: pd.DataFrame) -> list[str]:
-    """The cases that defeat every deterministic method that was run."""
-    ours = answers[answers["deterministic"]]
-    solved = set(ours.loc[ours["solved"], "case"])
-    return [case for case in judged_cases(ours) if case not in solved]
+    """The cases that no deterministic answer solves, if the run has any such answer."""
+    rows = answers[answers["deterministic"]]
+    solved = set(rows.loc[rows["solved"], "case"])
+    return [case for case in judged_cases(answers) if len(rows) and case not in solved]
 
 
 def verdict_counts(fits: pd.DataFrame) -> pd.DataFrame:

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesbench.bench.report.judging import TOLERANCE, judged_cases
-from bayesbench.bench.report.savings import against_nuts, savings
+from bayesbench.bench.report import judging
+from bayesbench.bench.report.judging import typical
+
+_MERIT = {"solved": False, "wrongly_trusted": True}
 
 
 def settings_board(answers: pd.DataFrame) -> pd.DataFrame:
@@ -15,69 +17,58 @@ def settings_board(answers: pd.DataFrame) -> pd.DataFrame:
     Rank goes by cases solved, so a skipped case costs as much as a missed one, and then by cases
     wrongly trusted. Rows of one rank are listed by cases solved and trusted, and then by speed.
     """
-    cases = judged_cases(answers)
+    cases, is_timed = judging.judged_cases(answers), answers["certified_nuts"].any()
     board = pd.DataFrame(
-        {"method": method, "setting": setting, "call": _plainest(rows["call"])}
-        | _record(rows[rows["case"].isin(cases)])
+        {"method": method, "setting": setting, "family": judging.family_of(rows)}
+        | _record(rows[rows["case"].isin(cases)], is_timed)
         for (method, setting), rows in answers.groupby(["method", "setting"], sort=False)
     )
     wrong = board.groupby("method")["wrongly_trusted"].transform("sum")
-    board["wrong_at_other_settings"] = wrong - board["wrongly_trusted"]
-    return _ranked(board, ["wrongly_trusted"])
+    return _ranked(board.assign(wrong_at_other_settings=wrong - board["wrongly_trusted"]), _MERIT)
 
 
 def leaderboard(settings: pd.DataFrame) -> pd.DataFrame:
     """Each method's best row of `settings_board`. Wrong trust at another setting breaks a tie."""
-    best = settings.drop_duplicates("method")
-    return _ranked(best, ["wrongly_trusted", "wrong_at_other_settings"])
+    best = _ranked(settings, {"method": True} | _MERIT).drop_duplicates("method")
+    return _ranked(best, _MERIT | {"wrong_at_other_settings": True})
 
 
-def _record(rows: pd.DataFrame) -> dict[str, Any]:
-    saved = savings(against_nuts(rows))
-    complete = rows["scored"] & ~rows["partial"]
-    coarse = rows.loc[rows["solved"] & rows["noise"].gt(TOLERANCE), "noise"]
-
-    def median_error(name: str) -> float:
-        """Over every case, so that skipping the hard ones gains nothing."""
-        median = rows[name].clip(lower=rows["noise"]).where(complete, np.inf).median()
-        return median if np.isfinite(median) else np.nan
-
+def _record(rows: pd.DataFrame, is_timed: bool) -> dict[str, Any]:
+    solved = rows[rows["solved"]]
+    against_nuts = solved[solved["certified_nuts"]]
+    timed = against_nuts if is_timed else solved
+    unit = timed["baseline_seconds"] if is_timed else 1
+    # Over every case, so that skipping the hard ones gains nothing.
+    errors = rows["floored_error"].where(rows["scored"] & ~rows["partial"], np.inf)
+    error = errors.median()
     return {
         "cases": len(rows),
-        "solved": rows["solved"].sum(),
-        "solved_and_trusted": (rows["solved"] & rows["trusted"]).sum(),
+        "solved": len(solved),
+        "solved_and_trusted": solved["trusted"].sum(),
+        "solved_with_chains": solved["family"].eq("chains").sum(),
         "solved_on_some_seeds": (rows["solved_seeds"].gt(0) & ~rows["solved"]).sum(),
         "wrongly_trusted": rows["wrongly_trusted"].sum(),
+        "withheld": rows["withheld"].sum(),
         "skipped": rows["status"].eq("skipped").sum(),
         "failed": rows["failed"].sum(),
         "uncertified": (rows["scored"] & rows["uncertified"]).sum(),
-        "solved_coarsely": len(coarse),
-        "coarsest_noise": coarse.max(),
+        "coarsest_noise": solved["noise"].max(),
         "seeds": max(rows["seeds"], default=1),
         "fits": rows["seeds"].sum(),
         "solved_fits": rows["solved_seeds"].sum(),
-        "median_error": median_error("error"),
-        "median_error_low": median_error("error_low"),
-        "median_error_high": median_error("error_high"),
-        "median_seconds": rows.loc[complete, "seconds"].median(),
-        "timed_cases": saved.at["refit", "cases"],
-        "speedup": saved.at["refit", "speedup"],
-        "first_speedup": saved.at["first fit", "speedup"],
+        "floored_error": error if np.isfinite(error) else np.nan,
+        # The median rests on an error that the gold standard cannot resolve.
+        "error_is_bound": errors.mask(rows["error"] <= rows["noise"], 0).median() < error,
+        "timed_cases": len(against_nuts),
+        "speedup": typical(against_nuts["speedup"]),
+        "first_speedup": typical(against_nuts["first_speedup"]),
+        **{name: typical(timed[name]) for name in ("seconds", "evaluations")},
+        **{name: typical(timed[name] / unit) for name in ("earliest", "latest")},
     }
 
 
-def _plainest(calls: pd.Series) -> str:
-    """The call without what some case's own file adds to it."""
-    return min(filter(None, calls), key=len, default="")
-
-
-def _ranked(board: pd.DataFrame, faults: list[str]) -> pd.DataFrame:
-    order = {"solved": False} | dict.fromkeys(faults, True)
-    order |= {"solved_and_trusted": False, "speedup": False, "unsolved_error": True}
-    order |= {"median_seconds": True, "method": True}
-    # Among rows that solve nothing, being quickly wrong is no merit.
-    board = board.assign(unsolved_error=board["median_error"].where(board["solved"] == 0, 0))
-    board = board.sort_values(list(order), ascending=list(order.values()), ignore_index=True)
-    board = board.drop(columns="unsolved_error")
-    tied = board.duplicated(["solved", *faults])
+def _ranked(board: pd.DataFrame, merit: dict[str, bool]) -> pd.DataFrame:
+    board = judging.quickest_first(board, merit | {"solved_and_trusted": False})
+    board = board.reset_index(drop=True)
+    tied = board.duplicated(list(merit))
     return board.assign(rank=pd.Series(board.index + 1).mask(tied).ffill().astype(int))

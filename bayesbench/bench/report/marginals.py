@@ -15,8 +15,6 @@ from bayesbench.bench.report.parameters import Shown
 GOLD = "gold standard"
 _NORMAL_Q95 = 1.6448536
 _BINS = 128
-# A curve may rise this far above the gold standard's before the chooser cuts it.
-_HEADROOM = 1.6
 
 
 class Interval(NamedTuple):
@@ -71,11 +69,18 @@ class Marginal:
         return round(float(np.clip(100 * (value - low) / (high - low), 0, 100)), 1)
 
     def outline(self, key: str) -> str:
-        """A density as the points of an SVG polyline, in a box of 1000 by 1000."""
-        tallest = _HEADROOM * self.densities.get(GOLD, self.densities[key]).max() or 1
-        x = np.linspace(0, 1000, _BINS)
-        y = 1000 * (1 - np.minimum(self.densities[key] / tallest, 1))
-        return " ".join(f"{across:.0f},{down:.0f}" for across, down in zip(x, y, strict=True))
+        """A density as the points of an SVG polyline, 1000 wide, which rises from 0 into -y."""
+        x, y = np.linspace(0, 1000, _BINS), -self._heights(key)
+        return " ".join(f"{across:.0f},{up:.0f}" for across, up in zip(x, y, strict=True))
+
+    def box(self, key: str) -> str:
+        """The SVG viewBox that holds the whole of this density, and of the gold standard's."""
+        peaks = [self._heights(one).max() for one in {key, GOLD} & set(self.densities)]
+        top = round(1.05 * max([*peaks, 1]))
+        return f"0 {-top} 1000 {top}"
+
+    def _heights(self, key: str) -> np.ndarray:
+        return 200 * self.densities[key] * (self.window[1] - self.window[0])
 
     @property
     def ticks(self) -> list[tuple[float, str]]:

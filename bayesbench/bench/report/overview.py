@@ -4,104 +4,121 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayesbench.bench.report import judging, palette
-from bayesbench.bench.report.advice import advice, overall_advice
-from bayesbench.bench.report.error_map import error_map, map_data
+from bayesbench.bench.report import costs, error_map, judging, palette
+from bayesbench.bench.report.advice import finding, overall_advice
 from bayesbench.bench.report.figures import canvas
+from bayesbench.bench.report.figures.cost import cost_figure
 from bayesbench.bench.report.figures.growth import growth_figure
 from bayesbench.bench.report.figures.map import map_figure
-from bayesbench.bench.report.figures.solved import solved_figure
+from bayesbench.bench.report.figures.profile import profile_figure
 from bayesbench.bench.report.figures.verdicts import verdicts_figure
 from bayesbench.bench.report.files import ReportFolder, drafting, withdraw
 from bayesbench.bench.report.growth import find_growths
 from bayesbench.bench.report.judging import Judged
 from bayesbench.bench.report.leaderboard import leaderboard, settings_board
+from bayesbench.bench.report.privacy import shareable
 from bayesbench.bench.report.provenance import read_provenance
 from bayesbench.bench.report.rendering import render
 from bayesbench.bench.report.tables import export, of_run
 from bayesbench.bench.scoring.spreadsheet import write_csv
 from bayesbench.bench.scoring.tables import read_tables
 
+# The columns from which every number of the first page follows.
+_FITS = [
+    *("case", "method", "setting", "seed", "family", "status", "truth", "error", "noise"),
+    *("missing", "withheld", "trusted", "wrongly_trusted", "seconds", "evaluations"),
+    *("compile_seconds", "baseline", "baseline_certified", "baseline_compile_seconds"),
+    *("yardstick_adaptation", "yardstick_seconds", "yardstick_evaluations", "yardstick_error"),
+]
+
 
 def write(out: Path) -> None:
-    judged, report = judging.judge(read_tables(out)), ReportFolder(out)
-    with drafting(report.path) as draft:
-        _draw(out, judged, draft)
-    for folder in set(report.cases.glob("*/")) - {
-        report.case_page(case).parent for case in judged.cases["case"]
-    }:
-        withdraw(folder)
-
-
-def _draw(out: Path, judged: Judged, folder: Path) -> None:
-    answers = judged.answers
+    stored, report = read_tables(out), ReportFolder(out)
+    judged = judging.judge(stored)
+    answers, counts = judged.answers, _counts(judged)
     settings = settings_board(answers)
     board = leaderboard(settings)
-    overall = overall_advice(judged, board)
     methods = list(board["method"])
-    styles = palette.styles(methods)
-    cells = error_map(answers, methods)
+    styles = palette.styles(methods, judged.families)
+    cells = error_map.error_map(answers, methods)
     growths = list(find_growths(out, judged))
-    counts = _counts(judged)
-
-    with canvas.look():
-        figures = {
-            "map": canvas.Plot(map_figure(cells, methods, judged.uncertified), map_data(answers)),
-            "solved": solved_figure(judged, board, styles),
-            "verdicts": verdicts_figure(judging.verdict_counts(judged.fits), methods),
-        }
-        figures |= {growth.name: growth_figure(growth, styles) for growth in growths}
-        canvas.save_all(figures, folder / "figures")
-
+    reached = costs.costs_to_reach(judged)
+    disputed = stored.references[stored.references["agrees_with_stan"].eq(False)]
     tables = [
-        of_run.leaderboard_table(board),
-        of_run.leaderboard_table(settings, "settings"),
-        of_run.map_table(judged, cells, methods),
         of_run.cases_table(judged),
+        of_run.leaderboard_table(board),
+        *[of_run.leaderboard_table(settings, "settings")] * (len(settings) > len(board)),
+        error_map.map_table(judged, cells, methods),
+        of_run.reach_table(reached, methods, counts["cases_judged"]),
         of_run.methods_table(answers, methods),
         of_run.wrong_table(judged),
         of_run.faults_table(judged),
-        *([of_run.savings_table(overall)] if overall.is_timed else []),
     ]
-    tables = [table for table in tables if len(table.rows)]
-    export.save_all(tables, folder / "tables")
-    write_csv(of_run.fits_data(judged), folder / "fits.csv")
-    write_csv(pd.DataFrame([counts]), folder / "counts.csv")
-
     context = {
-        "advice": overall,
-        "tables": {table.name: table for table in tables},
+        "finding": finding(judged) * (len(judged.cases) > 1),
+        "advice": overall_advice(judged, board),
+        "tables": {table.name: table for table in tables if len(table.rows)},
         "counts": counts,
         "cases": list(judged.cases["case"]),
+        "outcomes": _outcomes(judged),
         "methods": methods,
         "replicated": bool(answers["seeds"].gt(1).any()),
-        "unsolved": judging.unsolved_cases(answers),
         "uncertified": judged.uncertified,
-        "lost": list(judged.cases.loc[judged.cases["status"].ne("ok"), "case"]),
+        "disputed": {row.case: shareable("ok", row.note) for row in disputed.itertuples()},
         "provenance": read_provenance(out),
+        "growths": growths,
+        "styles": styles,
     }
-    by_case = {case: advice(judged.only(case)) for case in judged.cases["case"]}
-    render("summary.md", folder / "summary.md", by_case=by_case, **context)
-    render(
-        "overview.html",
-        folder / "index.html",
-        cells=cells,
-        keys=palette.MAP_KEYS,
-        styles=styles,
-        figures=figures,
-        growths=growths,
-        **context,
-    )
+    with drafting(report.path) as draft, canvas.look():
+        nuts = judged.baselines[judged.baselines["certified_nuts"]]
+        figures = {
+            "map": map_figure(cells, methods, judged, styles),
+            "error-curves": cost_figure(costs.medians(answers), nuts, styles, "Median"),
+            "solved": profile_figure(reached, judged, styles),
+            "verdicts": verdicts_figure(judging.verdict_counts(judged.fits), methods, styles),
+        }
+        figures |= {growth.name: growth_figure(growth, styles) for growth in growths}
+        canvas.save_all(figures, draft / "figures")
+        export.save_all((table for table in tables if len(table.rows)), draft / "tables")
+        write_csv(judged.fits[_FITS], draft / "fits.csv")
+        write_csv(pd.DataFrame([counts]), draft / "counts.csv")
+        render("summary.md", draft / report.summary.name, **context)
+        context |= {"cells": cells, "keys": palette.MAP_KEYS, "figures": figures}
+        render("overview.html", draft / report.index.name, **context)
+    current = {report.case_page(case).parent for case in judged.cases["case"]}
+    for folder in set(report.cases.glob("*/")) - current:
+        withdraw(folder)
+
+
+def _outcomes(judged: Judged) -> dict[str, dict[str, float | None]]:
+    """The cases by what became of them, with the speedup where MCMC was replaced."""
+    answers, cases = judged.answers, judged.cases
+    best = judging.replacing(answers).set_index("case")
+    right = answers.loc[answers["solved"] & answers["deterministic"], "case"]
+    speedups = best["speedup"].where(best["certified_nuts"]).sort_values(ascending=False)
+    return {
+        "MCMC is replaced on": speedups.to_dict(),
+        "One is right, but doubts itself, on": dict.fromkeys(right[~right.isin(best.index)]),
+        "No deterministic method is right on": dict.fromkeys(judging.unsolved_cases(answers)),
+        "Could not be run": dict.fromkeys(cases.loc[cases["status"].ne("ok"), "case"]),
+    }
 
 
 def _counts(judged: Judged) -> dict[str, int]:
+    answers, fits = judged.answers, judged.fits[judged.fits["scored"]]
+    peers, ours = fits[fits["family"].eq("peer")], fits[fits["family"].ne("peer")]
     return {
         "cases": len(judged.cases),
-        "cases_judged": len(judging.judged_cases(judged.answers)),
-        "cases_solved": len(judging.advised(judged.answers)),
-        "cases_unsolved": len(judging.unsolved_cases(judged.answers)),
+        "cases_judged": len(judging.judged_cases(answers)),
+        "cases_replaced": len(judging.replacing(answers)),
+        "cases_solved": answers.loc[answers["solved"] & answers["deterministic"], "case"].nunique(),
+        "cases_unsolved": len(judging.unsolved_cases(answers)),
         "cases_uncertified": len(judged.uncertified),
         "cases_not_run": judged.cases["status"].ne("ok").sum(),
-        "fits_trusted": (judged.fits["trusted"] & judged.fits["scored"]).sum(),
-        "fits_wrongly_trusted": judged.fits["wrongly_trusted"].sum(),
+        "fits_trusted": ours["trusted"].sum(),
+        "fits_wrongly_trusted": ours["wrongly_trusted"].sum(),
+        "peer_fits_trusted": peers["trusted"].sum(),
+        "peer_fits_wrongly_trusted": peers["wrongly_trusted"].sum(),
+        "fits_withholding": fits["withheld"].gt(0).sum(),
+        "scalars_withheld": int(fits["withheld"].sum()),
     }

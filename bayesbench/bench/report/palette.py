@@ -1,11 +1,9 @@
 """Each method's colour and marker, and the colours that stand for errors."""
 
 import zlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from itertools import product
-
-import numpy as np
 
 from bayesbench.bench.report.judging import TOLERANCE
 
@@ -20,20 +18,12 @@ BLANK, UNSTEADY, GOLD = "#f6f7f9", "#e3d0ef", "#c3c9d1"
 class Style:
     colour: str
     marker: str
+    family: str = "deterministic"
 
     @property
-    def outline(self) -> str:
-        """The marker as the points of an SVG polygon, in a box from -7 to 7."""
-        # Imported here: the terminal's leaderboard comes this way, and draws nothing.
-        from matplotlib.markers import MarkerStyle
-        from matplotlib.transforms import Affine2D
-
-        marker = MarkerStyle(self.marker)
-        # Drawn large and then shrunk, because curves are flattened to whole units.
-        transform = marker.get_transform() + Affine2D().scale(100, -100)
-        [corners] = marker.get_path().to_polygons(transform)
-        size = 0.09 if self.marker in "sD" else 0.12
-        return " ".join(f"{x * size:.1f},{y * size:.1f}" for x, y in np.asarray(corners))
+    def glyph(self) -> str:
+        """The marker as a character, for a page."""
+        return dict(zip("os^vD<>PX*pdh", "●■▲▼◆◄►✚✖★⬟⬧⬢", strict=True))[self.marker]
 
 
 # No two share a colour. There are more methods than safe colours, so markers differ too.
@@ -52,6 +42,12 @@ _BUILT_IN = {
     "bayesian_quadrature": Style("#225555", "P"),
     "conditional": Style("#ee3377", "v"),
     "tweedie": Style("#66a61e", "X"),
+    "hamiltonian": Style("#000080", "h"),
+    "nutpie_low_rank": Style("#7f0000", "*"),
+    "blackjax_mclmc": Style("#ff7f0e", "d"),
+    "blackjax_chees": Style("#00a0a0", "p"),
+    "numpyro_nuts": Style("#9400d3", "*"),
+    "walnutpie": Style("#556b2f", "d"),
     "pymc_nuts": Style(INK, "*"),
     "pymc_advi": Style("#7570b3", "<"),
     "extras_laplace": Style("#a50f15", ">"),
@@ -65,7 +61,7 @@ _SPARE = [Style(colour, marker) for marker, colour in product("p*dh", _SPARE_COL
 type Styles = dict[str, Style]
 
 
-def styles(methods: Iterable[str]) -> Styles:
+def styles(methods: Iterable[str], families: Mapping[str, str] | None = None) -> Styles:
     """A style follows from the method's name, so it holds from run to run.
 
     Only when two of a user's methods would share a colour does the later name move on.
@@ -77,7 +73,9 @@ def styles(methods: Iterable[str]) -> Styles:
         chosen[method] = _BUILT_IN.get(method) or min(
             _SPARE[start:] + _SPARE[:start], key=lambda one: (one in used, one.colour in colours)
         )
-    return chosen
+    return chosen | {
+        name: replace(chosen[name], family=it) for name, it in (families or {}).items()
+    }
 
 
 @dataclass(frozen=True)
@@ -101,6 +99,8 @@ BANDS = (
 MAP_KEYS = (
     *((band.fill, band.text, band.label) for band in BANDS),
     (INK, ALARM, "! wrongly trusted"),
+    (BANDS[3].fill, INK, "? trusted, but outside the tolerance"),
+    (BLANK, INK, "c: used chains"),
     (UNSTEADY, INK, "2/8: seeds within tolerance"),
     (GREY, "#ffffff", "failed or timed out"),
     (BLANK, INK, "skipped, in part or unscored"),

@@ -12,6 +12,7 @@ from bayesbench.bench.records import STATISTICS, load_draws
 from bayesbench.bench.report import judging, wording
 from bayesbench.bench.report.files import answer_key
 from bayesbench.bench.scoring.errors import scalar_errors
+from bayesbench.bench.scoring.seeds import without_seed
 from bayesbench.bench.scoring.truth import Truth
 
 MOST_FEATURED = 4
@@ -38,7 +39,7 @@ class Shown:
     def draws(self, folder: CaseFolder, labels: Sequence[str]) -> pd.DataFrame:
         """Of those of these parameters that it has any for."""
         row = self.row
-        is_replicate = row.stored_setting == row.setting and pd.notna(row.seed)
+        is_replicate = without_seed(row.stored_setting) == row.stored_setting and pd.notna(row.seed)
         seed = row.seed if is_replicate else None
         path = folder.approximation_draws(row.method, row.stored_setting, seed)
         return (
@@ -50,7 +51,7 @@ def shown_answers(answers: pd.DataFrame, estimates: pd.DataFrame, truth: Truth) 
     """Every scored answer of one case, the most accurate first."""
     mapped = judging.on_the_map(answers).index
     places = estimates.fillna({"seed": -1}).groupby(["method", "setting", "seed"]).indices
-    table = estimates.set_index("parameter")[list(STATISTICS)]
+    table = estimates.set_index("parameter")[[*STATISTICS, "withheld"]]
     shown = []
     for row in answers[answers["scored"]].sort_values(["floored_error", "method"]).itertuples():
         seed = -1 if pd.isna(row.seed) else row.seed
@@ -80,24 +81,18 @@ def by_interest(answers: pd.DataFrame, shown: Sequence[Shown]) -> list[Shown]:
 
 
 def hardest_parameters(truth: Truth, shown: Sequence[Shown], count: int) -> pd.DataFrame:
-    """The truth of `count` parameters, and the methods' errors on them, the worst first.
+    """The truth of `count` parameters, by the median of the methods' errors, the worst first.
 
     Each variable's worst is among them, so that thousands of effects cannot crowd out their sd.
     """
-    rows = [one.row for one in shown if one.on_the_map]
     errors = pd.DataFrame(
         {one.row.method: one.errors for one in shown if one.on_the_map},
         truth.table.index,
         dtype=float,
     ).replace(np.inf, np.nan)
-    answered = errors.dropna(how="all")
-    table = truth.table[list(STATISTICS)].assign(
-        median_error=errors.median(axis=1),
-        worst_error=errors.max(axis=1),
-        worst_method=answered.idxmax(axis=1) if len(answered) else None,
-    )
-    table["worst_setting"] = table["worst_method"].map({row.method: row.setting for row in rows})
-    table["misjudged"] = table.index.isin([r.worst_parameter for r in rows if r.wrongly_trusted])
+    table = truth.table[list(STATISTICS)].assign(median_error=errors.median(axis=1))
+    wrong = [one.row.worst_parameter for one in shown if one.row.wrongly_trusted]
+    table["misjudged"] = table.index.isin(wrong)
     table = table.sort_values(["misjudged", "median_error"], ascending=False)
     can_wait = table.index.str.split("[", n=1).str[0].duplicated() & ~table["misjudged"].to_numpy()
     return table.iloc[np.sort(np.argsort(can_wait, kind="stable")[:count])]
@@ -110,7 +105,7 @@ def beside_the_truth(truth: Truth, shown: Sequence[Shown], labels: Sequence[str]
     for one in shown:
         row = one.row
         own = list(dict.fromkeys([*labels, row.worst_parameter]))
-        names = {"method": row.method, "setting": row.setting, "choice": one.key}
+        names = {"method": row.method, "setting": row.setting, "family": row.family}
         part = one.estimates.reindex(own).join(gold.loc[own])
-        parts.append(part.assign(error=one.errors[own], noise=row.noise, **names))
+        parts.append(part.assign(error=one.errors[own], noise=row.noise, choice=one.key, **names))
     return pd.concat(parts)

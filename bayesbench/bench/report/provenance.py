@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from bayesbench.bench.report.privacy import without_folders
+
 
 class Provenance(NamedTuple):
     """`versions` and `hardware` are lists of short phrases, and `run` is YAML."""
@@ -17,7 +19,9 @@ class Provenance(NamedTuple):
 
 def read_provenance(out: Path) -> Provenance:
     path = out / "manifest.json"
-    manifest = json.loads(path.read_bytes()) if path.exists() else {}
+    manifest = json.loads(
+        without_folders(path.read_text(encoding="utf-8")) if path.exists() else "{}"
+    )
     versions, hardware = (_phrases(manifest.pop(key, {})) for key in ("versions", "hardware"))
     run = yaml.safe_dump(manifest, sort_keys=False, allow_unicode=True, default_flow_style=None)
     return Provenance(versions, hardware, run)

@@ -12,6 +12,7 @@ from pandas import notna
 from bayesbench.bench.report import wording
 from bayesbench.bench.report.files import case_link
 from bayesbench.bench.report.judging import TOLERANCE
+from bayesbench.bench.report.privacy import without_folders
 
 # A number with its unit or its exponent, where a line could otherwise break.
 _NUMBER = re.compile(r"\b\d[\d.,]*(?:e-\d+(?: m?s\b)?| (?:ms|sd?)\b)")
@@ -51,6 +52,8 @@ def _environment() -> Environment:
         "markdown": wording.markdown,
         "number": wording.number,
         "plain": wording.plain,
+        "ratio": wording.ratio,
+        "without_folders": without_folders,
         "plural": wording.plural,
     }
     environment.tests["known"] = notna

@@ -65,6 +65,10 @@ def _pooled(fits: list[Row]) -> Row:
         "trusted": all(fit["trusted"] for fit in fits),
         "failed": any(fit["failed"] for fit in fits),
         "shown_error": shown["error"],
+        "worst_error": max((fit["error"] for fit in answered), default=np.nan),
+        "withheld": max(fit["withheld"] for fit in fits),
+        # One seed that used chains makes the whole row one of chains.
+        "family": "chains" if any(fit["family"] == "chains" for fit in fits) else shown["family"],
         "reason": _reason(fits),
         "chosen": ", ".join(sorted({fit["chosen"] for fit in answered} - {""})),
     }
@@ -75,7 +79,9 @@ def _pooled(fits: list[Row]) -> Row:
         row[name] = median(values) if values else np.nan
         if name in WITH_INTERVALS:
             row[f"{name}_low"], row[f"{name}_high"] = interval(values)
-    return row
+    # What a figure can draw: a seed without an answer has no place on an axis.
+    finite = [fit["error"] for fit in answered if math.isfinite(fit["error"])]
+    return row | {"answered_high": min(row["error_high"], max(finite, default=np.nan))}
 
 
 def _representative(answered: list[Row]) -> Row:

@@ -85,8 +85,8 @@ def span(low: Any, high: Any, show: Callable[[Any], str]) -> str:
     return "" if show(low) == show(high) else f"[{show(low)}, {show(high)}]"
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def plural(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(names: Sequence[str]) -> str:

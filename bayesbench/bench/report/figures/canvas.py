@@ -13,10 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from bayesbench.bench.report import palette, wording
-from bayesbench.bench.report.judging import TOLERANCE
 from bayesbench.bench.report.palette import Style, Styles
 from bayesbench.bench.scoring.spreadsheet import write_csv
 
@@ -24,7 +23,10 @@ from bayesbench.bench.scoring.spreadsheet import write_csv
 WIDTH = 9.0
 # Quadrature against an exact answer reaches 1e-15, which would squash everything else.
 ERROR_RANGE = (1e-5, 1e3)
+# A closed form may evaluate nothing, which a logarithmic axis cannot show.
+LEAST_COSTS = {"evaluations": 1, "seconds": 1e-6}
 NUTS_LINE: dict[str, Any] = {"color": palette.INK, "linestyle": "--", "linewidth": 1.3}
+TARGET_LINE: dict[str, Any] = {"color": palette.GREY, "linestyle": ":", "linewidth": 1.1}
 ALARM_RING: dict[str, Any] = {
     "linestyle": "none",
     "marker": "o",
@@ -92,26 +94,24 @@ def save_all(plots: Mapping[str, Plot], folder: Path) -> None:
 
 
 def notice(text: str) -> Plot:
-    """Stands in for a figure that the workflow expects, when there is nothing to draw."""
+    """Takes the place of a figure that the workflow expects, when there is nothing to draw."""
     figure = Figure(figsize=(3.5, 0.6))
     figure.text(0.5, 0.5, text, ha="center", va="center", color=palette.GREY)
     return Plot(figure, pd.DataFrame({"notice": [text]}))
 
 
 def logarithmic(axes: Axes, which: str, ticks: int = 7) -> Axis:
+    """With at least two ticks, however little or much the axis spans."""
     axes.set(**{f"{which}scale": "log"})
     axis = getattr(axes, f"{which}axis")
     low, high = axis.get_view_interval()
     steps = (1, 2, 5) if high < 40 * low else (1, 3) if high < 400 * low else (1,)
-    axis.set_major_locator(LogLocator(numticks=ticks, subs=steps))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: wording.number(value)))
+    is_narrow = high < 8 * low
+    axis.set_major_locator(MaxNLocator(4) if is_narrow else LogLocator(numticks=ticks, subs=steps))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: wording.number(value, 6)))
     axis.set_minor_locator(NullLocator())
     axis.grid(True)
     return axis
-
-
-def tolerance_line(axes: Axes) -> Artist:
-    return axes.axhline(TOLERANCE, color=palette.GREY, linestyle=":", label="tolerance")
 
 
 def error_axis(axes: Axes, errors: pd.Series) -> None:
@@ -119,7 +119,9 @@ def error_axis(axes: Axes, errors: pd.Series) -> None:
     low, high = ERROR_RANGE
     ends = {low: "≤" * bool((errors < low).any()), high: "≥" * bool((errors > high).any())}
     logarithmic(axes, "y", ticks=12).set_major_formatter(
-        FuncFormatter(lambda value, _: ends.get(float(f"{value:.3g}"), "") + wording.number(value))
+        FuncFormatter(
+            lambda value, _: ends.get(float(f"{value:.3g}"), "") + wording.number(value, 6)
+        )
     )
 
 
@@ -137,11 +139,34 @@ def key(label: str, **look: Any) -> Line2D:
     return Line2D([], [], label=label, **look)
 
 
-def method_keys(methods: Iterable[str], styles: Styles) -> list[Artist]:
+def curve(axes: Axes, rows: pd.DataFrame, x: str, y: str, filled: str, style: Style) -> None:
+    """One method's points, joined. Three arguments name columns of `rows`."""
+    rows = rows.sort_values(x)
+    hollow = marks(style, filled=False) | {"linewidth": 1.1}
+    axes.plot(rows[x].to_numpy(), rows[y].to_numpy(), **hollow)
+    solid = marks(style) | {"linestyle": "none"}
+    for part, look in ((filled, solid), ("wrongly_trusted", ALARM_RING | {"zorder": 1})):
+        if (chosen := rows[part].to_numpy()).any():
+            axes.plot(rows[x].to_numpy()[chosen], rows[y].to_numpy()[chosen], **look)
+
+
+def point_keys(rows: pd.DataFrame, hollow: str) -> list[Artist]:
+    """What the points of `curve` mean."""
+    grey = marks(Style(palette.GREY, "o"), filled=False)
+    alarm = [key("wrongly trusted", **ALARM_RING | {"markersize": 11})]
     return [
-        key(wording.clipped(method, 24), linewidth=0.9, **marks(styles[method]))
-        for method in methods
+        key(f"hollow: {hollow}", linestyle="none", **grey),
+        *alarm * int(rows["wrongly_trusted"].any()),
     ]
+
+
+def method_name(method: str, styles: Styles) -> str:
+    family = styles[method].family
+    return wording.clipped(method, 24) + f" ({family})" * (family != "deterministic")
+
+
+def method_keys(methods: Iterable[str], styles: Styles) -> list[Artist]:
+    return [key(method_name(one, styles), linewidth=1.1, **marks(styles[one])) for one in methods]
 
 
 def legend_below(figure: Figure, keys: Sequence[Artist], columns: int = 4) -> None:

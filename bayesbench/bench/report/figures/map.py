@@ -1,6 +1,6 @@
 """Cases against methods, coloured by error."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from matplotlib.artist import Artist
 from matplotlib.collections import PolyCollection
@@ -8,21 +8,24 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from bayesbench.bench.report import palette, wording
-from bayesbench.bench.report.error_map import Cell
+from bayesbench.bench.report.error_map import Cell, map_data
 from bayesbench.bench.report.figures import canvas
+from bayesbench.bench.report.judging import Judged
+from bayesbench.bench.report.palette import Styles
 
 _CELL_WIDTH, _CELL_HEIGHT, _LETTER = 0.48, 0.23, 0.075
 
 
 def map_figure(
-    cells: Mapping[str, Sequence[Cell]], methods: Sequence[str], uncertified: Collection[str]
-) -> Figure:
+    cells: Mapping[str, Sequence[Cell]], methods: Sequence[str], judged: Judged, styles: Styles
+) -> canvas.Plot:
+    uncertified = judged.uncertified
     cases = [wording.clipped(c, 44) + wording.UNCERTIFIED * (c in uncertified) for c in cells]
-    names = [wording.clipped(method, 24) for method in methods]
+    names = [canvas.method_name(method, styles) for method in methods]
     # Laid out by hand, in inches: measuring 700 cells for an automatic layout takes seconds.
     left, top = 0.3 + _LETTER * max(map(len, cases)), 0.3 + 0.72 * _LETTER * max(map(len, names))
-    across, down, bottom = _CELL_WIDTH * len(methods), _CELL_HEIGHT * len(cases), 1.2
-    width, height = max(left + across + top, 8.5), top + down + bottom
+    across, down, bottom = _CELL_WIDTH * len(methods), _CELL_HEIGHT * len(cases), 1.3
+    width, height = max(left + across + top, canvas.WIDTH), top + down + bottom
     left += (width - left - across - top) / 2
     figure = Figure(figsize=(width, height), constrained_layout=False)
     axes = figure.add_axes((left / width, bottom / height, across / width, down / height))
@@ -54,7 +57,7 @@ def map_figure(
         ncols=4,
         title="Worst error, in posterior sds",
     )
-    return figure
+    return canvas.Plot(figure, map_data(judged.answers))
 
 
 def _keys(uncertified: bool) -> list[Artist]:

@@ -9,17 +9,18 @@ from matplotlib.ticker import MaxNLocator
 
 from bayesbench.bench.report import palette, wording
 from bayesbench.bench.report.figures import canvas
+from bayesbench.bench.report.palette import Styles
 
 _KINDS = {
     "wrongly_trusted": ("wrongly trusted", palette.INK, palette.ALARM),
     "rightly_trusted": ("trusted, and within tolerance", palette.BANDS[0].fill, "white"),
     "rightly_doubted": ("not trusted, and outside it", palette.BANDS[1].fill, palette.INK),
     "needlessly_doubted": ("not trusted, though within it", palette.BANDS[3].fill, palette.INK),
-    "undecided": ("trusted, too close to call", palette.PALE, palette.INK),
+    "undecided": ("trusted, outside it, but not provably", palette.PALE, palette.INK),
 }
 
 
-def verdicts_figure(counts: pd.DataFrame, methods: Sequence[str]) -> canvas.Plot:
+def verdicts_figure(counts: pd.DataFrame, methods: Sequence[str], styles: Styles) -> canvas.Plot:
     """`counts` is from `judging.verdict_counts`."""
     if counts.empty:
         return canvas.notice("No answer could be scored.")
@@ -39,7 +40,7 @@ def verdicts_figure(counts: pd.DataFrame, methods: Sequence[str]) -> canvas.Plot
         share = f"verdict correct on {row['correct']} of {row['fits']}"
         share += wording.UNCERTIFIED * bool(row["uncertified"])
         axes.text(start + totals.max() / 150, y, share, va="center")
-    axes.set_yticks(range(len(counts)), [wording.clipped(name, 24) for name in counts.index])
+    axes.set_yticks(range(len(counts)), [canvas.method_name(name, styles) for name in counts.index])
     axes.set(xlim=(0, 1.4 * totals.max()), ylim=(len(counts) - 0.4, -0.6))
     axes.set_xlabel("Scored fits, over all cases, settings and seeds")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -31,14 +31,14 @@ def number(
     return Column(heading, [field], lambda row: show(value(row)), "number", value, largest_first)
 
 
-def with_interval(heading: str, field: str, show: Callable[[Any], str]) -> Column:
-    fields = [field, f"{field}_low", f"{field}_high"]
+def seconds(heading: str) -> Column:
+    fields = ["seconds", "seconds_low", "seconds_high"]
 
     def cell(row: Any) -> Cell:
-        value, low, high = attrgetter(*fields)(row)
-        return Cell(show(value), wording.span(low, high, show) if pd.notna(value) else "")
+        interval = wording.span(row.seconds_low, row.seconds_high, wording.duration)
+        return Cell(wording.duration(row.seconds), interval)
 
-    return Column(heading, fields, cell, "number", attrgetter(field))
+    return Column(heading, fields, cell, "number", attrgetter("seconds"))
 
 
 def error(heading: str, field: str, noise: str = "noise") -> Column:
@@ -68,15 +68,24 @@ def speedups() -> list[Column]:
     ]
 
 
-def method_cell(name: str, setting: str = "default", href: str = "", chosen: str = "") -> Cell:
+def method_cell(row: Any, href: str = "") -> Cell:
+    """With the row's setting and what it chose, if it has them, and any family but the usual."""
+    setting, chosen = getattr(row, "setting", "default"), getattr(row, "chosen", "")
     notes = [setting] * (setting != "default") + [f"chose {wording.chosen(chosen)}"] * bool(chosen)
-    return Cell(wording.code(name), ", ".join(notes), "", href, name)
+    family = row.family * (row.family != "deterministic")
+    return Cell(wording.code(row.method), ", ".join(notes), "", href, row.method, family)
 
 
 def method(link: Callable[[Any], str] = lambda _: "") -> Column:
-    return Column(
-        "Method", ["method", "setting"], lambda row: method_cell(row.method, row.setting, link(row))
-    )
+    return Column("Method", ["method", "setting", "family"], lambda r: method_cell(r, link(r)))
+
+
+def withheld(rows: pd.DataFrame) -> list[Column]:
+    return [number("Scalars withheld", "withheld")] * bool(rows["withheld"].any())
+
+
+def seed(rows: pd.DataFrame) -> list[Column]:
+    return [number("Seed", "seed")] * bool(rows["seed"].notna().any())
 
 
 def case(uncertified: Collection[str], anchor: Callable[[Any], str] = lambda _: "") -> Column:
@@ -98,6 +107,8 @@ def verdict_cell(row: Any, href: str = "") -> Cell:
         return Cell(FATES[row.status], tone="miss" if row.failed else "plain", href=href)
     if row.wrongly_trusted:
         return Cell("! wrongly trusted", on("wrong_seeds"), "wrong", href)
+    if row.trusted and row.scored and not row.solved:
+        return Cell("? trusted", "but outside the tolerance", "miss")
     if row.trusted:
         return Cell("trusted", tone="good")
     if seeds > 1 and row.answered_seeds < seeds:

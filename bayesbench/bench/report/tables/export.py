@@ -11,14 +11,13 @@ from bayesbench.bench.scoring.spreadsheet import write_csv
 
 _ALIGNMENT = {"name": "l", "number": "r", "prose": r"p{0.45\linewidth}"}
 _HEADING_LETTERS = 10
+# Of the standard article class, with room for the headings. The second is of a column of prose.
+_LINES_IN_A_PAGE, _LETTERS_IN_A_LINE = 38, 28
+_SHRUNK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 _GREEK = {
-    unicodedata.lookup(f"GREEK {'CAPITAL' if name.istitle() else 'SMALL'} LETTER {spelt}"): name
-    for name in (
-        *("alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta", "theta", "iota", "kappa"),
-        *("lambda", "mu", "nu", "xi", "pi", "rho", "sigma", "tau", "upsilon", "phi", "chi", "psi"),
-        *("omega", "Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega"),
-    )
-    for spelt in [name.upper().replace("LAMBDA", "LAMDA")]
+    letter: (name.title() if letter.isupper() else name.lower()).replace("amda", "ambda")
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+    for name in unicodedata.name(letter).split()[-1:]
 }
 _SYMBOLS = _GREEK | {"≤": "leq", "∞": "infty", wording.TIMES: "times"}
 _LATEX = str.maketrans(
@@ -48,19 +47,27 @@ def save_all(tables: Iterable[Table], folder: Path) -> None:
 
 
 def tabular(table: Table) -> str:
-    comment = f"Needs \\usepackage{{booktabs}}. {wording.plain(table.note)}"
+    """One tabular, or for a table longer than a page several, each shrunk to the line's width."""
+    pieces: list[list[str]] = []
+    height = _LINES_IN_A_PAGE
+    for _, cells in table.body:
+        prose = [len(cell.whole) for column, cell in cells if column.kind == "prose"]
+        lines = 1 + max(prose, default=0) // _LETTERS_IN_A_LINE
+        if (height := height + lines) > _LINES_IN_A_PAGE:
+            pieces, height = [*pieces, []], lines
+        pieces[-1].append(_line(latex(cell.whole) for _, cell in cells))
     alignment = "".join(_ALIGNMENT[column.kind] for column in table.columns)
-    lines = [
-        *(f"% {line}" for line in textwrap.wrap(comment, 98)),
-        rf"\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-        _line(_heading(column.heading, column.kind) for column in table.columns),
-        r"\midrule",
-        *(_line(latex(cell.whole) for _, cell in cells) for _, cells in table.body),
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
-    return "\n".join(lines) + "\n"
+    headings = _line(_heading(column.heading, column.kind) for column in table.columns)
+    head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", headings, r"\midrule"]
+    texts = ["\n".join([*head, *rows, r"\bottomrule", r"\end{tabular}"]) for rows in pieces]
+    needs = r"Needs \usepackage{booktabs}."
+    if len(texts) > 1:
+        needs = (
+            r"Needs \usepackage{booktabs, graphicx}. It spans pages, so put it in no float or box."
+        )
+        texts = [f"\\noindent{_SHRUNK}{{%\n{text}}}\\par\\medskip" for text in texts]
+    comment = textwrap.wrap(f"{needs} {wording.plain(table.note)}", 98)
+    return "\n".join([*(f"% {line}" for line in comment), *texts]) + "\n"
 
 
 def latex(text: str) -> str:

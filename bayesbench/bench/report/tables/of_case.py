@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from bayesbench.bench.records import STATISTICS, ReferenceRecord
+from bayesbench.bench.reference.certificate import LEAST_BFMI, MOST_RHAT
 from bayesbench.bench.report import judging, wording
-from bayesbench.bench.report.certificate import checks
 from bayesbench.bench.report.files import answer_key
 from bayesbench.bench.report.judging import TOLERANCE, Judged
 from bayesbench.bench.report.replicates import COVERAGE
@@ -37,10 +37,6 @@ def answer_tables(judged: Judged, reference: ReferenceRecord) -> list[Table]:
 
 
 def _scores(rows: pd.DataFrame) -> Table:
-    def method(row: Any) -> Cell:
-        href = f"#plot-{row.key}" * row.scored
-        return columns.method_cell(row.method, row.setting, href, row.chosen)
-
     def error(row: Any) -> Cell:
         def show(value: float) -> str:
             return wording.error(value, row.noise)
@@ -66,13 +62,14 @@ def _scores(rows: pd.DataFrame) -> Table:
     replicated = bool(rows["seeds"].gt(1).any())
     errors = ["error", "error_low", "error_high", "noise", "solved"]
     shown = [
-        Column("Method", ["method", "setting", "chosen"], method),
+        columns.method(lambda row: f"#plot-{row.key}" * row.scored),
         Column("Error", errors, error, "number", attrgetter("floored_error")),
         columns.verdict(lambda row: f"#why-{row.key}" * (not row.trusted)),
         columns.number("Rank", "rank"),
         *[seeds] * replicated,
         Column("Worst parameter", ["worst_parameter", "missing"], worst),
-        columns.with_interval("Time", "seconds", duration),
+        *columns.withheld(rows),
+        columns.seconds("Time"),
         *columns.speedups(),
     ]
     note = f"Rank goes by error. An error of {TOLERANCE} or less is within tolerance, and ≤ marks "
@@ -118,16 +115,17 @@ def _costs(rows: pd.DataFrame) -> Table:
     baseline = next(iter(rows["baseline"]), "")
     shown = [
         columns.method(),
-        columns.with_interval("CPU time", "seconds", duration),
+        columns.seconds("CPU time"),
         columns.number("Wall time", "wall_seconds", duration),
         columns.number("Compilation", "compile_seconds", duration),
-        columns.number("Evaluations", "evaluations"),
-        columns.number(f"{baseline} time, same accuracy", "baseline_seconds", duration),
+        columns.number("Gradient evaluations", "evaluations"),
+        columns.number(f"{baseline} time", "baseline_seconds", duration),
         columns.number(f"{baseline} compilation", "baseline_compile_seconds", duration),
     ]
     note = (
-        "CPU and wall time leave out compilation. An evaluation is of the density, alone or with "
-        "its derivatives. A method that evaluates the model by its own means has no count."
+        "CPU and wall time leave out compilation. Any evaluation of the density counts as one, "
+        "with or without derivatives. A method that evaluates it by its own means has no count. "
+        "The sampler's time is for the same accuracy, but for no more than 10,000 effective draws."
     )
     return Table("costs", rows, shown, note)
 
@@ -160,22 +158,6 @@ def _evidence(rows: pd.DataFrame, reference: ReferenceRecord) -> Table:
     return Table("evidence", rows.assign(evidence_noise=noise), shown, note)
 
 
-def hardest_table(hardest: pd.DataFrame, noise: float) -> Table:
-    def worst(row: Any) -> Cell | str:
-        is_told = row.worst_error > noise
-        return columns.method_cell(row.worst_method, row.worst_setting) if is_told else ""
-
-    shown = [
-        columns.text("Parameter", "parameter"),
-        *(columns.estimate(f"Gold {word}", name) for name, word in _STATISTICS.items()),
-        columns.error("Median error", "median_error"),
-        columns.error("Worst error", "worst_error"),
-        Column("Worst method", ["worst_method", "worst_setting"], worst),
-    ]
-    note = "Errors are over the methods, each at its setting on the map of the first page."
-    return Table("parameters", _by_parameter(hardest).assign(noise=noise), shown, note)
-
-
 def estimates_table(rows: pd.DataFrame) -> Table:
     """From `parameters.beside_the_truth`."""
     shown = [replace(columns.method(), on_page=False), columns.text("Parameter", "parameter")]
@@ -191,7 +173,17 @@ def estimates_table(rows: pd.DataFrame) -> Table:
 
 
 def certificate_table(reference: ReferenceRecord) -> Table:
-    rows = pd.DataFrame(checks(reference), columns=["test", "value", "places", "needs", "passed"])
+    """The tests that apply to its sampler."""
+    ess = reference.ess_target or 0
+    tests = [
+        ("R-hat", reference.rhat, 4, f"below {MOST_RHAT}", lambda value: value < MOST_RHAT),
+        ("Bulk ESS", reference.ess_bulk, 0, f"at least {ess:,.0f}", lambda value: value >= ess),
+        ("Tail ESS", reference.ess_tail, 0, f"at least {ess:,.0f}", lambda value: value >= ess),
+        ("Divergences", reference.divergences, 0, "none", lambda value: value == 0),
+        ("E-BFMI", reference.bfmi, 2, f"above {LEAST_BFMI}", lambda value: value > LEAST_BFMI),
+    ]
+    made = [(*test, passes(test[1])) for *test, passes in tests if pd.notna(test[1])]
+    rows = pd.DataFrame(made, columns=["test", "value", "places", "needs", "passed"])
     shown = [
         columns.text("Test", "test"),
         Column("Value", ["value"], lambda row: wording.fixed(row.value, row.places), "number"),

@@ -1,7 +1,7 @@
 """The tables of the first page."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any
@@ -10,23 +10,19 @@ import pandas as pd
 
 from bayesbench.bench.catalogue import headline
 from bayesbench.bench.files import slug
-from bayesbench.bench.report import error_map, judging, wording
-from bayesbench.bench.report.advice import Advice
+from bayesbench.bench.report import judging, wording
+from bayesbench.bench.report.costs import COSTS, TARGETS, YARDSTICK
 from bayesbench.bench.report.files import answer_key
-from bayesbench.bench.report.judging import TOLERANCE, Judged
+from bayesbench.bench.report.judging import Judged
 from bayesbench.bench.report.tables import columns
 from bayesbench.bench.report.tables.table import Cell, Column, Table
-from bayesbench.bench.report.wording import UNCERTIFIED, code, duration, plural
+from bayesbench.bench.report.wording import UNCERTIFIED, duration, plural
+from bayesbench.bench.report.yardstick import ADAPTATIONS
 from bayesbench.methods import built_in_methods
 
 DIFFICULTIES = {"easy": 0, "moderate": 1, "hard": 2, "extreme": 3}
 TRUTHS = {"exact": "exact answer", "mcmc": "certified", "uncertified": "uncertified", "": "none"}
 UNDESCRIBED = "No description was recorded. It is the first line of the method's docstring."
-_COMPARISONS = {
-    "refit": "Refit, same accuracy",
-    "first fit": "First fit, with compilation",
-    "tolerance": f"Refit, sampler stops at {TOLERANCE} sd",
-}
 
 
 def leaderboard_table(board: pd.DataFrame, name: str = "leaderboard") -> Table:
@@ -44,7 +40,11 @@ def leaderboard_table(board: pd.DataFrame, name: str = "leaderboard") -> Table:
     def share(row: Any) -> str:
         return f"{row.solved_fits} of {row.fits}" if row.seeds > 1 else wording.MISSING
 
-    counted = ["solved", "cases", "solved_on_some_seeds", "solved_coarsely", "uncertified"]
+    def error(row: Any) -> str:
+        return wording.error(row.floored_error, row.floored_error * row.error_is_bound)
+
+    counted = ["solved", "cases", "solved_on_some_seeds", "coarsest_noise", "uncertified"]
+    errors = ["floored_error", "error_is_bound"]
     faults = ["wrongly_trusted", "wrong_at_other_settings"]
     seeds = Column(
         "Seeds within tolerance",
@@ -60,13 +60,11 @@ def leaderboard_table(board: pd.DataFrame, name: str = "leaderboard") -> Table:
         "A row is one setting, the same on every case, and counts are of cases. Rank goes by cases "
         "solved, so a skip costs as much as a miss, and then by cases wrongly trusted; equal ranks "
         "are ties. The median error is over all cases, and is left out unless more than half were "
-        "answered. The median time is of a refit, over the cases answered. Speedups are geometric "
-        "means over the cases timed: those solved that have a certified run of NUTS."
+        "answered; ≤ marks one that the noise hides. The time and the speedups are geometric "
+        "means over the cases timed: those solved that have a certified run of NUTS, if any has."
     )
-    note += " Brackets hold the medians of the ends of the cases' intervals." * replicated
-    if board["solved_coarsely"].any():
-        noise = wording.number(board["coarsest_noise"].max())
-        note += f" Some cases count as solved within a noise of up to {noise}, above the tolerance."
+    if (noise := board["coarsest_noise"].max()) > judging.TOLERANCE:
+        note += f" Some cases count as solved within a noise of up to {wording.number(noise)}."
     if board["uncertified"].any():
         note += f" {UNCERTIFIED} Includes a case whose gold standard is uncertified."
     shown = [
@@ -78,56 +76,64 @@ def leaderboard_table(board: pd.DataFrame, name: str = "leaderboard") -> Table:
         Column("Wrongly trusted", faults, wrong, "number", attrgetter("wrongly_trusted")),
         columns.number("Skipped", "skipped"),
         columns.number("Failed", "failed"),
-        columns.with_interval("Median error", "median_error", wording.number),
-        replace(columns.number("Median time", "median_seconds", duration), in_brief=False),
+        *columns.withheld(board),
+        Column("Median error", errors, error, "number", attrgetter("floored_error")),
+        replace(columns.number("Refit time", "seconds", duration), in_brief=False),
         *columns.speedups(),
         columns.number("Cases timed", "timed_cases", largest_first=True),
     ]
     return Table(name, board, shown, note)
 
 
-def savings_table(advice: Advice) -> Table:
-    rows = advice.savings.reset_index()
-    rows = rows.assign(method=advice.method, setting=advice.setting, baseline=advice.baseline)
-    name = wording.with_setting(code(advice.method), advice.setting)
-    shown = [
-        Column(
-            "Comparison",
-            ["method", "setting", "baseline", "comparison"],
-            lambda row: _COMPARISONS[row.comparison],
-        ),
-        columns.number(name, "seconds", duration),
-        columns.number(advice.baseline, "baseline_seconds", duration),
-        columns.number("Speedup", "speedup", wording.ratio, largest_first=True),
-        Column(
-            f"Cases where {advice.baseline} is sooner",
-            ["baseline_sooner", "cases"],
-            lambda row: f"{row.baseline_sooner} of {row.cases}",
-            "number",
-            attrgetter("baseline_sooner"),
-        ),
-    ]
+def reach_table(reached: pd.DataFrame, methods: Sequence[str], cases: int) -> Table:
+    """From `costs.costs_to_reach`, for the run or for one case."""
+
+    def summary(method: str) -> dict[str, Any]:
+        own = reached[reached["method"].eq(method)]
+        row = {"method": method, "family": judging.family_of(own.assign(status="ok"))}
+        for k, target in enumerate(TARGETS):
+            rows = own[own["target"].eq(target)]
+            row |= {f"{cost}_{k}": judging.typical(rows[cost]) for cost in COSTS}
+            row |= {f"cases_{k}": len(rows), f"settings_{k}": " ".join(sorted({*rows["setting"]}))}
+        return row
+
+    shown = [Column("Method", ["method", "family"], columns.method_cell)]
+    for k, target in enumerate(TARGETS):
+        shown += [
+            columns.number(f"Cases within {target}", f"cases_{k}", largest_first=True)
+            if cases > 1
+            else columns.text(f"Setting for {target}", f"settings_{k}"),
+            columns.number(f"Gradients to {target}", f"evaluations_{k}", wording.number),
+            columns.number(f"Time to {target}", f"seconds_{k}", duration),
+        ]
     note = (
-        "Times are geometric means over the cases. A refit reuses the compiled model. The "
-        "sampler's times are scaled from the gold standard's run, warm-up included, so a short "
-        "run's is on the low side. It gets no credit for accuracy beyond 10,000 effective draws."
+        "The cost of the quickest setting that is within the error, or within the noise, on every "
+        "seed. An effort between those that were run might be cheaper. NUTS is scaled from the "
+        "gold standard's run, warm-up included, so its cost for a large error is on the low side."
     )
-    return Table("savings", rows, shown, note)
+    if cases > 1:
+        note += (
+            f" Costs are geometric means over the cases reached, of {cases}, each at its own "
+            "setting, so they differ from the leaderboard's."
+        )
+    present = [name for name in (*methods, YARDSTICK) if name in set(reached["method"])]
+    return Table("cost-to-reach", pd.DataFrame(map(summary, present)), shown, note)
 
 
 def cases_table(judged: Judged) -> Table:
-    measures = ["method", "setting", "chosen", "trusted", "error", "seconds", "baseline_seconds"]
+    names = ["method", "setting", "chosen", "family"]
+    measures = ["trusted", "error", "seconds", "baseline_seconds", "speedup", "first_speedup"]
     best = judging.advised(judged.answers).set_index("case")
-    rows = judged.cases.join(best[[*measures, "speedup", "first_speedup"]], on="case")
-    rows = rows.join(judged.baselines[["baseline", "baseline_certified"]], on="case")
-    unsolved = judging.unsolved_cases(judged.answers)
+    sampler = ["baseline", "yardstick_adaptation", "baseline_certified"]
+    rows = judged.cases.drop(columns="family").join(best[[*names, *measures]], on="case")
+    rows = rows.join(judged.baselines[sampler], on="case")
 
     def choice(row: Any) -> Cell:
         if row.status != "ok":
             return Cell(columns.FATES[row.status], wording.message(row.reason), "plain")
         if pd.isna(row.method):
-            return Cell("none", tone="miss") if row.case in unsolved else Cell("not judged")
-        return columns.method_cell(row.method, row.setting, chosen=row.chosen)
+            return Cell("none", tone="miss") if row.truth else Cell("not judged")
+        return columns.method_cell(row)
 
     def verdict(row: Any) -> Cell | str:
         if pd.isna(row.method):
@@ -137,7 +143,8 @@ def cases_table(judged: Judged) -> Table:
     def baseline(row: Any) -> Cell | str:
         if pd.isna(row.baseline_seconds):
             return wording.MISSING
-        name = row.baseline + ", uncertified" * (not row.baseline_certified)
+        name = f"{ADAPTATIONS.get(row.yardstick_adaptation, '')} {row.baseline}".strip()
+        name += ", uncertified" * (not row.baseline_certified)
         return Cell(duration(row.baseline_seconds), name)
 
     def truth(row: Any) -> Cell:
@@ -145,12 +152,12 @@ def cases_table(judged: Judged) -> Table:
 
     shown = [
         columns.case(judged.uncertified),
-        Column("Method to use", ["status", "reason", *measures[:3], "error"], choice),
+        Column("Method to use", ["status", "reason", *names, "error"], choice),
         Column("Its verdict", ["trusted"], verdict),
         columns.number("Its time", "seconds", duration),
         Column(
             "Sampler's time",
-            ["baseline", "baseline_certified", "baseline_seconds"],
+            [*sampler, "baseline_seconds"],
             baseline,
             "number",
             attrgetter("baseline_seconds"),
@@ -166,8 +173,8 @@ def cases_table(judged: Judged) -> Table:
         Column("Gold standard", ["truth"], truth),
     ]
     note = (
-        "The method to use is the fastest that solves the case and trusts its answer, or, if none "
-        "trusts it, the fastest that solves it. The sampler's time is for the same accuracy."
+        "The method to use is the fastest that solves the case and trusts its answer, with chains "
+        "only if no deterministic one does. If none trusts it, it is the fastest that solves it."
     )
     return Table("cases", rows, shown, note)
 
@@ -181,20 +188,15 @@ def methods_table(answers: pd.DataFrame, methods: Sequence[str]) -> Table:
         # Older results hold no description, and nor does a fit that was stopped.
         file = built_in_methods().get(method)
         text = max(own["description"], key=len) or (headline(file) if file else UNDESCRIBED)
-        return {"method": method, "description": text, "chose": wording.listed(chose)}
+        text = wording.message(text) + f" It chose {wording.listed(chose)}." * bool(chose)
+        return {"method": method, "family": judging.family_of(own), "text": text}
 
     rows = pd.DataFrame(map(described, methods))
     rows["anchor"] = [f"method-{slug(method)}" for method in methods]
+    rows["description"] = rows["text"].map(wording.plain)
     shown = [
-        Column("Method", ["method"], lambda row: columns.method_cell(row.method)),
-        Column(
-            "What it does",
-            ["description"],
-            lambda row: (
-                wording.message(row.description) + f" It chose {row.chose}." * bool(row.chose)
-            ),
-            "prose",
-        ),
+        Column("Method", ["method", "family"], columns.method_cell),
+        Column("What it does", ["description"], attrgetter("text"), "prose"),
     ]
     return Table("methods", rows, shown)
 
@@ -204,7 +206,7 @@ def wrong_table(judged: Judged) -> Table:
     shown = [
         columns.case(judged.uncertified, lambda row: f"fit-{answer_key(row.method, row.setting)}"),
         columns.method(),
-        *[columns.number("Seed", "seed")] * bool(rows["seed"].notna().any()),
+        *columns.seed(rows),
         columns.error("Error", "error"),
         columns.text("Worst parameter", "worst_parameter"),
     ]
@@ -212,40 +214,14 @@ def wrong_table(judged: Judged) -> Table:
 
 
 def faults_table(judged: Judged) -> Table:
-    """The answers that failed of themselves, and not because their whole case did."""
-    answers, sound = judged.answers, judged.cases.loc[judged.cases["status"].eq("ok"), "case"]
+    """The fits that failed of themselves, and not because their whole case did."""
+    fits, sound = judged.fits, judged.cases.loc[judged.cases["status"].eq("ok"), "case"]
+    rows = fits[fits["failed"] & fits["case"].isin(sound)]
     shown = [
         columns.case(judged.uncertified, lambda row: f"why-{answer_key(row.method, row.setting)}"),
         columns.method(),
+        *columns.seed(rows),
         columns.verdict(),
         columns.prose("Reason", "reason"),
     ]
-    return Table("failures", answers[answers["failed"] & answers["case"].isin(sound)], shown)
-
-
-def map_table(
-    judged: Judged, cells: Mapping[str, Sequence[error_map.Cell]], methods: Sequence[str]
-) -> Table:
-    def column(place: int, method: str) -> Column:
-        def text(row: Any) -> str:
-            cell = cells[row.case][place]
-            return cell.text + "*" * (cell.kind == "untrusted")
-
-        return Column(code(method), [], text, "number")
-
-    shown = [columns.case(judged.uncertified), *map(column, range(len(methods)), methods)]
-    note = "The error of each method's most accurate setting. * Not trusted. ! Wrongly trusted."
-    data = error_map.map_data(judged.answers)
-    return Table("map", pd.DataFrame({"case": list(cells)}), shown, note, data)
-
-
-def fits_data(judged: Judged) -> pd.DataFrame:
-    """The rows from which every number of the first page follows."""
-    return judged.fits[
-        [
-            *("case", "method", "setting", "seed", "status", "truth", "error", "noise", "missing"),
-            *("trusted", "wrongly_trusted", "seconds", "compile_seconds", "baseline"),
-            *("baseline_certified", "baseline_full_seconds", "baseline_full_error"),
-            "baseline_compile_seconds",
-        ]
-    ]
+    return Table("failures", rows, shown)

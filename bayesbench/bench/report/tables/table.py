@@ -9,17 +9,19 @@ import pandas as pd
 
 
 class Cell(NamedTuple):
-    """`note` qualifies `text`. The rest is for the page: a tag's tone, a link, a method's mark."""
+    """`note` and `family` qualify `text`. For the page: a tag's tone, a link, a method's mark."""
 
     text: str
     note: str = ""
     tone: Literal["", "plain", "good", "miss", "wrong"] = ""
     href: str = ""
     method: str = ""
+    family: str = ""
 
     @property
     def whole(self) -> str:
-        return f"{self.text} {self.note}".strip()
+        family = f"({self.family})" * bool(self.family)
+        return " ".join(filter(None, (self.text, self.note, family)))
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Column:
 class Table:
     """A row's `anchor` is its id on the page, and it shows only while its `choice` is chosen.
 
-    `data` stands in for the columns' fields in the CSV file.
+    `data` takes the place of the columns' fields in the CSV file.
     """
 
     name: str

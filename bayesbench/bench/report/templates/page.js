@@ -44,49 +44,53 @@ for (const table of all("table")) {
 
 const chooser = document.getElementById("choice");
 function choose(key) {
-  if ([...chooser.options].some((option) => option.value === key)) chooser.value = key;
+  if (![...chooser.options].some((option) => option.value === key)) return;
+  chooser.value = key;
   for (const part of all("[data-choice]")) {
-    part.classList.toggle("chosen", part.dataset.choice === chooser.value);
+    part.classList.toggle("chosen", part.dataset.choice === key);
   }
+  return true;
 }
-if (chooser) {
-  choose(recalled.get("choice"));
-  chooser.addEventListener("change", () => {
-    choose(chooser.value);
-    remember("choice", chooser.value);
-  });
-}
+const pick = (key) => chooser && choose(key) && remember("choice", key);
+chooser?.addEventListener("change", () => pick(chooser.value));
 
 // An anchor such as #why-KEY names an answer: its fold opens, and its marginals are chosen.
 function reveal(hash) {
   const target = document.getElementById(hash.slice(1));
   if (!target) return;
   target.closest("details")?.setAttribute("open", "");
-  if (chooser) choose(target.id.replace(/^(why|fit|plot)-/, ""));
+  pick(target.id.replace(/^(why|fit|plot)-/, ""));
   if (target.matches("tr")) target.scrollIntoView({ block: "center" });
 }
+const lastChoice = recalled.get("choice");
+if (chooser) choose(chooser.value);
 reveal(location.hash);
-if (chooser && recalled.has("choice")) choose(recalled.get("choice"));
+pick(lastChoice);
 for (const link of all('a[href^="#"]')) link.addEventListener("click", () => reveal(link.hash));
 addEventListener("hashchange", () => reveal(location.hash));
 
+// The map is one stop of the Tab key, and the arrow keys move within it.
 const map = document.querySelector(".map");
 const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
-for (const link of map ? all("td a", map) : []) {
+const stops = map ? all("a, button", map) : [];
+const makeTheStop = (one) => stops.forEach((stop) => (stop.tabIndex = stop === one ? 0 : -1));
+makeTheStop(map?.querySelector("td a") ?? stops[0]);
+for (const stop of stops) {
   const tell = () => {
+    if (!stop.title) return;
     const readout = document.querySelector(".readout");
-    readout.textContent = link.title;
+    readout.textContent = stop.title;
     readout.classList.add("telling");
   };
-  link.addEventListener("focus", tell);
-  link.addEventListener("pointerenter", tell);
-  link.addEventListener("keydown", (event) => {
+  stop.addEventListener("focus", () => (tell(), makeTheStop(stop)));
+  stop.addEventListener("pointerenter", tell);
+  stop.addEventListener("keydown", (event) => {
     if (!STEPS[event.key] || event.altKey || event.metaKey) return;
     event.preventDefault();
     const [down, across] = STEPS[event.key];
-    const cell = link.closest("td");
+    const cell = stop.closest("td, th");
     const row = map.rows[cell.parentElement.rowIndex + down];
-    row?.cells[cell.cellIndex + across]?.querySelector("td a")?.focus();
+    row?.cells[cell.cellIndex + across]?.querySelector("a, button")?.focus();
   });
 }
 
@@ -95,7 +99,7 @@ const sizes = new ResizeObserver((entries) => {
   for (const box of entries.map(({ target }) => target.closest(".scroll"))) {
     const scrolls = box.scrollWidth > box.clientWidth;
     box.previousElementSibling.hidden = !scrolls;
-    if (scrolls) box.tabIndex = 0;
+    if (scrolls && !box.contains(map)) box.tabIndex = 0;
     else box.removeAttribute("tabindex");
   }
 });

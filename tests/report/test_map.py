@@ -14,6 +14,8 @@ def test_each_outcome_has_its_own_cell(run):
         run.answer("a", status, status=status)
     for seed, error in enumerate([0.0, 0.0, 0.7]):
         run.answer("a", "unsteady", error, seed=seed)
+    run.answer("a", "nearly", 0.11, trusted=True)
+    run.answer("a", "auto", 0.05, trusted=True, family="chains")
     answers = run.judged().answers
     cells = error_map(answers, answers["method"].unique())["a"]
     assert [(cell.kind, cell.text) for cell in cells] == [
@@ -26,6 +28,9 @@ def test_each_outcome_has_its_own_cell(run):
         ("failed", "fail"),
         ("failed", "time"),
         ("unsteady", "2/3"),
+        ("trusted", "? .11"),
+        ("trusted", ".05c"),
     ]
     assert (cells[0].fill, cells[0].error) == (cells[1].fill, cells[1].error)
+    assert cells[4].details.startswith("partial: leaves out 1 parameter;")
     assert cells[2].details == "unsure: error 0.104 in 10 ms, not trusted. Too few points."
