@@ -126,6 +126,8 @@ class _Session(Supervised):
         assert task.method is not None
         was_running, lasting = self.running, True
         self.load()
+        for file in task.files:
+            file.unlink(missing_ok=True)
         try:
             record: ApproximationRecord = self.ask("approximate", "method_seconds", task)
         except Stopped as stopped:
