@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytensor.tensor as pt
+from jax._src.core import jaxprs_in_params
 
 from bayesbench.core.jax_scope import jax_scope
 from bayesbench.core.kernel import CHUNK_ELEMENTS, COMPILER_OPTIONS, Kernel
@@ -21,6 +22,18 @@ from bayesbench.numerics import Array
 
 # Of a point and of the engine's arguments.
 type Program = Callable[[Any, Sequence[Any]], Any]
+
+# JAX's operations that have derivatives of any order. With these alone, no trial is needed.
+SMOOTH = frozenset(
+    """
+    abs add and broadcast_in_dim cholesky concatenate cond convert_element_type copy cos cumsum
+    custom_jvp_call digamma div dot_general dynamic_slice dynamic_update_slice eq erf erfc exp expm1
+    gather ge gt integer_pow iota is_finite jit le lgamma log log1p logistic lt max min mul ne neg
+    not or pad pow reduce_and reduce_max reduce_min reduce_or reduce_sum reshape rev rsqrt scan
+    scatter scatter-add select_n sign sin slice split sqrt square squeeze stack stop_gradient sub
+    tanh transpose triangular_solve
+    """.split()  # noqa: SIM905
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,10 +151,10 @@ def jax_engine(
     reduced, variables = function([sum(term.sum() for term in terms)]), function(graph.variables)
     point = jax.ShapeDtypeStruct((graph.coordinates.size,), jnp.float64)
     types = [jax.ShapeDtypeStruct(variable.type.shape, variable.dtype) for variable in inputs]
-    steps = jax.make_jaxpr(reduced)(point, types).eqns
-    width = max([1, *(v.aval.size for step in steps for v in step.outvars)])  # type: ignore[attr-defined]
-    # Some operations compile and have no derivative, which is better found out now.
-    jax.eval_shape(partial(_derivatives, reduced), point, types)
+    traced = jax.make_jaxpr(reduced)(point, types).jaxpr
+    width = max([1, *(v.aval.size for step in traced.eqns for v in step.outvars)])  # type: ignore[attr-defined]
+    if not _primitives(traced) <= SMOOTH:  # some compile and have no derivative
+        jax.eval_shape(partial(_derivatives, reduced), point, types)
     return JaxEngine(
         graph=graph,
         signature=signature,
@@ -157,6 +170,11 @@ def jax_engine(
         reduced_width=width,
         width=max([width, *(normal.rows for normal in normals.values())]),
     )
+
+
+def _primitives(traced: Any) -> set[str]:
+    inner = (_primitives(part) for step in traced.eqns for part in jaxprs_in_params(step.params))
+    return {step.primitive.name for step in traced.eqns}.union(*inner)
 
 
 def _flat(variables: Sequence[Any]) -> Any:
