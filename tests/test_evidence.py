@@ -5,10 +5,18 @@ import pymc as pm
 import pymc.dims as pmd
 import pytest
 from pymc.distributions import transforms
+from pytensor.raise_op import Assert
+from pytensor.tensor.random import shared_rng
+from pytensor.tensor.random.basic import NormalRV
 from scipy import stats
 
 import bayesbench as bb
 from bayesbench.model.normalised import is_normalised
+
+
+class OwnNormal(NormalRV):
+    """A user's distribution, whose density may be anything."""
+
 
 RING = np.roll(np.eye(4, dtype=int), 1, 0) + np.roll(np.eye(4, dtype=int), -1, 0)
 NORMALISED = {
@@ -35,6 +43,14 @@ UNNORMALISED = {
     "icar": lambda: pm.ICAR("x", W=RING),
     "lkj": lambda: pm.LKJCholeskyCov("x", n=2, eta=2, sd_dist=pm.Normal.dist()),
     "by hand": lambda: pm.CustomDist("x", logp=lambda value: -(value**2)),
+    "likelihood by hand": lambda: pm.CustomDist(
+        "y", pm.Normal("x"), logp=lambda y, x: -((y - x) ** 2), observed=1.0
+    ),
+    "own class": lambda: pm.modelcontext(None).register_rv(
+        OwnNormal()(0, 1, rng=shared_rng(seed=0), return_next_rng=True)[1], "x"
+    ),
+    "flat inside": lambda: pm.CustomDist("x", dist=lambda size: pm.Flat.dist(size=size) + 1),
+    "tempered": lambda: pm.Normal("y", pm.Normal("x"), observed=[1.0, 2.0], total_size=10),
     "dims flat": lambda: pmd.Flat("x", dims="k"),
     "dims log": lambda: pmd.Normal("x", default_transform=pmd.transforms.log_transform),
 }
@@ -48,12 +64,28 @@ UNNORMALISED = {
 def test_which_priors_are_normalised(prior, normalised):
     with pm.Model(coords={"k": range(3)}) as model:
         prior()
-    assert is_normalised(model) == normalised
+    has_lkj = any("LKJ" in type(rv.owner.op).__name__ for rv in model.free_RVs)
+    assert is_normalised(model) == (normalised and not (has_lkj and pm.__version__ < "6.5"))
 
 
-def test_a_flat_prior_leaves_the_fit_trusted_and_not_its_evidence():
+def test_lkj_is_not_vouched_for_where_pymc_has_its_constant_wrong(monkeypatch):
+    monkeypatch.setattr(pm, "__version__", "6.3.2")
     with pm.Model() as model:
-        pm.Normal("y", pm.Flat("mu"), 1, observed=[0.5, 1.5])
+        NORMALISED["lkj"]()
+    assert not is_normalised(model)
+
+
+@pytest.mark.parametrize(
+    "likelihood",
+    [
+        lambda x: pm.CustomDist("y", x, logp=lambda y, x: -((y - x) ** 2), observed=9.0),
+        lambda x: pm.Normal("y", Assert("positive")(x, x > 0), 0.1, observed=9.0),
+    ],
+    ids=["by hand", "half of the prior cut away"],
+)
+def test_an_unnormalised_density_leaves_the_fit_trusted_and_not_its_evidence(likelihood):
+    with pm.Model() as model:
+        likelihood(pm.Normal("x", 0, 10, initval=9))
     fit = bb.approximate(model)
     assert fit.trusted and not fit.evidence_trusted
 

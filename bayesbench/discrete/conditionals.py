@@ -17,6 +17,7 @@ from bayesbench.graphs.conversions import to_jax
 from bayesbench.graphs.rewriting import flattened
 from bayesbench.numerics import Array
 from bayesbench.numerics.product import batches
+from bayesbench.numerics.weighted import Moments
 
 # Doubles in the tables of one batch of points.
 BATCH_ELEMENTS = 2**21
@@ -28,13 +29,15 @@ class Drawn(NamedTuple):
     """A row for each draw. `values` has the entries, and `scalars` the target's `columns`.
 
     `edges` is (2, draws, summed entries): the chance that each had of the lower and the upper edge
-    of its window. A draw is not `usable` if its point has no density.
+    of its window, and `ends` that of the very last state of each edge. A draw is not
+    `usable` if its point has no density.
     """
 
     values: Array
     scalars: Array
     log_chances: Array
     edges: Array
+    ends: Array
     usable: Array
 
 
@@ -73,7 +76,7 @@ class Conditionals:
         """One joint draw for each of `owners`, which are rows of `points` in rising order."""
         count, first = len(owners), self.variables.summed_entries
         values = np.tile(self.variables.start, (count, 1))
-        log_chances, edges = np.zeros(count), np.zeros((2, count, first))
+        log_chances, (edges, ends) = np.zeros(count), np.zeros((2, 2, count, first))
         if (summation := self.summation) is not None:
             elimination, each = summation.elimination, summation.each_entry
             lower, sizes = each(lambda window: window.lower), elimination.sizes
@@ -89,26 +92,46 @@ class Conditionals:
                 found = Backward(elimination, tables, owners[mine] - rows.start, rng)
                 values[mine, :first] = lower + found.states
                 with np.errstate(divide="ignore"):
-                    chances = found.chances(found.states, found.states + 1)
-                    log_chances[mine] = np.log(chances).sum(axis=1)
+                    log_chances[mine] = np.log(found.chances_of(found.states)).sum(axis=1)
                 if inner.any() or (outer < sizes).any():
                     edges[:, mine] = found.chances(0 * inner, inner), found.chances(outer, sizes)
-
-        def given(point: Any, values: Any, _: Sequence[Any]) -> list[Any]:
-            return self.reporting.given(point, values)
+                    ends[0, mine] = found.chances_of(0 * inner) * (inner > 0)
+                    ends[1, mine] = found.chances_of(sizes - 1) * (outer < sizes)
 
         usable = np.isfinite(log_chances)
         if not self.variables.predicted and (copied := self.reporting.copied).min() >= 0:
-            return Drawn(values, values[:, copied], log_chances, edges, usable)
-        scalars, *parameters = self._run(given, 1, points[owners], values)
+            return Drawn(values, values[:, copied], log_chances, edges, ends, usable)
+        scalars, *parameters = self._run(self._given, 1, points[owners], values)
         for rv in self.variables.predicted:
             own = [parameters.pop(0).reshape(count, -1) for _ in families.parameters(rv)]
             drawn, valid = families.draw(rv, own, rng)
             values[:, self.variables.layout.slices[rv.name]] = drawn
             usable &= valid.all(axis=1)
         if self.variables.predicted:
-            scalars = self._run(given, 1, points[owners], values)[0]
-        return Drawn(values, scalars, log_chances, edges, usable)
+            scalars = self._run(self._given, 1, points[owners], values)[0]
+        return Drawn(values, scalars, log_chances, edges, ends, usable)
+
+    def growing(self, points: Array, moments: Moments, limit: float) -> list[str]:
+        """The variables whose windows may cut off over `limit` of a Deterministic's variance."""
+        parents = self.reporting.parents[: len(self.columns)]
+        derived = np.flatnonzero((parents >= 0) & (self.reporting.copied < 0))
+        if (summation := self.summation) is None or not len(derived):
+            return []
+        parents, sizes = parents[derived], summation.elimination.sizes
+        drawn = self.draw(points, np.arange(len(points)), np.random.default_rng(0))
+        mean, sd = (part[self.columns[derived]] for part in moments)
+        heavy = np.zeros(len(derived), bool)
+        for chances, state in zip(drawn.ends[..., parents], (0, sizes - 1), strict=True):
+            if chances.any():
+                drawn.values[:, : len(sizes)] = summation.each_entry(lambda w: w.lower) + state
+                scalars = self._run(self._given, 1, points, drawn.values)[0][:, derived]
+                with np.errstate(all="ignore"):
+                    shares = np.nanmax(chances * ((scalars - mean) / sd) ** 2, axis=0, initial=0)
+                heavy |= (shares * sizes[parents] > limit) & (sd > 0)
+        return list(dict.fromkeys(map(self.variables.layout.name_at, parents[heavy])))
+
+    def _given(self, point: Any, values: Any, _: Sequence[Any]) -> list[Any]:
+        return self.reporting.given(point, values)
 
     def points_of(self, rows: Array) -> Array:
         """The points at which the continuous variables take their values in rows of scalars."""

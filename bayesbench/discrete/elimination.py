@@ -124,13 +124,20 @@ class Backward:
             levels = 2 * lines + (1 - rng.random(lines.shape)) * cdf[lines, -1]
             found = np.searchsorted(stairs, levels) - lines * count
             self.states[:, step.entries] = np.clip(found, 0, count - 1)
-            self._steps.append((step.entries, cdf, lines))
+            self._steps.append((step.entries, masses.reshape(-1, count), cdf, lines))
 
     def chances(self, first: Array, end: Array) -> Array:
         """(draws, entries): the chance that each entry had of the states first to end - 1."""
         chances = np.empty(self.states.shape)
-        for entries, cdf, lines in self._steps:
+        for entries, _, cdf, lines in self._steps:
             chances[:, entries] = cdf[lines, end[..., entries]] - cdf[lines, first[..., entries]]
+        return chances
+
+    def chances_of(self, states: Array) -> Array:
+        """The same of one state each, which loses no digits however small it is."""
+        chances = np.empty(self.states.shape)
+        for entries, masses, _, lines in self._steps:
+            chances[:, entries] = masses[lines, states[..., entries]]
         return chances
 
 

@@ -19,7 +19,7 @@ from bayesbench.discrete.variables import Variables
 class Reporting:
     """`layout` lays those variables out. Their scalars are `exact` if a point gives their mean and
     variance: each follows one summed entry at most, or is a copy of a predicted one. The others,
-    such as a total over many sites, have only draws to go by.
+    such as a total over many sites, have only draws to go by. `parents` has that one entry, or -1.
     """
 
     def __init__(
@@ -43,8 +43,8 @@ class Reporting:
         # The quantities are the scalars, then the predicted entries' means, then their variances.
         marks, size = np.concatenate([mark.ravel() for mark in scopes.marks]), self.layout.size
         alone = scopes.alone(marks)
-        self._parents = np.where(alone < variables.summed_entries, alone, -1)
-        known = (marks == 0) | (self._parents >= 0)
+        self.parents = np.where(alone < variables.summed_entries, alone, -1)
+        known = (marks == 0) | (self.parents >= 0)
         self.copied = scopes.copied(marks[:size])
         predicted = self.copied - variables.summed_entries
         self._sources = np.where(predicted >= 0, size + predicted, np.arange(size))
@@ -74,12 +74,12 @@ class Reporting:
         if self.summation is not None:
             elimination = self.summation.elimination
             marginals = elimination.marginals(self.summation.tables(point)[0])
-            for size in np.unique(elimination.sizes[self._parents[self._parents >= 0]]):
+            for size in np.unique(elimination.sizes[self.parents[self.parents >= 0]]):
                 alike = [pair for pair in marginals if len(pair[1]) == size]
                 entries = np.concatenate([entries for entries, _ in alike])
-                columns = np.flatnonzero(np.isin(self._parents, entries))
+                columns = np.flatnonzero(np.isin(self.parents, entries))
                 order = np.argsort(entries)
-                places = order[np.searchsorted(entries[order], self._parents[columns])]
+                places = order[np.searchsorted(entries[order], self.parents[columns])]
                 masses = picked(jnp.concatenate([mass for _, mass in alike], axis=1), places)
                 values = jnp.where(masses > 0, picked(self._in_states(point, size), columns), 0)
                 # About the likeliest value, so that a constant has no variance from rounding.

@@ -191,8 +191,9 @@ class Summation:
             return [*rests, self.elimination.log_sums(tables)]
 
         lengths = [sum(len(self.enumeration.constant[k]) for k in own) for own in groups.values()]
+        self._make = lambda cut: partial(function, cut)
         operation = Traced(
-            lambda cut: partial(function, cut),
+            self._make,
             [*lengths, self.elimination.components],
             has_cut(graph.point, self._pieces),
         )

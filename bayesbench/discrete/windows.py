@@ -78,6 +78,17 @@ def reach_to(least: Array, greatest: Array, origin: Array) -> Reach:
     return Reach(1 + int(ROOM * max(np.max(origin - least), 0)), -(-above // unit) * unit)
 
 
+def _highest_nearby(logs: Array) -> Array:
+    """A narrow mode lies between two rungs, and shows as one rung that is above its neighbours.
+
+    Its height is bounded by carrying their slopes on. The first row is not a rung.
+    """
+    with np.errstate(invalid="ignore"):
+        drops = np.stack([logs[2:-1] - logs[1:-2], logs[2:-1] - logs[3:]])
+    rise = np.nan_to_num(drops, posinf=0).max(axis=0) * (drops > 0).all(axis=0)
+    return logs + np.pad(math.sqrt(2) * rise, [(2, 1), (0, 0)])
+
+
 class Ladder:
     """Tries far-apart values of each entry, in NumPy, with the continuous variables held still.
 
@@ -112,7 +123,7 @@ class Ladder:
                 logs = np.where(faults == faults.min(axis=0), logs, -np.inf)
                 logs += np.log1p(np.abs(tried))  # a far rung stands for many values
                 best = tried[logs.argmax(axis=0), np.arange(tried.shape[1])]
-                likely = np.where(logs >= logs.max(axis=0) - DEPTH, tried, best)
+                likely = np.where(_highest_nearby(logs) >= logs.max(axis=0) - DEPTH, tried, best)
                 span[:, chosen] = likely.min(axis=0), likely.max(axis=0)
             values[chosen] = best
         return spans[0], spans[1]

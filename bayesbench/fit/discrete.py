@@ -10,8 +10,9 @@ from bayesbench.discrete.windows import MOST_WIDENINGS
 from bayesbench.model.compiled import remember, widened
 from bayesbench.model.draws import Draws
 from bayesbench.model.target import Target
+from bayesbench.numerics.weighted import resample
 from bayesbench.verdict.discrete import estimates, overflowing, truncation
-from bayesbench.verdict.thresholds import BLOCKS
+from bayesbench.verdict.thresholds import BLOCKS, HEAVIEST_WINDOW_EDGE
 from bayesbench.verdict.trust import failed, fails
 
 
@@ -25,8 +26,7 @@ def with_discrete(target: Target, run: Callable[[Target], Answer]) -> tuple[Targ
             return target, answer
         context.announce("drawing the discrete variables")
         posterior = WithDiscrete(target, answer.posterior)
-        joint = posterior.joint
-        if not (narrow := overflowing(target, joint.values, joint.edges, joint.sample.weights)):
+        if not (narrow := _cut_short(target, posterior)):
             if left < MOST_WIDENINGS:
                 remember(target)  # so that later fits start from it
             break
@@ -41,3 +41,10 @@ def with_discrete(target: Target, run: Callable[[Target], Answer]) -> tuple[Targ
         posterior = WithDiscrete(target, answer.posterior, pooled=BLOCKS)
         findings = list(estimates(target, posterior))
     return target, replace(answer, posterior=posterior).noting(*findings)
+
+
+def _cut_short(target: Target, posterior: WithDiscrete) -> list[str]:
+    joint, moments = posterior.joint, posterior.moments(target)
+    narrow = overflowing(target, joint.values, joint.edges, joint.sample.weights)
+    points = joint.points[joint.owners[resample(joint.sample.weights, 16, 0)]]
+    return narrow or posterior.conditionals.growing(points, moments, HEAVIEST_WINDOW_EDGE)

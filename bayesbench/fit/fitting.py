@@ -23,8 +23,9 @@ from bayesbench.fit.evidence import evidence_holds
 from bayesbench.fit.progress import reporting
 from bayesbench.fit.request import UNSET, read_request
 from bayesbench.fit.summary import summarised
+from bayesbench.integrate.modes import finite_starts
 from bayesbench.methods import Method, find_method
-from bayesbench.model.compiled import target_of
+from bayesbench.model.compiled import require_agreement, target_of
 from bayesbench.model.from_bambi import source_of
 from bayesbench.model.initvals import points_of
 from bayesbench.model.snapshot import Snapshot
@@ -92,6 +93,8 @@ def fit_with(
         with jax_scope():  # entered once, since that takes as long as several kernels
             target = make_target(source.model, context, request.variables or source.shown)
             target = target.starting_from(points_of(target, source.starts(request.initvals)))
+            if not target.bound.compared:
+                require_agreement(target, finite_starts(target, 3))
             return _fit(target, chosen, checked, source.hidden)
 
 

@@ -1,5 +1,6 @@
 """A PyTensor operation that is written in JAX."""
 
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,12 +10,15 @@ from pytensor.graph.op import Op
 
 
 class Traced(Op):
-    """`make` gives the function, with or without the cut of log-gamma, if `has_cut`."""
+    """`make` gives the function, with or without the cut of log-gamma, if `has_cut`.
+
+    The caller keeps it alive, since PyTensor's rewriters keep every Op that they have seen.
+    """
 
     def __init__(
         self, make: Callable[[bool], Callable[..., Any]], lengths: Sequence[int], has_cut: bool
     ) -> None:
-        self.make, self.lengths, self.has_cut = make, lengths, has_cut
+        self.make, self.lengths, self.has_cut = weakref.proxy(make), lengths, has_cut
 
     def make_node(self, *inputs: Any) -> Any:
         return Apply(self, inputs, [pt.vector(shape=(n,), dtype="float64") for n in self.lengths])

@@ -15,9 +15,8 @@ from bayesbench.model.graph import ModelGraph
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 
-# How far each point lies from the initial one, where symmetry would hide many faults. The last is
-# for a model that has no density at the others.
-SPREADS = (0.1, 0.5, 1.0, 1e-4)
+# How far each point lies from the initial one, where symmetry would hide many faults.
+SPREADS = (0.1, 0.5, 1.0)
 # A model with an array this large is compared at one point, since NumPy is slow on it.
 LARGE = 100_000
 # In the log density: too little to move an answer, and what rounding may do to a large sum.
@@ -34,6 +33,16 @@ class Values(NamedTuple):
 
     sums: Array
     variables: list[Array]
+    computed: bool
+
+    @property
+    def has_density(self) -> bool:
+        return bool(np.isfinite(self.sums).all())
+
+
+def points_near(start: Array) -> Array:
+    offsets = np.random.default_rng(0).uniform(-1, 1, (len(SPREADS), len(start)))
+    return np.nan_to_num(start, posinf=0, neginf=0) + offsets * np.array(SPREADS)[:, None]
 
 
 class Agreement:
@@ -63,9 +72,11 @@ class Agreement:
         results = interpreter({**given, self.graph.point: point}, watch)
         found = [np.asarray(np.nan if result is None else result, float) for result in results]
         with np.errstate(all="ignore"):
-            return Values(np.array([t.sum() for t in found[: self._count]]), found[self._count :])
+            sums = np.array([term.sum() for term in found[: self._count]])
+        computed = all(term is not None for term in results[: self._count])
+        return Values(sums, found[self._count :], computed)
 
-    def expected(self, data: Data, start: Array) -> "Expected":
+    def expected(self, data: Data, points: Array) -> "Expected":
         largest, singular = 0, False
 
         def watch(node: Any, inputs: list[Any], outputs: list[Any]) -> None:
@@ -76,13 +87,10 @@ class Agreement:
                     np.isfinite(array).all() for array in (*inputs, *outputs)
                 )
 
-        offsets = np.random.default_rng(0).uniform(-1, 1, (len(SPREADS), len(start)))
-        points = np.nan_to_num(start, posinf=0, neginf=0) + offsets * np.array(SPREADS)[:, None]
         known: list[Values] = []
         for point in points:
             known.append(self.values(self.as_written, {**data, **self.held}, point, watch))
-            enough = largest > LARGE or len(known) == len(SPREADS) - 1
-            if enough and any(np.isfinite(values.sums).all() for values in known):
+            if largest > LARGE and known[-1].has_density:
                 break
         return Expected(self, data, points[: len(known)], known, singular)
 
@@ -96,6 +104,11 @@ class Expected:
     points: Array
     known: list[Values]
     singular: bool
+
+    @property
+    def has_density(self) -> bool:
+        """Without one at some point, agreement shows nothing."""
+        return any(values.has_density for values in self.known)
 
     def complaint(self, target: Target) -> str:
         """How the target differs from PyMC's values, or nothing."""
@@ -129,7 +142,8 @@ class Expected:
                 density += drawn.log_chances[0]
                 scalars[conditionals.columns] = drawn.scalars[0]
                 known = agreement.values(agreement.as_written, given, point)
-            yield point, given, density, scalars, known
+            if known.computed or conditionals is not None:
+                yield point, given, density, scalars, known
 
     def _stable(self, given: Data, point: Array) -> Values:
         return self.agreement.values(self.agreement.stabilised, given, point)
@@ -157,7 +171,7 @@ def _matches(found: float, sums: Array, slack: float = 0.0) -> bool:
 
 def _scalars(target: Target, values: Values) -> Array:
     """Where there is no density, the variables do not matter."""
-    if not np.isfinite(values.sums).all():
+    if not values.has_density:
         return np.full(target.layout.size, np.nan)
     pairs = zip(values.variables, target.layout.shapes.values(), strict=True)
     return np.concatenate([np.broadcast_to(value, shape).ravel() for value, shape in pairs])

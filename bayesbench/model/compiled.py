@@ -14,7 +14,7 @@ from bayesbench.core.layout import Layout
 from bayesbench.core.meter import CompileMeter
 from bayesbench.discrete.windows import Reach
 from bayesbench.graphs.function import Data
-from bayesbench.model.agreement import Agreement, Expected
+from bayesbench.model.agreement import Agreement, Expected, points_near
 from bayesbench.model.engines.jax_engine import JaxEngine, jax_engine
 from bayesbench.model.engines.pytensor_engine import pytensor_engine
 from bayesbench.model.frozen import Frozen, freeze
@@ -61,6 +61,14 @@ def remember(target: Target) -> None:
     _LATEST[target.model] = target.bound
 
 
+def require_agreement(target: Target, points: Array) -> None:
+    """For a model that has no density near its initial point, where it is first compared."""
+    with compiling(target.meter):
+        expected = _agreement(target.compiled, target.meter).expected(target.frozen.data, points)
+        if complaint := _complaint(target.bound, expected, target.meter):
+            raise Unsupported(f"JAX cannot take this model: {complaint}.")
+
+
 def _bound_now(model: pm.Model, meter: CompileMeter, given: Data | None = None) -> Bound:
     require_model(model)
     last = _LATEST.get(model)
@@ -87,9 +95,8 @@ def rebound(last: Bound, frozen: Frozen, meter: CompileMeter) -> Bound | None:
             return None
         if (start := compiled.graph.start_for(frozen.data)) is None:
             return None
-        agreement = compiled.parts.get("agreement", lambda: Agreement(compiled.graph), meter)
-        expected = agreement.expected(frozen.data, start)
-        bound = _bound(compiled, frozen, start)
+        expected = _agreement(compiled, meter).expected(frozen.data, points_near(start))
+        bound = _bound(compiled, frozen, start, expected.has_density)
         if isinstance(compiled.engine, JaxEngine) and (
             expected.singular > compiled.engine.singular or _complaint(bound, expected, meter)
         ):
@@ -116,7 +123,7 @@ def compile_model(
     with compiling(meter):
         engine = pytensor_engine(graph, _arguments(graph), frozen.data)
     compiled = CompiledModel(graph, engine, Parts(), meter.total - before, bound)
-    return _bound(compiled, frozen, graph.start)
+    return _bound(compiled, frozen, graph.start, compared=True)
 
 
 def in_jax(
@@ -133,7 +140,7 @@ def in_jax(
     agreement = parts.get("agreement", lambda: Agreement(written), meter)
     before = meter.total - spent
     with compiling(meter):
-        expected, engine = agreement.expected(frozen.data, graph.start), None
+        expected, engine = agreement.expected(frozen.data, points_near(graph.start)), None
         arguments = [] if graph.discrete else _arguments(graph)
         for choice in [arguments, []] if arguments else [[]]:  # some Ops need constant inputs
             try:
@@ -144,7 +151,8 @@ def in_jax(
     if engine is None:
         return reason
     with compiling(meter):
-        bound = _bound(make(graph, engine, parts, meter.total - before), frozen, graph.start)
+        compiled = make(graph, engine, parts, meter.total - before)
+        bound = _bound(compiled, frozen, graph.start, expected.has_density)
         return _complaint(bound, expected, meter) or bound
 
 
@@ -157,11 +165,15 @@ def _arguments(graph: ModelGraph) -> list[Any]:
     ]
 
 
+def _agreement(compiled: CompiledModel, meter: CompileMeter) -> Agreement:
+    return compiled.parts.get("agreement", lambda: Agreement(compiled.graph), meter)
+
+
 def _complaint(bound: Bound, expected: Expected, meter: CompileMeter) -> str:
     return expected.complaint(Target(bound.frozen.model, bound, Context(), None, meter))
 
 
-def _bound(compiled: CompiledModel, frozen: Frozen, start: Array) -> Bound:
+def _bound(compiled: CompiledModel, frozen: Frozen, start: Array, compared: bool) -> Bound:
     graph, inputs = compiled.graph, compiled.inputs(frozen.data)
     layout = Layout(
         dict(zip(graph.names, compiled.shapes(inputs), strict=True)),
@@ -174,4 +186,5 @@ def _bound(compiled: CompiledModel, frozen: Frozen, start: Array) -> Bound:
     if layout.shapes != computed.shapes:
         real = [computed.columns(n)[tuple(map(slice, layout.shapes[n]))] for n in graph.names]
         columns = np.concatenate([part.ravel() for part in real])
-    return Bound(compiled, frozen, compiled.engine.arguments_for(inputs), start, layout, columns)
+    arguments = compiled.engine.arguments_for(inputs)
+    return Bound(compiled, frozen, arguments, start, layout, columns, compared)

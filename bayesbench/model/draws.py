@@ -24,7 +24,7 @@ class Draws(Posterior):
     """
 
     def __init__(self, variables: Mapping[str, Any]) -> None:
-        self.variables = {name: np.asarray(draws, float) for name, draws in variables.items()}
+        self.variables = {name: np.array(draws, float) for name, draws in variables.items()}
         if not self.variables:
             raise BayesBenchError("Draws takes a mapping with the draws of at least one variable.")
 
@@ -40,5 +40,5 @@ class Draws(Posterior):
                 raise BayesBenchError(
                     f"The draws of {name!r} have shape {draws.shape}, not {(count, *shapes[name])}."
                 )
-        self.variables |= missing_deterministics(cast(Target, target), self.variables)
-        return Sample(target.layout.join(self.variables, (count,)), np.full(count, 1 / count))
+        variables = self.variables | missing_deterministics(cast(Target, target), self.variables)
+        return Sample(target.layout.join(variables, (count,)), np.full(count, 1 / count))

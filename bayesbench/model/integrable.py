@@ -12,8 +12,9 @@ from pymc.logprob.abstract import MeasurableOp
 from pymc.logprob.transforms import CircularTransform
 from pytensor import scalar
 from pytensor.graph.basic import Constant
+from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import ancestors
-from pytensor.tensor.random.op import RandomVariable
+from pytensor.tensor.random.type import RandomType
 
 from bayesbench.core.errors import ModelError, Unsupported
 from bayesbench.discrete.families import is_discrete
@@ -112,8 +113,11 @@ def _has_point_mass(variable: Any) -> bool:
         return _has_point_mass(inputs[0])
     if isinstance(op, CustomSymbolicDistRV):
         return _has_point_mass(op.fgraph.outputs[variable.index])
-    if isinstance(op, RandomVariable | MeasurableOp):
+    if isinstance(op, MeasurableOp):
         return False
+    if isinstance(op, HasInnerGraph):  # a step with no draw of its own may carry an earlier one on
+        step = op.fgraph.outputs[variable.index]
+        return _is_random(step) and _has_point_mass(step)
     kind = getattr(op, "scalar_op", None)
     if isinstance(kind, scalar.Switch):
         return any(map(_has_point_mass, inputs[1:]))
@@ -121,8 +125,11 @@ def _has_point_mass(variable: Any) -> bool:
 
 
 def _is_random(variable: Any) -> bool:
-    nodes = (found.owner for found in ancestors([variable]) if found.owner)
-    return any(isinstance(node.op, RandomVariable | MeasurableOp) for node in nodes)
+    return any(
+        isinstance(found.type, RandomType)
+        or isinstance(found.owner and found.owner.op, MeasurableOp)
+        for found in ancestors([variable])
+    )
 
 
 def _is_infinite(bound: Any) -> bool:

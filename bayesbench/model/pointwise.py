@@ -41,13 +41,16 @@ class LogLikelihood:
 
 
 def log_likelihood_of(model: pm.Model, detach: Callable[..., list[Any]] = list) -> LogLikelihood:
-    free, observed = model.free_RVs, model.observed_RVs
-    require_observed(observed)
-    values = {variable: variable.type() for variable in free}
-    inputs = list(values.values())
-    values |= {variable: model.rvs_to_values[variable] for variable in observed}
+    """`detach` comes first too, since PyMC merges constants that are equal at that moment."""
+    require_observed(model.observed_RVs)
+    data = [model.rvs_to_values[variable] for variable in model.observed_RVs]
+    graphs = iter(detach([*model.free_RVs, *model.observed_RVs, *data]))
+    free, observed = ([next(graphs) for _ in rvs] for rvs in (model.free_RVs, model.observed_RVs))
+    inputs = [variable.type() for variable in free]
+    values = dict(zip([*free, *observed], [*inputs, *graphs], strict=True))
     terms = transformed_conditional_logp(
         observed, rvs_to_values=values, rvs_to_transforms=dict.fromkeys(values)
     )
     function = Function(inputs, detach([as_tensor(term) for term in terms]))
-    return LogLikelihood([rv.name for rv in free], [rv.name for rv in observed], function)
+    names = ([rv.name for rv in rvs] for rvs in (model.free_RVs, model.observed_RVs))
+    return LogLikelihood(next(names), next(names), function)

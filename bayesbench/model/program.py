@@ -72,6 +72,7 @@ class Bound:
     """`arguments` are the data as the engine takes them, and `start` is PyMC's initial point.
 
     `columns` says where the scalars of the layout lie among those that the engine computes.
+    `compared` says that its values were held to PyMC's at a point that has a density.
     """
 
     compiled: CompiledModel
@@ -80,4 +81,5 @@ class Bound:
     start: Array
     layout: Layout
     columns: slice | Array
+    compared: bool
     parts: Parts = field(default_factory=Parts)

@@ -201,3 +201,22 @@ def test_a_hierarchical_model_with_missing_counts_takes_the_nested_route():
         "counts[0, 1]": moments(masses, rates, rates),
     }
     assert_right(fit, truths, 0.03)
+
+
+def test_a_narrow_mode_far_beyond_the_first_is_summed_too():
+    with pm.Model() as model:
+        pm.Mixture("total", [0.9, 0.1], pm.Poisson.dist([5, 3500]), initval=5)
+    mean = 0.9 * 5 + 0.1 * 3500
+    sd = np.sqrt(mean + 0.9 * 0.1 * 3495**2)
+    assert_right(bb.approximate(model), {"total": (mean, sd)})
+
+
+@pytest.mark.slow
+def test_a_deterministic_that_outgrows_the_window_widens_it():
+    with pm.Model() as model:
+        count = pm.Poisson("count", 1)
+        pm.Normal("seen", 1e-9 * count, observed=0.0)  # so that it is summed over
+        pm.Deterministic("fast", pm.math.exp(1.6 * count))
+    first, second = np.exp(np.expm1([1.6, 3.2]))
+    found = bb.approximate(model).summary().loc["fast", ["mean", "sd"]]
+    np.testing.assert_allclose(found, [first, np.sqrt(second - first**2)], rtol=1e-3)

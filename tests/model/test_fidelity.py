@@ -1,16 +1,20 @@
 """The compiled density is the user's model, or the model is refused by name."""
 
+from functools import partial
+
 import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import pytest
+from pymc.pytensorf import collect_default_updates
 from pytensor.raise_op import Assert
 from scipy import special, stats
 
 import bayesbench as bb
+from bayesbench.core.errors import Unsupported
 from bayesbench.core.jax_scope import dispatch
-from bayesbench.model.agreement import Agreement
+from bayesbench.model.agreement import Agreement, points_near
 from bayesbench.model.compiled import target_of
 from tests.model import awkward
 
@@ -55,6 +59,14 @@ def test_new_data_are_checked_and_good_ones_then_work():
     assert target_of(model).log_density(np.array([[0, 1.0]])) == pytest.approx([expected])
 
 
+def walk(change, size):
+    def advance(last):
+        following = change(pm.Normal.dist(last))
+        return following, collect_default_updates([following])
+
+    return pytensor.scan(advance, outputs_info=[pt.zeros(())], n_steps=3)[0]
+
+
 def positive(x):
     return Assert("positive")(x, x > 0)
 
@@ -82,6 +94,7 @@ def test_there_is_no_density_where_pymc_would_stop(use):
     "prior",
     [
         lambda: pm.DiracDelta("x", 1.0),
+        lambda: pm.CustomDist("x", dist=partial(walk, lambda step: pt.clip(step, 0, 1))),
         lambda: pm.Censored("x", pm.Normal.dist(), lower=None, upper=1),
         lambda: pm.HurdleGamma("x", psi=0.5, alpha=2, beta=1),
         lambda: pm.Mixture("x", [0.5, 0.5], [pm.DiracDelta.dist(0.0), pm.Normal.dist()]),
@@ -97,11 +110,13 @@ def test_a_prior_with_a_point_mass_is_refused_by_name(prior):
         target_of(model)
 
 
+@pytest.mark.filterwarnings("ignore")
 def test_priors_that_only_resemble_those_are_taken():
     with pm.Model() as model:
         scale = pt.maximum(pm.Normal("s"), 1.0)
         pm.CustomDist("a", scale, dist=lambda s, size: pt.exp(pm.Normal.dist(0, s, size=size)))
         pm.Censored("b", pm.Normal.dist(), lower=None, upper=None)
+        pm.CustomDist("walk", dist=partial(walk, lambda step: step))
         pm.Truncated("c", pm.Normal.dist(), lower=0)
         pm.NormalMixture("d", [0.5, 0.5], [0, scale], 1)
         pm.Censored("y", pm.Normal.dist(scale), lower=0, upper=None, observed=[0.0, 1.0])
@@ -119,6 +134,7 @@ def test_angles_are_integrated_over_one_turn():
     assert fit.summary().loc["b", "sd"] == pytest.approx(np.pi / np.sqrt(3), rel=0.02)
 
 
+@pytest.mark.slow
 def test_the_gold_standard_of_an_angle_is_on_the_same_turn():
     with pm.Model() as model:
         pm.VonMises("a", 1.0, 4.0)
@@ -162,6 +178,7 @@ def test_zeros_in_the_data_leave_the_derivatives_finite_even_after_set_data():
     assert_has_the_derivatives_of(lambda x: curves(*x, DOSE, np), model, np.array([1.3, 0.7]))
 
 
+@pytest.mark.slow
 def test_incomplete_gamma_and_beta_functions_have_two_derivatives():
     def terms(a, b, m):
         x = np.array([0.0, 0.1, 0.6])
@@ -172,16 +189,46 @@ def test_incomplete_gamma_and_beta_functions_have_two_derivatives():
     assert_has_the_derivatives_of(lambda x: terms(*x, special), model, np.array([3.0, 0.8]))
 
 
-def test_a_wrong_conversion_to_jax_is_caught_and_pytensor_takes_over():
-    class Miscopied(awkward.Cube):
-        pass
+class Miscopied(awkward.Cube):
+    pass
 
-    dispatch.jax_funcify.register(Miscopied, lambda op, **_: lambda x: x**2)
+
+dispatch.jax_funcify.register(Miscopied, lambda op, **_: lambda x: x**2)
+
+
+def test_a_wrong_conversion_to_jax_is_caught_and_pytensor_takes_over():
     with pm.Model() as model:
         pm.Potential("pull", Miscopied()(pm.Normal("x")) / 10)
     target = target_of(model)
     assert "PyMC's is" in target.compiled.engine_note
     assert target.log_density(np.array([[-1.0]])) == pytest.approx([stats.norm.logpdf(1) - 0.1])
+
+
+def test_a_wrongly_converted_deterministic_is_caught_on_any_scale():
+    with pm.Model() as model:
+        pm.Deterministic("cube", 1e-9 * Miscopied()(pm.Normal("x")))
+    target = target_of(model)
+    assert "'cube'" in target.compiled.engine_note
+    np.testing.assert_allclose(target.scalars(np.array([[2.0]])), [[2, 8e-9]])
+
+
+def test_a_model_with_no_density_near_its_initial_point_is_compared_where_it_has_one():
+    with pm.Model() as model:
+        pm.Deterministic("cube", Miscopied()(x := pm.Normal("x")))
+        pm.Potential("far", pt.switch(x > 3, 0, -np.inf))
+    with pytest.raises(Unsupported, match="'cube'"):
+        bb.approximate(model, "laplace")
+
+
+def test_a_repeated_index_may_count_once_and_rounding_is_no_disagreement():
+    with pm.Model() as model:
+        a, twice = pm.Normal("a", shape=2), pt.zeros(3)[np.array([0, 0])]
+        pm.Deterministic("once", pt.inc_subtensor(twice, a, ignore_duplicates=True))
+        pm.Deterministic("nothing", (1e6 * pm.ZeroSumNormal("z", shape=7)).sum())
+    target = target_of(model)
+    assert target.compiled.engine.name == "jax"
+    found = target.layout.split(target.scalars(np.r_[1.0, 3.0, np.zeros(6)][None]))
+    assert found["once"].tolist() == [[3, 0, 0]]
 
 
 def test_named_dimensions_are_checked_too():
@@ -190,7 +237,9 @@ def test_named_dimensions_are_checked_too():
     with pm.Model(coords={"side": ["a", "b"]}) as model:
         pmd.Normal("y", pmd.Normal("x", dims="side").sum("side"), 1, observed=pmd.as_xtensor(1.0))
     target = target_of(model)
-    expected = Agreement(target.compiled.graph).expected(target.frozen.data, target.bound.start)
+    expected = Agreement(target.compiled.graph).expected(
+        target.frozen.data, points_near(target.bound.start)
+    )
     target.log_density = lambda points: points[:, 0] * 0
     assert expected.complaint(target)
     assert not target.compiled.engine_note

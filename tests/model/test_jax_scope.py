@@ -14,7 +14,7 @@ import bayesbench as bb
 from bayesbench.core import cache, jax_scope
 
 USERS_PROGRAM = """
-    import os, sys
+    import multiprocessing, os, sys
     import jax, jax.numpy as jnp, numpy as np, pymc as pm
     import bayesbench as bb
 
@@ -41,10 +41,23 @@ USERS_PROGRAM = """
     # PyMC's own JAX route switches to 64 bits when it is first used, as it would have without us.
     assert model.compile_logp(mode="JAX")({"x": 1e9}).dtype == np.float64
     assert jax.config.jax_enable_x64
+
+    # A forked child has lost JAX's threads, and would wait for them for ever.
+    def in_child(_):
+        with pm.Model() as other:
+            pm.Gamma("x", 3, 1)
+        try:
+            bb.approximate(other)
+        except bb.BayesBenchError as error:
+            return str(error)
+
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert "spawn" in pool.map_async(in_child, [0]).get(120)[0]
 """
 
 
-def test_a_fit_leaves_the_users_jax_as_it_was(tmp_path):
+@pytest.mark.slow
+def test_a_fit_leaves_the_users_jax_as_it_was_and_a_forked_child_fails_at_once(tmp_path):
     ours, theirs = tmp_path / "ours", tmp_path / "theirs"
     command = [sys.executable, "-c", textwrap.dedent(USERS_PROGRAM), ours, theirs]
     flags = {"BAYESBENCH_CACHE": str(ours), "PYTENSOR_FLAGS": "cxx="}
@@ -98,3 +111,23 @@ def test_the_disk_cache_stays_within_its_limit(tmp_path, monkeypatch):
     limit = 3 * stored_after([1])
     monkeypatch.setattr(cache, "MOST_BYTES", limit)
     assert limit / 3 < stored_after(range(2, 12)) <= limit
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_disk_cache_is_private_and_mends_a_damaged_entry(tmp_path, monkeypatch):
+    monkeypatch.setenv("BAYESBENCH_CACHE", str(tmp_path))
+    monkeypatch.setattr(jax_scope, "LEAST_CACHED_SECONDS", 0)
+    (folder := tmp_path / "jax").mkdir(0o755)
+
+    def compute():
+        with jax_scope.jax_scope():
+            return jax.jit(lambda x: jnp.sin(x) * 5)(np.ones(1)).item()
+
+    compute()
+    [entry] = folder.glob("*-cache")
+    assert not (folder.stat().st_mode | entry.stat().st_mode) & 0o077
+    entry.write_bytes(entry.read_bytes()[:100])
+    assert compute() == pytest.approx(5 * np.sin(1))
+    assert (mended := entry.stat()).st_size > 100
+    compute()
+    assert entry.stat().st_ino == mended.st_ino  # it was read, and not written again

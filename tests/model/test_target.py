@@ -1,6 +1,3 @@
-import gc
-import weakref
-
 import jax
 import numpy as np
 import pymc as pm
@@ -9,6 +6,7 @@ import pytest
 from scipy import integrate, stats
 
 import bayesbench as bb
+from bayesbench.core.errors import Unsupported
 from bayesbench.model.compiled import target_of
 from tests.model import awkward
 
@@ -31,7 +29,6 @@ def pymc_values(target, point):
     return {names[name]: value for name, value in target.coordinates.split(point).items()}
 
 
-@pytensor.config.change_flags(cxx="")  # or PyTensor runs a C compiler to fold each constant
 def test_density_and_gradient_are_pymcs_own(target, points):
     logp = target.model.compile_logp(mode=INTERPRETED)
     dlogp = target.model.compile_dlogp(mode=INTERPRETED)
@@ -145,16 +142,6 @@ def test_new_data_of_the_same_shape_compile_nothing():
     assert bb.approximate(model, "laplace").summary().loc["mu", "mean"] == pytest.approx(5)
 
 
-def test_a_model_is_not_kept_alive_by_its_compiled_form():
-    with pm.Model() as model:
-        pm.Normal("x")
-    target_of(model).log_density(np.zeros((1, 1)))
-    alive = weakref.ref(model)
-    del model
-    gc.collect()
-    assert alive() is None
-
-
 def test_a_model_that_jax_cannot_take_runs_on_pytensor_and_says_so():
     def density(x):
         return stats.norm.pdf(x) * stats.norm.pdf(1.2, x**3 / 10 + x, 0.5)
@@ -193,3 +180,28 @@ def test_a_long_recursion_has_jittered_starts_and_the_rest_come_from_the_prior()
     assert np.abs(target.starts[:, 0]).max() > 500
     assert np.abs(target.starts[:, 1:]).max() <= 2
     assert target.starts[1:, 1:].std(axis=1).min() > 0.5
+
+
+def test_starts_under_vague_priors_are_usable_and_the_other_priors_still_spread_them():
+    with pm.Model() as model:
+        pm.Normal("wide", 0, 1000)
+        variances = [pm.InverseGamma(f"variance {k}", 0.001, 0.001) for k in range(6)]
+        pm.Normal("effect", 0, pm.math.sqrt(sum(variances)), shape=2)
+        pm.Normal("other", tau=pm.Gamma("precision", 0.001, 0.001))
+    target = target_of(model)
+    assert (np.abs(target.starts[:, 0]) > 10).sum() > 25
+    assert np.abs(target.starts[:, 1:]).max() < 1e6
+    assert np.isfinite(target.log_density(target.starts)).all()
+
+
+def test_our_limits_are_told_apart_from_a_models_faults():
+    with pm.Model() as coarse:
+        pm.Normal("x", dtype="float32")
+    with pm.Model() as noisy:
+        pm.Deterministic("jittered", pm.Normal("x") + pm.Normal.dist())
+    with pm.Model() as broken:
+        pm.Normal("y", pm.Normal("x", shape=2)[pm.Data("i", [2])], observed=[0.0])
+    for model, is_ours in [(coarse, True), (noisy, True), (broken, False)]:
+        with pytest.raises(bb.ModelError) as refusal:
+            target_of(model)
+        assert isinstance(refusal.value, Unsupported) == is_ours
