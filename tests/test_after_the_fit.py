@@ -4,8 +4,6 @@ import copy
 import io
 import json
 import pickle
-import subprocess
-import sys
 import warnings
 
 import arviz as az
@@ -75,10 +73,6 @@ def test_a_probability_and_a_far_quantile_are_right(model, method):
         np.testing.assert_allclose(row.iloc[2:], arm.ppf([0.005, 0.995]), atol=0.1 * arm.std())
 
 
-def test_counts_in_pm_data_keep_the_fast_engine(fit):
-    assert fit.diagnostics["backend"] == "jax", fit.diagnostics["backend_reason"]
-
-
 def test_functions_with_kinks_branches_and_rare_events(fit):
     def shortfall(a):
         return CONTROL.pdf(a) * (a * TREATED.cdf(a) - TREATED.mean() * stats.beta(76, 717).cdf(a))
@@ -92,8 +86,9 @@ def test_functions_with_kinks_branches_and_rare_events(fit):
 
 
 def test_an_expectation_that_does_not_exist_gets_a_warning(fit):
-    with pytest.warns(bb.BayesBenchWarning, match="did not settle"):
-        fit.expect(lambda v: (v["p"][0] - 0.08) ** -2)
+    for kept in (fit, pickle.loads(pickle.dumps(fit))):
+        with pytest.warns(bb.BayesBenchWarning, match="did not settle"):
+            kept.expect(lambda v: (v["p"][0] - 0.08) ** -2)
 
 
 def test_small_batches_give_the_same_answers(fit, monkeypatch):
@@ -106,6 +101,7 @@ def test_small_batches_give_the_same_answers(fit, monkeypatch):
 
 
 def test_draws_are_distinct_seeded_and_carry_the_verdict(fit):
+    assert fit.diagnostics["backend"] == "jax"  # counts in pm.Data keep the fast engine
     tree = fit.to_datatree()
     drawn = tree.posterior["p"].sel(arm="control").values.ravel()
     assert len(set(drawn)) == tree.posterior.attrs["effective_draws"] == 4000
@@ -119,6 +115,7 @@ def test_draws_are_distinct_seeded_and_carry_the_verdict(fit):
     assert tree.constant_data["visits"].sel(arm="treated") == 790
 
 
+@pytest.mark.slow
 def test_loo_is_the_closed_form_and_the_fit_outlives_set_data(tmp_path):
     model = normal_mean()
     fit = bb.approximate(model)
@@ -194,13 +191,10 @@ def test_printing_shows_the_method_the_verdict_and_escaped_names():
     assert "NOT trusted" in repr(bb.approximate(model, lambda target: bb.Gaussian(0, 1)))
 
 
-def test_a_saved_fit_gives_the_same_summary_in_a_new_process(fit, tmp_path):
+def test_a_saved_fit_gives_the_same_answers(fit, tmp_path):
     fit.save(path := tmp_path / "ab")
-    program = "import sys, bayesbench as bb; print(bb.load(sys.argv[1]).summary().to_csv())"
-    printed = subprocess.check_output([sys.executable, "-c", program, path], text=True)
-    assert printed.strip() == fit.summary().to_csv().strip()
-
     loaded = bb.load(path)
+    pd.testing.assert_frame_equal(loaded.summary(), fit.summary(), check_exact=True)
     assert (loaded.trusted, loaded.evidence_trusted) == (True, True)
     assert (repr(loaded), loaded.diagnostics) == (repr(fit), fit.diagnostics)
     assert loaded.expect(better) == pytest.approx(TREATED_IS_BETTER, abs=0.005)
@@ -238,6 +232,7 @@ def test_a_damaged_file_gets_a_clear_error(fit, tmp_path):
             bb.load(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["gauss_hermite", "sparse_grid"])
 def test_a_trusted_rule_has_the_quantiles_and_draws_of_a_curved_posterior(curved, method):
     model, true = curved

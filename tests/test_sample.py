@@ -3,14 +3,17 @@
 import io
 import threading
 import warnings
+from functools import partial, wraps
 
+import arviz as az
 import numpy as np
 import pymc as pm
 import pytest
 from rich.console import Console
 
 import bayesbench as bb
-from bayesbench.fit import progress
+from bayesbench.core.findings import Check, Finding
+from bayesbench.fit import progress, sampling
 from tests.failing_models import index_out_of_range
 from tests.two_arms import CONTROL, TREATED_IS_BETTER, ab_test
 
@@ -38,12 +41,17 @@ def test_a_trusted_fit_gives_the_draws(model, capsys):
     assert (other.posterior["p"] != p).all() and other.posterior.attrs["trusted"]
 
 
-def test_it_is_called_as_pm_sample_is(model):
-    first, second = (bb.sample(200, model=model, max_treedepth=12, quiet=True) for _ in range(2))
-    assert first.posterior["p"].shape == (4, 200, 2)
-    assert (first.posterior["p"] != second.posterior["p"]).all()
-    again = bb.sample(200, model=model, random_seed=first.posterior.attrs["random_seed"])
-    assert (again.posterior["p"] == first.posterior["p"]).all()
+def test_a_number_in_the_first_place_is_the_draws(model):
+    assert bb.sample(200, model=model, max_treedepth=12).posterior["p"].shape == (4, 200, 2)
+    with pytest.raises(bb.BayesBenchError, match="draws= is given twice"):
+        bb.sample(200, 300, model=model)
+
+
+def test_without_a_seed_each_call_gives_other_draws(model):
+    first, second = (bb.sample(model, 50).posterior for _ in range(2))
+    assert (first["p"] != second["p"]).all()
+    again = bb.sample(model, 50, random_seed=first.attrs["random_seed"]).posterior
+    assert (again["p"] == first["p"]).all()
 
 
 def test_draws_without_a_trajectory_have_no_divergences(model, tmp_path):
@@ -55,24 +63,40 @@ def test_draws_without_a_trajectory_have_no_divergences(model, tmp_path):
 
 
 def test_a_broken_model_is_not_sampled(monkeypatch):
-    monkeypatch.setattr(pm, "sample", lambda **_: pytest.fail("NUTS ran."))
+    monkeypatch.setattr(pm, "sample", wraps(pm.sample)(lambda **_: pytest.fail("NUTS ran.")))
     with pytest.raises(bb.ModelError, match="out of range"):
         bb.sample(index_out_of_range.model())
 
 
 def test_initvals_point_at_a_narrow_mode():
     with pm.Model():
-        pm.NormalMixture("x", [0.6, 0.4], [0, 7.3], [1, 1e-4])
-        tree = bb.sample(initvals={"x": 7.3}, random_seed=0)
+        x = pm.Normal("x")
+        wide, narrow = (pm.logp(pm.Normal.dist(*at), x) for at in ((0, 1), (7.3, 1e-4)))
+        pm.Potential("mixed", pm.math.logaddexp(np.log(0.6), np.log(0.4) + narrow - wide))
+        tree = bb.sample(chains=2, initvals=[{"x": 7.3}, {"x": 7.3001}], random_seed=0)
     assert tree.posterior.attrs["trusted"]
     assert (tree.posterior["x"] > 7).mean() == pytest.approx(0.4, abs=0.03)
+
+
+def test_a_doubt_that_nuts_cannot_mend_gets_a_warning(model, monkeypatch):
+    def doubted(target):
+        found = Finding.failed(Check.SEARCH, "There is a far mode.")
+        return bb.Answer(bb.Gaussian([-2.5, -2.3], np.eye(2) / 64), findings=[found], doubts=())
+
+    told = {}
+    clean = az.from_dict({"posterior": {"p": np.random.default_rng(0).random((4, 1000, 2))}})
+    monkeypatch.setattr(pm, "sample", wraps(pm.sample)(lambda **given: told.update(given) or clean))
+    monkeypatch.setattr(sampling, "approximate", partial(bb.approximate, method=doubted))
+    with pytest.warns(bb.BayesBenchWarning, match="may miss a mode.*There is a far mode"):
+        bb.sample(model, initvals={"p": 0.1})
+    assert told["initvals"] == {"p": 0.1}
 
 
 def test_what_only_pymcs_own_sampling_gives_makes_it_run(model, capsys):
     seen = []
     tree = bb.sample(
+        model,
         20,
-        model=model,
         chains=1,
         tune=30,
         callback=lambda trace, draw: seen.append(draw.tuning),

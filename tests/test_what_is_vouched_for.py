@@ -83,7 +83,7 @@ def test_withheld_moments_are_given_nowhere_and_the_quantiles_stay(model):
         assert fit.expect(lambda v: v["ratio"] > 1) == pytest.approx(0.25, abs=0.02)
         assert fit.expect(lambda v: v["a"] ** 2) == pytest.approx(1, abs=0.05)
         with pytest.warns(bb.BayesBenchWarning, match="ratio is withheld"):
-            fit.expect(lambda v: v["ratio"])
+            fit.expect(lambda v: np.tanh(v["ratio"]))
         attrs = fit.to_datatree(10).posterior.attrs
         assert (attrs["trusted"], attrs["withheld"]) == (1, ["ratio"])
 

@@ -104,6 +104,8 @@ class Template:
         try:
             values = np.asarray(given)
             missing = np.ma.is_masked(given) or np.any(pd.isna(values))
+            if values.dtype.kind in "Mm":  # which would be read as counts of their own unit
+                raise TypeError
             if not missing and values.dtype.kind not in "biuf":
                 values = values.astype(object).astype(float)
         except (TypeError, ValueError):
@@ -137,4 +139,5 @@ class Template:
         for dim, length in self._dim_lengths(data).items():
             self.model.dim_lengths[dim].set_value(length)
             # pm.Model.set_dim cannot take a dim's coords away, nor give back the same object.
-            self.model.coords[dim] = self._coords[dim] if length == self._lengths[dim] else None
+            ticks = getattr(data, "coords", {}).get(dim, self._coords[dim])
+            self.model.coords[dim] = ticks if length == self._lengths[dim] else None

@@ -1,5 +1,6 @@
 """Puts a data set's labelled arrays, of pandas and xarray, in the order of the model's coords."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,17 +13,26 @@ from bayesbench.numerics import Array
 type Dims = Sequence[str | None]
 
 
+class Labelled(dict[str, Array]):
+    """Arrays by name. `coords` has the labels that they bring in place of the model's."""
+
+    def __init__(self, arrays: Mapping[str, Array], coords: Mapping[str, tuple[Any, ...]]) -> None:
+        super().__init__(arrays)
+        self.coords = coords
+
+
 def aligned(
     arrays: Mapping[str, Array],
     given: Any,
     dims: Mapping[str, Dims],
     coords: Mapping[str, pd.Index],
-) -> dict[str, Array]:
+) -> Labelled:
     """`arrays` hold the numbers of what was `given`.
 
     An axis whose labels are not those of any dim is read by position, as by `pm.set_data`.
     """
     result, moved, unlabelled = {}, [], []
+    brought: dict[str, list[pd.Index]] = defaultdict(list)
     for name, array in arrays.items():
         values, own = given[name], [*dims.get(name, ()), *[None] * array.ndim][: array.ndim]
         if array.ndim > 1 and set(getattr(values, "dims", ())) == set(own):
@@ -34,6 +44,10 @@ def aligned(
             elif (order := _order(name, index, dim, coords)) is not None:
                 array = np.take(array, order, axis)
                 moved.append((name, dim, len(order)))
+            elif (
+                dim and dim in coords and len(index) == len(coords[dim]) and _are_names(index, dim)
+            ):
+                brought[dim].append(as_index(index))
         result[name] = array
     for name, dim, length in unlabelled:
         for other, other_dim, other_length in moved:
@@ -43,7 +57,18 @@ def aligned(
                     f"The labels of {other!r} are in another order than the model's coords, and "
                     f"{name!r} has none, so its order cannot be told. Give both labels, or neither."
                 )
-    return result
+    # The model's labels would be wrong on other days or shops.
+    own_coords = {
+        dim: tuple(first)
+        for dim, (first, *others) in brought.items()
+        if not first.equals(coords[dim]) and all(map(first.equals, others))
+    }
+    return Labelled(result, own_coords)
+
+
+def _are_names(index: pd.Index, dim: str) -> bool:
+    """Numbers may be what is left of a long table's rows."""
+    return index.is_unique and (index.name == dim or index.inferred_type != "integer")
 
 
 def _labels(values: Any, axis: int) -> pd.Index | None:
@@ -73,10 +98,10 @@ def _order(
     orders = {key: order for key, order in found.items() if order is not None}
     if dim in orders:
         orders = {dim: orders[dim]}
-    elif dim in alike and _name_other_things(labels, index.name == dim, alike[dim]):
+    elif dim in alike and labels.inferred_type == "string" and labels.isin(alike[dim]).any():
         absent = next((tick for tick in alike[dim] if tick not in labels), alike[dim][0])
         raise ModelError(
-            f"The labels of {name!r} are not the coords of {dim!r}, such as {absent!r}. "
+            f"The labels of {name!r} are some of the coords of {dim!r}, but lack {absent!r}. "
             "Mend them, or give a plain array, which is read by position."
         )
     if len(distinct := set(map(tuple, orders.values()))) > 1:
@@ -86,11 +111,6 @@ def _order(
         )
     distinct.discard(tuple(range(len(index))))
     return np.array(distinct.pop()) if distinct else None
-
-
-def _name_other_things(labels: pd.Index, named_as_dim: bool, ticks: pd.Index) -> bool:
-    """The fit would show the model's names on them. Numbers and dates may just count the rows."""
-    return labels.inferred_type == "string" and (named_as_dim or labels.isin(ticks).any())
 
 
 def _places(labels: pd.Index, ticks: pd.Index) -> Array | None:

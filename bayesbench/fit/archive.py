@@ -4,7 +4,7 @@ import io
 import json
 import os
 import zipfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any, cast
@@ -23,6 +23,7 @@ from bayesbench.fit.coordinates import decoded, encoded
 from bayesbench.fit.loaded import LoadedModel, LoadedPosterior
 from bayesbench.fit.result import COLUMNS, Result
 from bayesbench.numerics import Array
+from bayesbench.numerics.weighted import Sample
 
 FORMAT, VERSION = "bayesbench fit", 2
 # Draws in a file. A large model keeps fewer: the usual number while they fit in LARGEST_SAMPLE.
@@ -122,18 +123,21 @@ def plain(value: Any) -> Any:
 
 
 def _draws(fit: Result) -> tuple[Array, Array]:
-    if isinstance(fit._posterior, LoadedPosterior):
-        return fit._posterior.rows, fit._posterior.counts
+    """Distinct rows, and their weights."""
     stream, size = fit._stream(), fit._target.layout.size
-    wanted = np.clip(min(SMALL_FILE_NUMBERS // size, stream.quick_rows), USUAL_DRAWS, MOST_DRAWS)
+    quick = np.clip(min(SMALL_FILE_NUMBERS // size, stream.quick_rows), USUAL_DRAWS, MOST_DRAWS)
+    wanted = int(min(quick, LARGEST_SAMPLE // size + 1))
     try:
-        rows, _ = stream.equal_rows(int(min(wanted, LARGEST_SAMPLE // size + 1)))
+        # Drawing again from rows that are all that there is would only add noise.
+        sample = None if fit._posterior.renews else stream.batch(1, 0)
+        if sample is None or len(sample.weights) > wanted:
+            sample = Sample(stream.equal_rows(wanted)[0], np.ones(wanted))
     except NotApplicable:
-        return np.empty((0, size)), np.empty(0, int)
+        return np.empty((0, size)), np.empty(0)
     # Repeats are merged, so that the loaded fit knows what its draws are worth.
-    digests = [sha256(row.tobytes()).digest() for row in rows]
-    _, first, counts = np.unique(digests, return_index=True, return_counts=True)
-    return rows[first], counts
+    digests = [sha256(row.tobytes()).digest() for row in sample.values]
+    _, first, groups = np.unique(digests, return_index=True, return_inverse=True)
+    return sample.values[first], np.bincount(groups, sample.weights)
 
 
 def read[T: Result](kind: type[T], file: IO[bytes], name: str) -> T:
@@ -195,4 +199,4 @@ def _fit_of[T: Result](kind: type[T], header: Header, arrays: dict[str, Array]) 
 
 
 def _doubt(stored: dict[str, Any]) -> Doubt:
-    return Doubt(**stored | {"confined_to": tuple(stored.get("confined_to", ()))})
+    return replace(Doubt(**stored), confined_to=tuple(stored.get("confined_to", ())))

@@ -12,7 +12,6 @@ import scipy
 
 from bayesbench.core.density import Density
 from bayesbench.core.errors import BayesBenchError, NotApplicable, unknown, warn
-from bayesbench.core.marginals import Marginals
 from bayesbench.core.posteriors import Posterior
 from bayesbench.fit.decisions import MODE_PROBABILITIES, least_cost, mode_of
 from bayesbench.fit.draws import Stream
@@ -51,8 +50,8 @@ class _Entries:
         return self.stream.target
 
     def quantiles(self, probabilities: Array) -> Array:
-        if isinstance(self.posterior, Marginals):
-            return self.posterior.quantiles_of(self.columns, probabilities)
+        if self.posterior.exact_tails(self.target)[self.columns].all():
+            return quantiles_of(self.stream, self.columns, probabilities)
         return self.posterior.quantiles(self.target, probabilities)[:, self.columns]
 
     @cached_property

@@ -32,6 +32,7 @@ REPLICATES, FIRST_ROWS, FEWEST_LAST_ROWS = 8, 2048, 2**15
 AGREEING_ERRORS, AGREEING_SDS = 3.0, 0.005
 # The share of the function's variance that one row may carry.
 HEAVIEST_ROW = 0.25
+LOPSIDED = "The expectation did not settle: it rests on a few far draws, and may not exist."
 # Rows and numbers in one call of JAX, which compiles anew for each shape.
 CALL_ROWS, CALL_NUMBERS = 2048, 2**21
 # What a function raises where it needs true numbers, or JAX's own arrays.
@@ -152,12 +153,15 @@ def expectation(stream: Stream, function: Function, dtypes: Mapping[str, str]) -
 
 def _of_fixed_rows(stream: Stream, at_rows: _AtRows) -> Array:
     sample = stream.batch(1, 0)
+    found = _Replicate.of(at_rows(sample.values), sample.weights, len(sample.weights))
     if (size := weighted.effective_size(sample.weights)) ** -0.5 > SETTLED_FIXED:
         warn(
             f"This fit has only {size:,.0f} effective draws, and cannot make more. The expectation "
             f"is uncertain by about {size**-0.5:.2g} of the function's sd."
         )
-    return np.tensordot(sample.weights, at_rows(sample.values), 1)
+    elif (~found.whole & (found.heaviest > HEAVIEST_ROW * found.variance)).any():
+        warn(LOPSIDED)
+    return np.asarray(found.mean)
 
 
 def _refined(stream: Stream, at_rows: _AtRows) -> Array:
@@ -180,7 +184,7 @@ def _refined(stream: Stream, at_rows: _AtRows) -> Array:
             f"still {np.max(drawn.error * drawn.sd):.2g}."
         )
     elif drawn.lopsided.any():
-        warn("The expectation did not settle: it rests on a few far draws, and may not exist.")
+        warn(LOPSIDED)
     if drawn.whole.all() or not isinstance(stream.posterior, Quadrature | Mixture):
         return drawn.mean
     exact = np.zeros(drawn.mean.shape)

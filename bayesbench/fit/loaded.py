@@ -43,7 +43,7 @@ class LoadedModel:
 
 
 class LoadedPosterior(Posterior):
-    """The summary's `table`, and distinct `rows`, each of which was drawn `counts` times."""
+    """The summary's `table`, and distinct `rows` whose weights are in proportion to `counts`."""
 
     def __init__(self, table: Array, rows: Array, counts: Array) -> None:
         self.table, self.rows, self.counts = table, rows, counts

@@ -63,7 +63,7 @@ def read_arguments(given: Mapping[str, Any], log_likelihood: Any, bambi: bool) -
         raise unknown("key of `idata_kwargs`", key, CONVERSIONS)
     log_likelihood = conversion.pop("log_likelihood", None) or log_likelihood
     conversion = {key: value for key, value in conversion.items() if value}
-    needs_nuts = [name for name in ("step", "trace", "callback") if name in options]
+    needs_nuts: list[str] = [name for name in ("step", "trace", "callback") if name in options]
     needs_nuts += [f"idata_kwargs[{key!r}]" for key in conversion]
     if not options.get("discard_tuned_samples", True):
         needs_nuts.append("discard_tuned_samples=False")

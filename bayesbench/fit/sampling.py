@@ -28,8 +28,11 @@ from bayesbench.model.pointwise import require_observed
 if TYPE_CHECKING:
     import xarray as xr
 
-# NUTS does not cross between modes either, and its own diagnostics may not show that.
-ABOUT_MODES = (Check.OTHER_MODE, Check.INNER_MODE)
+# NUTS does not mend these either, and its own diagnostics may not show that.
+BEYOND_NUTS = (
+    *(Check.SEARCH, Check.OTHER_MODE, Check.OVERLAP, Check.INNER_MODE),
+    *(Check.TAILS, Check.INNER_TAILS),
+)
 
 
 def sample(
@@ -105,8 +108,8 @@ def sample(
         shared = {"chains": shape[0], "draws": draws, "random_seed": seed, "initvals": initvals}
         tree = fallback.by_nuts(model, arguments, needed, **shared)
         fallback.diagnose(tree, source.free_in_results, reason, arguments.diagnose)
-        if fit is not None and any(doubt.code in ABOUT_MODES for doubt in fit.doubts):
-            warn(f"NUTS may miss a mode, whatever its diagnostics say. {reason}")
+        if fit is not None and any(doubt.code in BEYOND_NUTS for doubt in fit.doubts):
+            warn(f"NUTS may miss a mode or a tail, whatever its diagnostics say. {reason}")
     tree["posterior"].attrs.update(random_seed=seed)
     if is_bambi(model):
         as_bambi_gives(model, tree, arguments.response_params)

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 RECORDED = Path(__file__).with_name("nuts.csv")
+NEW = pd.DataFrame({"x": [0, 36, 44], "g": ["g0", "g3", "g7"]})
 FORMULAS = {
+    "groups": ("y ~ x + (1|g)", "gaussian"),
     "bernoulli": ("yes ~ x + kind", "bernoulli"),
     "negative binomial": ("count ~ x", "negativebinomial"),
     "ordinal": ("grade ~ z", "cumulative"),
@@ -47,10 +49,23 @@ def by_nuts(spec, draws, sampler="nutpie"):
     return spec.fit(draws, inference_method=sampler, target_accept=0.95, **options)
 
 
-if __name__ == "__main__":
-    tables = {}
+def recorded(name):
+    return pd.read_csv(RECORDED, index_col=[0, 1]).loc[name]
+
+
+def tables_of(name):
     # Through Bambi, nutpie fails on the comma in the name of a spline.
-    for name in FORMULAS:
-        tree = by_nuts(model(name), 2500, "pymc" if name == "spline" else "nutpie")
-        tables[name] = az.summary(tree, round_to="none")[["mean", "sd", "ess_bulk"]]
-        pd.concat(tables, names=["model", "label"]).to_csv(RECORDED, float_format="%.6g")
+    tree = by_nuts(spec := model(name), 2500, "pymc" if name == "spline" else "nutpie")
+    columns = ["mean", "sd", "ess_bulk"]
+    tables = {name: az.summary(tree, round_to="none")[columns]}
+    if name == "groups":
+        predicted = spec.predict(tree, data=NEW, inplace=False)
+        tables["predictions"] = az.summary(predicted, var_names="mu", round_to="none")[columns]
+        loo = az.loo(spec.compute_log_likelihood(tree, inplace=False), pointwise=True)
+        tables["loo"] = pd.DataFrame({"mean": loo.elpd_i.values})
+    return tables
+
+
+if __name__ == "__main__":
+    found = {key: table for name in FORMULAS for key, table in tables_of(name).items()}
+    pd.concat(found, names=["model", "label"]).to_csv(RECORDED, float_format="%.6g")

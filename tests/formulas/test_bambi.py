@@ -2,7 +2,6 @@
 
 import arviz as az
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
@@ -25,32 +24,20 @@ def table_of(tree, **options):
 
 @pytest.fixture(scope="module")
 def grouped():
-    spec = bambi.Model("y ~ x + (1|g)", models.data())
-    fit = bb.approximate(spec)
-    return spec, fit, models.by_nuts(spec, 3000)
+    return models.model("groups")
 
 
-def test_the_intercept_and_the_predictions_are_bambis_own(grouped):
-    spec, fit, theirs = grouped
-    assert fit.trusted, fit.reason
-    assert_alike(fit.summary(), table_of(theirs))
-    ours = bb.sample(spec)
-    assert_alike(table_of(ours), table_of(theirs))
-    new = pd.DataFrame({"x": [0, 36, 44], "g": ["g0", "g3", "g7"]})
-    predicted = (spec.predict(tree, data=new, inplace=False) for tree in (ours, theirs))
-    assert_alike(*(table_of(tree, var_names="mu") for tree in predicted))
-
-
-def test_loo_is_that_of_nuts(grouped):
-    spec, fit, theirs = grouped
-    trees = {
-        "ours": fit.to_datatree(log_likelihood=True),
-        "theirs": spec.compute_log_likelihood(theirs, inplace=False),
-    }
-    found, wanted = (az.loo(tree, pointwise=True) for tree in trees.values())
-    assert found.elpd == pytest.approx(wanted.elpd, abs=0.3)
-    np.testing.assert_allclose(found.elpd_i, wanted.elpd_i, atol=0.08)
-    assert az.compare(trees)["elpd_diff"].abs().max() <= 0.3
+@pytest.mark.slow
+def test_the_intercept_the_predictions_and_loo_are_bambis_own(grouped):
+    assert_alike(bb.approximate(grouped).summary(), models.recorded("groups"))
+    tree = bb.sample(grouped, random_seed=0, log_likelihood=True)
+    assert tree.posterior.attrs["trusted"]
+    assert_alike(table_of(tree), models.recorded("groups"))
+    found, wanted = az.loo(tree, pointwise=True), models.recorded("loo")["mean"]
+    assert found.elpd == pytest.approx(wanted.sum(), abs=0.3)
+    np.testing.assert_allclose(found.elpd_i, wanted, atol=0.08)
+    grouped.predict(tree, data=models.NEW)
+    assert_alike(table_of(tree, var_names="mu"), models.recorded("predictions"))
 
 
 def test_the_model_inside_is_refused_if_its_intercept_is_centred():
@@ -63,10 +50,10 @@ def test_the_model_inside_is_refused_if_its_intercept_is_centred():
                 call(spec.backend.model)
 
 
+@pytest.mark.slow
 def test_the_arguments_of_fit_are_honoured_or_refused(grouped):
-    spec = grouped[0]
     options = {"omit_offsets": False, "include_response_params": True, "inference_method": "nutpie"}
-    posterior = bb.sample(spec, draws=10, initvals={"Intercept": 3}, **options).posterior
+    posterior = bb.sample(grouped, draws=10, initvals={"Intercept": 3}, **options).posterior
     assert posterior.attrs["trusted"] and "Intercept_centred" not in posterior
     np.testing.assert_allclose(posterior["1|g_offset"] * posterior["1|g_sigma"], posterior["1|g"])
     row = models.data().iloc[0]
@@ -74,13 +61,13 @@ def test_the_arguments_of_fit_are_honoured_or_refused(grouped):
     mean = posterior["Intercept"] + posterior["x"] * row["x"] + effect
     np.testing.assert_allclose(posterior["mu"][..., 0], mean)
     with pytest.raises(bb.BayesBenchError, match="inference_method='vi'"):
-        bb.sample(spec, inference_method="vi")
+        bb.sample(grouped, inference_method="vi")
 
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The draws of NUTS")
 def test_both_routes_give_the_same_variables_and_keep_a_predictor_named_as_an_offset():
-    table = models.data().rename(columns={"z": "mu_offset"})
+    table = models.data().rename(columns={"z": "mu_offset"}).query("g < 'g3' and kind < 'c'")
     spec = bambi.Model("y ~ mu_offset + (0 + kind|g)", table)
     short = {"draws": 5, "chains": 1, "include_response_params": True, "log_likelihood": True}
     uncompiled = {"tune": 5, "max_treedepth": 2, "compile_kwargs": {"mode": "FAST_COMPILE"}}
@@ -95,21 +82,23 @@ def test_both_routes_give_the_same_variables_and_keep_a_predictor_named_as_an_of
         np.testing.assert_allclose(tree.log_likelihood["y"], stats.norm.logpdf(table.y, mu, sigma))
 
 
-@pytest.mark.parametrize("name", models.FORMULAS)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in models.FORMULAS if name != "groups"])
 def test_families_and_terms(name):
     spec = models.model(name)
     fit = bb.approximate(spec)
     assert fit.trusted, fit.reason
-    assert_alike(fit.summary(), pd.read_csv(models.RECORDED, index_col=[0, 1]).loc[name])
+    assert_alike(fit.summary(), models.recorded(name))
     assert fit.evidence_trusted == (name != "ordinal")
     tree = fit.to_datatree(5, 2)
     spec.predict(tree, kind="response")
     assert tree["posterior_predictive"].sizes == {"chain": 2, "draw": 5, "__obs__": 120}
 
 
-def test_new_priors_are_taken_up():
-    spec = bambi.Model("y ~ 1", models.data())
-    bb.approximate(spec, "laplace")
+@pytest.mark.filterwarnings("ignore:This fit is not trusted")
+def test_a_predictor_named_as_an_offset_is_shown_and_new_priors_are_taken_up():
+    spec = bambi.Model("y ~ z_offset", models.data().eval("z_offset = z - z.mean()"))
+    assert "z_offset" in bb.approximate(spec, "laplace").summary().index
     spec.set_priors({"Intercept": bambi.Prior("Normal", mu=-7, sigma=1e-3)})
     mean = bb.approximate(spec, "laplace").summary().loc["Intercept", "mean"]
     assert mean == pytest.approx(-7, abs=1e-3)

@@ -63,6 +63,7 @@ BAD = {
     "gaps": ({"x": np.ones(2), "y": pd.Series([1, None])}, "'y' has missing values"),
     "words": ({"x": ["a", "b"], "y": [1, 2]}, "'x' is not an array of numbers"),
     "partial": ({"x": np.ones(5)}, "lacks 'y', which others have"),
+    "dates": ({"x": pd.date_range("2024", periods=2, unit="ns"), "y": [1, 2]}, "'x' is not an"),
     "misspelt": ({"x": [1, 2], "Y": [1, 2]}, "nearest valid one is 'y'"),
     "infinite": ({"x": np.arange(20), "y": np.full(20, np.inf)}, "'seen'"),
 }
@@ -74,7 +75,7 @@ def batch():
     sets = {name: data(rows) for name, rows in ROWS.items()}
     sets = {name: values for name, (values, _) in BAD.items()} | sets
     choose = compiled.jax_engine
-    with pytest.MonkeyPatch.context() as patch, pytest.warns(match="6 of 10 data sets have no fit"):
+    with pytest.MonkeyPatch.context() as patch, pytest.warns(match="7 of 11 data sets have no fit"):
         patch.setattr(compiled, "jax_engine", lambda *a: built.append(a) or choose(*a))
         fits = bb.approximate_many(model, sets, progress=told.append, cores=1)
     return model, fits, built, told
@@ -88,7 +89,7 @@ def test_answers_match_closed_forms(batch, name):
 def test_lengths_share_one_compilation_and_progress_shows(batch):
     _, _, built, told = batch
     assert len(built) == 1
-    assert told[-1] == "fitted 10 of 10 data sets"
+    assert told[-1] == "fitted 11 of 11 data sets"
 
 
 def test_the_model_keeps_its_data(batch):
@@ -152,6 +153,7 @@ def single():
     return model
 
 
+@pytest.mark.slow
 def test_a_method_that_would_see_spare_rows_gets_its_own_shape():
     with pytest.warns(match="1 of 2"):
         sets = [data(15), BAD["infinite"][0]]
@@ -159,6 +161,7 @@ def test_a_method_that_would_see_spare_rows_gets_its_own_shape():
     assert_exact(fits[0], closed_form(**data(15)))
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_be_padded_is_compiled_for_each_shape():
     fits = bb.approximate_many(conjugate(pt.median), [data(20), data(31)])
     for fit, rows in zip(fits.values(), (20, 31), strict=True):
@@ -277,7 +280,7 @@ def test_labelled_data_are_aligned_with_the_coords():
     }
     wrong = {
         "order cannot be told": right["pandas"] | {"visits": table["visits"].to_numpy()},
-        "such as 'treated'": right["pandas"] | dict(table.rename({"treated": "treatment"})),
+        "but lack 'treated'": right["pandas"] | dict(table.rename({"treated": "treatment"})),
     }
     with pytest.warns(bb.BayesBenchWarning, match="2 of 5"):
         fits = bb.approximate_many(model, right | wrong)
@@ -289,10 +292,16 @@ def test_labelled_data_are_aligned_with_the_coords():
         assert reason in fits[reason].reason
 
 
-def test_a_data_frame_in_another_order_does_not_swap_the_arms():
-    table = pd.DataFrame({"visits": [400, 800]}, ["treated", "control"])
-    means = bb.approximate_many(ab_test(), [table])[0].summary()["mean"]
-    assert means.tolist() == pytest.approx([62 / 802, 75 / 402], abs=1e-3)
+def test_a_data_frame_is_fitted_under_its_own_labels():
+    indexes = (["treated", "control"], ["north", "south"], [7, 3])
+    fits = bb.approximate_many(
+        ab_test(), [pd.DataFrame({"visits": [400, 800]}, i) for i in indexes]
+    )
+    assert [fit.summary()["mean"].to_dict() for fit in fits.values()] == [
+        pytest.approx({"p[control]": 62 / 802, "p[treated]": 75 / 402}, abs=1e-3),
+        pytest.approx({"p[north]": 62 / 402, "p[south]": 75 / 802}, abs=1e-3),
+        pytest.approx({"p[control]": 62 / 402, "p[treated]": 75 / 802}, abs=1e-3),
+    ]
 
 
 def test_an_index_out_of_range_is_refused_each_time():
