@@ -58,7 +58,7 @@ def audit(
         with terminal.showing_progress(jobs, bar=not extra) as tick:
             status = launch.run_snakemake(folder, lock, cores, extra, tick, config=["audit=1"])
     if status:
-        raise failure(folder, [folder / launch.LOG.parent])
+        raise failure(folder, [folder / launch.LOG])
     if not (folder / RESULT).exists():  # as after a dry run
         if require:
             raise BayesBenchError("--require needs the report, and this run did not make it.")
