@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import h5py
+import numpy as np
 import pytest
 
 from tests.workflow.project import TABLES_ONLY, Project, normal_model
@@ -86,6 +87,10 @@ def test_dropped_cases_leave_the_tables_and_added_methods_resample_nothing(proje
         assert set(project.table(name)["case"]) == {"steady"}
 
 
+def test_forcing_the_gold_standards_samples_them_again_and_keeps_the_fits(project):
+    assert project.redone_by(*RUN, *TABLES_ONLY, "--forcerun", "reference") == ["steady/reference"]
+
+
 def test_a_changed_method_or_setting_redoes_its_own_rows(project):
     project.write("tuning.py", "SHIFT = 0.75")
     with (project.package / "bayesbench/methods/grid.py").open("a") as source:
@@ -121,41 +126,40 @@ def test_a_reinstall_a_moved_folder_and_a_reordered_config_redo_nothing(project)
     assert project.records() == before
 
 
-def test_moved_code_changes_no_gold_standard_and_a_new_sampling_version_does(project):
+DIGESTS = """\
+from pathlib import Path
+from bayesbench.bench.config import load_config
+from bayesbench.bench.run.planning import make_plan
+for case in make_plan(load_config([], {"methods": "laplace"}), Path()).cases.values():
+    print(case.reference_digest, case.rows_digest)
+"""
+
+
+def test_moved_code_redoes_no_gold_standard_and_an_upgrade_redoes_what_it_bears_on(project):
     def digests():
-        code = (
-            "from bayesbench.bench.config import *; from bayesbench.bench.run.planning import *;"
-            "print(*[c.reference_digest for c in make_plan(load_config(), Path()).cases.values()])"
+        lines = subprocess.check_output(
+            [sys.executable, "-P", "-c", DIGESTS], env=project.environment
         )
-        command = [sys.executable, "-P", "-c", code]
-        return set(subprocess.check_output(command, env=project.environment).split())
+        return np.reshape(lines.split(), (-1, 2))
 
-    before, package = digests(), project.package / "bayesbench"
-    (package / "cases/common").rename(package / "cases/shared")
-    for path in [*package.glob("cases/**/*.py"), *package.glob("bench/**/*.py")]:
-        path.write_text(path.read_text().replace("cases.common", "cases.shared"))
-    assert digests() == before
+    def move():
+        (package / "cases/common").rename(package / "cases/shared")
+        for path in [*package.glob("cases/**/*.py"), *package.glob("bench/**/*.py")]:
+            path.write_text(path.read_text().replace("cases.common", "cases.shared"))
 
+    def upgrade(name):
+        """The newer metadata comes first on the path, as it would after an install."""
+        (folder := project.site / f"{name}-99.0.dist-info").mkdir()
+        (folder / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 99.0\n")
+
+    package, before = project.package / "bayesbench", digests()
     version = package / "bench/reference/version.py"
-    version.write_text(f"{(old := version.read_text())}SAMPLING_VERSION += 1")
-    assert not digests() & before
-    version.write_text(old)
-
-
-def upgrade(project, package):
-    """The newer metadata comes first on the path, as it would after an install."""
-    folder = project.site / f"{package}-99.0.dist-info"
-    folder.mkdir()
-    (folder / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 99.0\n")
-
-
-def test_an_upgrade_of_jax_redoes_the_approximations_but_not_the_gold_standard(project):
-    upgrade(project, "jax")
-    redone = project.redone_by(*RUN, "--method", "laplace", *TABLES_ONLY)
-    assert redone == ["steady/case", "steady/laplace"]
-
-
-def test_an_upgrade_of_pymc_redoes_the_gold_standard_too(project):
-    upgrade(project, "pymc")
-    redone = project.redone_by(*RUN, "--method", "laplace", *TABLES_ONLY)
-    assert redone == ["steady/case", "steady/laplace", "steady/reference"]
+    for change, gold_and_fits in (
+        (move, [False, False]),
+        (lambda: version.write_text("SAMPLING_VERSION = 99"), [True, False]),
+        (lambda: upgrade("jax"), [False, True]),
+        (lambda: upgrade("pymc"), [True, True]),
+    ):
+        change()
+        assert ((after := digests()) != before).tolist() == [gold_and_fits] * len(before)
+        before = after

@@ -84,7 +84,8 @@ class Judge:
             yield from _change(name, *both(name), ratio, slack + self.correlation_noise)
         yield from self._evidence(*both("log_evidence"), ratio, max(limits.evidence_slack, floor))
         # Withholding a mean lowers the errors, and must not pass for a gain.
-        yield from _change("withheld", *map(np.nan_to_num, both("withheld")), 1.0, 0.0)
+        before, after = map(np.nan_to_num, both("withheld"))
+        yield from _change("withheld", before, after, 1.0, 0.0)
         yield from _trust(old, new, stochastic)
         counts = both("evaluations")
         if not (stochastic or np.isnan(np.concatenate(counts)).any()):

@@ -20,8 +20,8 @@ LOCK = PLAN.with_name("run.lock")
 # Stands from the start of a run until only the outputs that it wants are left.
 UNPLANNED = PLAN.with_name("unplanned")
 # What a run or an audit writes. A folder of logs may also hold a scheduler's.
-OURS = ("manifest.json", "audit.json", "tables", "report", "cases", "work", "logs/report.log")
-OURS += ("logs/snakemake.log", "logs/score.log", "logs/plan.log", "logs/identify.log")
+OURS = ["manifest.json", "audit.json", "tables", "report", "cases", "work"]
+OURS += [f"logs/{name}.log" for name in ("snakemake", "identify", "plan", "score", "report")]
 
 
 def announce(out: Path) -> None:
