@@ -161,5 +161,6 @@ def test_moved_code_redoes_no_gold_standard_and_an_upgrade_redoes_what_it_bears_
         (lambda: upgrade("pymc"), [True, True]),
     ):
         change()
-        assert ((after := digests()) != before).tolist() == [gold_and_fits] * len(before)
+        after = digests()
+        assert (after != before).tolist() == [gold_and_fits] * len(before)
         before = after

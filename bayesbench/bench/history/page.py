@@ -26,11 +26,12 @@ WORDS = {
     "Trusted": "The method's own checks passed.",
     "Step": "A change from the commit before that is larger than bayesbench check allows.",
 }
+# Each column's title, and the findings that are marked on its plot.
 PANELS = {
-    "error": "Error, in posterior sds",
-    "trusted": "Share of the fits that are trusted",
-    "evaluations": "Evaluations of the density",
-    "seconds": "Seconds, on each commit's own machine",
+    "error": ("Error, in posterior sds", "error|evidence|withheld"),
+    "trusted": ("Share of the fits that are trusted", "trust|status|row|seeds"),
+    "evaluations": ("Evaluations of the density", "evaluations"),
+    "seconds": ("Seconds, on each commit's own machine", "seconds"),
 }
 MARKS: dict[str, dict[str, Any]] = {
     "worse": {"color": palette.VERMILION, "linewidth": 7, "alpha": 0.25},
@@ -96,8 +97,9 @@ def _figure(
     figure = Figure(figsize=(canvas.WIDTH, 5))
     ticks = range(len(commits) - 1, -1, -1 - (len(commits) - 1) // MOST_TICKS)
     panels = figure.subplots(2, 2, sharex=True).flat
-    for axes, (column, title) in zip(panels, PANELS.items(), strict=True):
-        for step, number in steps[["step", "number"]].drop_duplicates().to_numpy():
+    for axes, (column, (title, shown)) in zip(panels, PANELS.items(), strict=True):
+        own_steps = steps[steps["what"].str.contains(f"{shown}|model")]
+        for step, number in own_steps[["step", "number"]].drop_duplicates().to_numpy():
             axes.axvline(number, zorder=0, **MARKS[step])
         for method, own in means[column].groupby("method"):
             line = own.droplevel("method").reindex(range(len(commits)))
