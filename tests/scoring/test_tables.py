@@ -34,14 +34,24 @@ def half_silent(target):
     return bb.Answer(bb.Draws({"rate": draws}), doubts=[])
 
 
+def withholding(target):
+    draws = bb.Draws({"rate": conjugate.independent_draws()["rate"].reshape(-1, 2)})
+    return bb.Answer(draws, doubts=[], withheld=("rate[south]",))
+
+
 def test_each_outcome_has_its_row(tmp_path):
-    methods = ["laplace", declines, breaks, overconfident, half_silent]
+    methods = ["laplace", declines, breaks, overconfident, half_silent, withholding]
     tables = read_tables(run(tmp_path, [conjugate.published_case(exact=conjugate.exact)], methods))
     scores = tables.scores.set_index("method")
 
-    assert scores["status"].tolist() == ["ok", "skipped", "failed", "ok", "ok"]
+    assert scores["status"].tolist() == ["ok", "skipped", "failed", "ok", "ok", "ok"]
     assert scores["reason"].tolist()[1:3] == ["Not today.", "ZeroDivisionError: =1/0"]
-    assert scores["wrongly_trusted"].tolist() == [False, False, False, True, False]
+    assert scores["wrongly_trusted"].tolist() == [False, False, False, True, False, False]
+    withheld = scores.loc["withholding"]
+    assert withheld[["trusted", "withheld", "missing"]].tolist() == [True, 1, 0]
+    assert withheld["error"] < 0.05
+    [marked] = tables.estimates[tables.estimates["withheld"]].itertuples()
+    assert (marked.parameter, np.isnan(marked.mean)) == ("rate[south]", True)
     assert scores.loc["half_silent", ["error", "trusted"]].tolist() == [np.inf, False]
     assert pd.isna(scores.at["overconfident", "evaluations"])
     # Laplace's log rate is N(log(a / 2), 1 / a), whose mean is high by the factor exp(1 / 2a).
