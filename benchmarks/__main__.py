@@ -7,8 +7,8 @@ from pathlib import Path
 from bayesbench.core.errors import BayesBenchError
 from benchmarks import batch, first_answer, scaling, stages, warm
 from benchmarks.calibration import report as calibration
-from benchmarks.everyday import report as everyday
 from benchmarks.large import report as large
+from benchmarks.suites import report as suites
 
 SECTIONS: dict[str, Callable[[Namespace], None]] = {
     "scaling": lambda _: scaling.report(),
@@ -17,7 +17,8 @@ SECTIONS: dict[str, Callable[[Namespace], None]] = {
     "warm": lambda _: warm.report(),
     "batch": lambda _: batch.report(),
     "stages": lambda a: stages.report(a.cases),
-    "everyday": lambda a: everyday.report(a.parts, a.cases),
+    "everyday": lambda a: suites.report(suites.EVERYDAY, a),
+    "working": lambda a: suites.report(suites.WORKING, a),
     "large": lambda a: large.report(a.large_parts, a.cases),
     "calibration": calibration.report,
 }
@@ -46,23 +47,24 @@ def main() -> None:
         choices=SECTIONS,
         help="default: all but large and calibration",
     )
-    parser.add_argument("--cases", nargs="+", metavar="NAME", help="for everyday, large and stages")
-    parser.add_argument(
-        "--csv", type=Path, metavar="DIR", help="also append the rows to files here"
-    )
-    parser.add_argument("--max-seconds", type=count, metavar="N", help="of each of our fits")
+    flag = parser.add_argument
+    flag("--cases", nargs="+", metavar="NAME", help="for everyday, working, large and stages")
+    flag = parser.add_argument_group("everyday, working and calibration").add_argument
+    flag("--half", choices=calibration.HALVES, help="default: both")
+    flag("--methods", nargs="+", metavar="NAME", help="default: auto, or all for calibration")
+    flag("--seeds", type=span, metavar="N|A:B", help="default: 1, or 5 small and 2 wide")
+    flag("--max-seconds", type=count, metavar="N", help="of each fit but a first answer")
+    flag("--csv", type=Path, metavar="DIR", help="also append the rows to files in it")
+    flag = parser.add_argument_group("everyday and working").add_argument
+    flag("--parts", nargs="+", choices=suites.PARTS, help="default: those that have targets")
+    flag("--sampler-times", type=Path, metavar="CSV", help="take them from an earlier refits.csv")
     flag = parser.add_argument_group("calibration").add_argument
     flag("--size", choices=calibration.DATASETS, help="1-3 or 20-200 dimensions; default: both")
-    flag("--half", choices=calibration.HALVES, help="default: both")
     flag("--families", nargs="+", metavar="NAME", help="default: all")
-    flag("--methods", nargs="+", metavar="NAME", help="default: all of ours that need no hints")
     flag("--datasets", type=span, metavar="N|A:B", help="default: 50 small ones, 5 wide ones")
-    flag("--seeds", type=span, metavar="N|A:B", help="default: 5 if small, 2 if wide")
     flag("--summary-only", action="store_true", help="ask for no probability and no evidence")
     flag("--each", action="store_true", help="print a line for each fit as it ends")
     flag("--processes", type=count, default=2, metavar="N", help="of one thread; default: 2")
-    flag = parser.add_argument_group("everyday").add_argument
-    flag("--parts", nargs="+", choices=everyday.PARTS, default=everyday.PARTS, help="default: all")
     flag = parser.add_argument_group("large").add_argument
     flag("--large-parts", nargs="+", choices=large.PARTS, default=large.PARTS, help="default: all")
     arguments = parser.parse_args()

@@ -16,7 +16,7 @@ import bayesbench as bb
 from benchmarks.processes import alone, one_thread_pool
 from benchmarks.tables import print_table
 from benchmarks.timing import once, repeated
-from benchmarks.yardstick import sampler_seconds
+from benchmarks.yardstick import sampler_cost
 
 FEWEST_ROWS, MOST_ROWS, DATA_SETS = 15, 500, 500
 # The kind, the coefficients beside the intercept, and the rows.
@@ -74,7 +74,7 @@ def _small_model(kind: str, slopes: int, rows: int) -> tuple[float, float]:
     """The seconds of a warm fit, and of nutpie."""
     model = _regression(_data(rows, 0, slopes) if kind == "regression" else _lagged(rows, slopes))
     fit = bb.approximate(model)
-    return repeated(lambda: bb.approximate(model).summary()).cpu, sampler_seconds(model, fit)[0]
+    return repeated(lambda: bb.approximate(model).summary()).cpu, sampler_cost(model, fit).seconds
 
 
 def _batch_rows(sizes: tuple[int, ...], found: list[float]) -> Iterator[list[str]]:

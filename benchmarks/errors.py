@@ -1,5 +1,6 @@
 """What a fit promises, and how far its means and sds are from the true ones."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,8 +11,10 @@ import bayesbench as bb
 from bayesbench.numerics import Array
 
 
-def withheld_by(fit: bb.Approximation) -> Sequence[str]:
-    return getattr(fit, "withheld", ())
+def summary_of(fit: bb.Approximation) -> pd.DataFrame:
+    """Without the warning of a doubted fit, since the tables give the verdict."""
+    with warnings.catch_warnings(action="ignore", category=bb.BayesBenchWarning):
+        return fit.summary()
 
 
 def route_of(fit: bb.Approximation) -> str:
@@ -20,7 +23,7 @@ def route_of(fit: bb.Approximation) -> str:
 
 def promised(fit: bb.Approximation, labels: Sequence[str]) -> Array:
     """Which of the labels the fit vouches for, as a whole or by their variables."""
-    names = getattr(fit, "trusted_variables", ())
+    names = fit.trusted_variables
     return np.array([fit.trusted or label.partition("[")[0] in names for label in labels])
 
 
@@ -30,7 +33,7 @@ def moment_errors(fit: bb.Approximation, moments: Mapping[str, Any]) -> pd.DataF
     A figure that is missing is infinitely wrong, unless the fit says that it withholds it.
     """
     true = pd.DataFrame(dict(moments), index=["mean", "sd"]).T
-    errors = (fit.summary().reindex_like(true) - true).abs().div(true["sd"], axis=0)
-    withheld = true.index.isin(withheld_by(fit))
+    errors = (summary_of(fit).reindex_like(true) - true).abs().div(true["sd"], axis=0)
+    withheld = true.index.isin(fit.withheld)
     errors[withheld] = errors[withheld].fillna(0.0)
     return errors.fillna(np.inf)

@@ -8,10 +8,11 @@ import tempfile
 import time
 from importlib.util import find_spec
 from statistics import median
+from typing import NamedTuple
 
 CASES = ("bioassay", "radiata_pine_1", "eight_schools", "pima_1", "bod")
 CALLS = {
-    "auto": "import bayesbench as bb; bb.approximate(model).summary()",
+    "auto": "import bayesbench as bb; fit = bb.approximate(model); fit.summary()",
     "sample": "import pymc as pm; pm.sample(model=model, progressbar=False, random_seed=0)",
     "laplace": "import bayesbench as bb; bb.approximate(model, 'laplace').summary()",
     "extras": "import pymc_extras as px; px.fit_laplace(model=model, progressbar=False)",
@@ -20,12 +21,24 @@ PROGRAM = """
 import json, sys
 from benchmarks.timing import model_of, once
 model = model_of(sys.argv[1])
-print(json.dumps([once(lambda: exec(sys.argv[2])).wall for _ in range(int(sys.argv[3]))]))
+names = {"model": model}
+calls = [once(lambda: exec(sys.argv[2], names)).wall for _ in range(int(sys.argv[3]))]
+print(json.dumps([calls, "fit" in names and names["fit"].trusted]))
 """
 
 
-def in_new_process(case: str, call: str, cache: str, calls: int = 1) -> tuple[float, list[float]]:
-    """The seconds of the whole process, and of each call in it."""
+class Process(NamedTuple):
+    """The seconds of the whole process and of each call in it, and the verdict of `auto`."""
+
+    seconds: float
+    calls: list[float]
+    trusted: bool
+
+
+def in_new_process(
+    case: str, call: str, cache: str, calls: int = 1, limit: float | None = None
+) -> Process:
+    """Raises TimeoutExpired if it lasts longer than `limit` seconds."""
     caches = {"BAYESBENCH_CACHE": cache, "PYTENSOR_FLAGS": f"base_compiledir={cache}"}
     started = time.perf_counter()
     done = subprocess.run(
@@ -34,8 +47,9 @@ def in_new_process(case: str, call: str, cache: str, calls: int = 1) -> tuple[fl
         capture_output=True,
         check=True,
         text=True,
+        timeout=limit,
     )
-    return time.perf_counter() - started, json.loads(done.stdout.splitlines()[-1])
+    return Process(time.perf_counter() - started, *json.loads(done.stdout.splitlines()[-1]))
 
 
 def report() -> None:

@@ -14,7 +14,7 @@ from bayesbench.bench.scoring.promise import PROMISE, QUANTILE_PROMISE
 from benchmarks.calibration.family import Family
 from benchmarks.calibration.grid import Event, Truth
 from benchmarks.calibration.truths import cached_truth
-from benchmarks.errors import moment_errors, promised, route_of, withheld_by
+from benchmarks.errors import moment_errors, promised, route_of, summary_of
 
 RIGHT, DOUBTED, WRONG, DECLINED, WRONGLY_TRUSTED = OUTCOMES = (
     "right and trusted",
@@ -114,12 +114,12 @@ def _of_summary(fit: bb.Approximation, truth: Truth) -> dict[str, Any]:
         "doubts": tuple(dict.fromkeys(doubt.code for doubt in fit.doubts)),
         "route": route_of(fit),
         "seconds": fit.seconds,
-        "withheld": len(withheld_by(fit)),
+        "withheld": len(fit.withheld),
         "label": label,
         "statistic": statistic,
         "error": errors.loc[label, statistic],
     }
-    given = fit.summary().reindex(truth.labels)[["q05", "q95"]].to_numpy()
+    given = summary_of(fit).reindex(truth.labels)[["q05", "q95"]].to_numpy()
     true = np.array(truth.quantiles)[:, [0, 2]]
     judged = vouched[:, None] & ~np.isnan(true)
     # A method with no quantiles at all promises none, but a lone gap is a broken promise.

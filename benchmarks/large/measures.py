@@ -10,9 +10,9 @@ from math import nan
 from typing import Any
 
 import bayesbench as bb
-from benchmarks.everyday.stored import StoredTruth
+from benchmarks.suites.stored import StoredTruth
 from benchmarks.timing import once
-from benchmarks.yardstick import sampler_seconds
+from benchmarks.yardstick import sampler_cost
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def measure(case: str, truth: StoredTruth | None, **knobs: Any) -> Measure:
     with tempfile.TemporaryDirectory() as os.environ["BAYESBENCH_CACHE"]:
         started = time.process_time()
         fit = bb.approximate(model)
-        label, error = truth.worst_error(fit.summary()) if truth else ("", nan)
+        label, error = truth.worst_error(fit) if truth else ("", nan)
         first, trusted, note = time.process_time() - started, fit.trusted, f"{label} {fit.reason}"
         del fit
         warm = once(lambda: bb.approximate(model).summary()).cpu
@@ -55,4 +55,4 @@ def measure(case: str, truth: StoredTruth | None, **knobs: Any) -> Measure:
 
 def nutpie_seconds(case: str) -> tuple[float, float]:
     model = module_of(case).model()
-    return sampler_seconds(model, bb.approximate(model))
+    return sampler_cost(model, bb.approximate(model))[:2]

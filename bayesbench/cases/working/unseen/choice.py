@@ -1,4 +1,4 @@
-"""A mixed logit of 50 households' choices of crackers, with correlated tastes for four brands."""
+"""A mixed logit of 50 households' choices of crackers, each with its own tastes and thrift."""
 
 import numpy as np
 import pymc as pm
@@ -15,15 +15,13 @@ BRANDS = ["sunshine", "kleebler", "nabisco", "private"]
 
 
 def model() -> pm.Model:
-    d = r_data("Ecdat", "Cracker").query("id <= 50").groupby("id").head(10)
+    d = r_data("Ecdat", "Cracker").query("id <= 50").groupby("id").head(5)
     home, homes = d["id"].factorize()
     cents, display = (d[[f"{x}.{brand}" for brand in BRANDS]].to_numpy() for x in ("price", "disp"))
 
     with pm.Model(coords={"home": homes, "brand": BRANDS[:3]}) as m:
-        sds = pm.Exponential.dist(0.5, shape=3)
-        chol, *_ = pm.LKJCholeskyCov("chol", n=3, eta=2, sd_dist=sds)
-        z = pm.Normal("z", dims=("home", "brand"))
-        taste = pm.Normal("mean_taste", 0, 3, dims="brand") + z @ chol.T
+        sd, z = pm.HalfNormal("sd_taste", 2, dims="brand"), pm.Normal("z", dims=("home", "brand"))
+        taste = pm.Normal("mean_taste", 0, 3, dims="brand") + sd * z
         spread = pm.HalfNormal("sd_thrift", 0.5) * pm.Normal("z_thrift", dims="home")
         thrift = pt.exp(pm.Normal("log_thrift", 1, 1) + spread)
         utility = pt.concatenate([taste[home], np.zeros((len(d), 1))], axis=1)

@@ -1,41 +1,37 @@
-"""Each everyday case's true means and sds.
+"""Each everyday and working case's true means and sds.
 
-`python -m benchmarks.everyday.stored RESULTS CASE...` rewrites them from a results folder.
+`python -m benchmarks.suites.stored RESULTS CASE...` rewrites them from a results folder.
 """
 
 import sys
 from pathlib import Path
 
-import pandas as pd
 from pydantic import BaseModel
 
+import bayesbench as bb
 from bayesbench.bench.files import CaseFolder
 from bayesbench.bench.scoring.scores import CaseResults
+from benchmarks.errors import moment_errors
 
 FOLDER = Path(__file__).with_name("truths")
 
 
 class StoredTruth(BaseModel):
-    """`moments` holds a mean and an sd for each label. An exact answer has no `ess` or `rhat`."""
+    """`moments` holds a mean and an sd for each label. `ess` is the least bulk ESS, if sampled."""
 
     how: str
     ess: float | None = None
     rhat: float | None = None
+    divergences: int | None = None
     moments: dict[str, tuple[float, float]]
-
-    @staticmethod
-    def exists(case: str) -> bool:
-        return (FOLDER / f"{case}.json").exists()
 
     @classmethod
     def of(cls, case: str) -> "StoredTruth":
         return cls.model_validate_json((FOLDER / f"{case}.json").read_text())
 
-    def worst_error(self, summary: pd.DataFrame) -> tuple[str, float]:
-        """The worst mean or sd, in true sds. One that is missing is infinitely wrong."""
-        true = pd.DataFrame(self.moments, index=["mean", "sd"]).T
-        errors = (summary.reindex_like(true) - true).abs().div(true["sd"], axis=0)
-        worst = errors.fillna(float("inf")).max(axis=1)
+    def worst_error(self, fit: bb.Approximation) -> tuple[str, float]:
+        """The label of the worst mean or sd, and its error in true sds."""
+        worst = moment_errors(fit, self.moments).max(axis=1)
         return str(worst.idxmax()), float(worst.max())
 
 
@@ -50,7 +46,9 @@ def store(results: Path, case: str) -> None:
             f"{command}: nutpie, {run.chains} chains of {run.tune} + {run.draws} draws, "
             f"target_accept {run.target_accept}, certified."
         )
-        truth = StoredTruth(how=how, ess=run.ess_bulk, rhat=run.rhat, moments={})
+        truth = StoredTruth(
+            how=how, ess=run.ess_bulk, rhat=run.rhat, divergences=run.divergences, moments={}
+        )
     else:
         sys.exit(f"{case} has no certified gold standard in {results}. {run.reason}")
     for label, mean, sd in found.truth.table[["mean", "sd"]].dropna().itertuples():

@@ -1,0 +1,1 @@
+"""`auto` on the everyday and working suites: its verdicts, and its speed against NUTS."""
