@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import scipy.sparse
+from pymc.logprob.abstract import _logprob
 from pytensor.graph import Variable
 from pytensor.graph.basic import Constant, equal_computations
 from pytensor.graph.traversal import ancestors, graph_inputs
@@ -21,7 +22,7 @@ from bayesbench.core.errors import BayesBenchError
 from bayesbench.graphs.function import PYTENSOR, Data
 from bayesbench.graphs.rewriting import as_tensor, data_behind, inner_variables, replaced
 from bayesbench.model.integrable import check_integrable, copy_of
-from bayesbench.model.normalised import is_hand_written
+from bayesbench.model.normalised import has_users_logp
 
 # Below this size, comparing bytes is quicker than comparing numbers.
 SMALL = 1000
@@ -112,11 +113,8 @@ def _copied(original: pm.Model) -> ModelCopy:
     graphs = [*terms, *own]
     inner = {id(root.data): root.data for root in _constants(inner_variables(ancestors(graphs)))}
     outer = {id(root.data): root.data for root in _constants(graph_inputs(graphs))}
-    written = {
-        variable: _term(variable)
-        for variable in model.basic_RVs
-        if is_hand_written(_own_part(model, variable))
-    }
+    custom = [v for v in ancestors(model.basic_RVs) if v.owner and has_users_logp(v.owner.op)]
+    written = {variable: _term(variable) for variable in custom if hasattr(variable, "dtype")}
     return ModelCopy(
         model,
         terms,
@@ -137,14 +135,9 @@ def _parts(model: pm.Model) -> list[Any]:
     ]
 
 
-def _own_part(model: pm.Model, variable: Any) -> list[Any]:
-    others = set(model.basic_RVs) - {variable}
-    return [found for found in ancestors([variable], others) if found not in others]
-
-
 def _term(variable: Any) -> Any:
     """With copies of its constants, so that it can be compared with a later one."""
-    term = pm.logp(variable, variable, warn_rvs=False)
+    term = as_tensor(_logprob(variable.owner.op, (variable,), *variable.owner.inputs))
     roots = _constants(graph_inputs([term]))
     return replaced([term], {root: type(root)(root.type, root.data.copy()) for root in roots})[0]
 

@@ -1,7 +1,6 @@
 """Whether a model's prior and likelihood are normalised, so that its evidence means anything."""
 
 import warnings
-from collections.abc import Iterable
 from typing import Any
 
 import pymc as pm
@@ -25,13 +24,12 @@ FIRST_WITH_RIGHT_LKJ = Version("6.5")
 
 def is_normalised(model: pm.Model) -> bool:
     """False also where it cannot be told: a Potential or a hand-written density may be anything."""
-    variables = list(ancestors(model.basic_RVs))
-    ops, transforms = _operations(variables), model.rvs_to_transforms
+    ops, transforms = _operations(list(ancestors(model.basic_RVs))), model.rvs_to_transforms
     has_lkj = any("LKJ" in type(op).__name__ for op in ops)
     return (
         not model.potentials
         and not any(isinstance(op, UNNORMALISED) for op in ops)
-        and not is_hand_written(variables)
+        and not any(has_users_logp(op) or _is_foreign(op) for op in ops)
         and not (has_lkj and Version(pm.__version__) < FIRST_WITH_RIGHT_LKJ)
         and all(_keeps_the_support(rv, transforms[rv]) for rv in model.free_RVs)
         and all(transforms[rv] is None for rv in model.observed_RVs)
@@ -39,16 +37,17 @@ def is_normalised(model: pm.Model) -> bool:
     )
 
 
-def is_hand_written(variables: Iterable[Any]) -> bool:
-    """Whether any of them has a density that is not PyMC's own, nor derived by it."""
-    return any(
-        type(op) in _logprob.registry
-        if isinstance(op, CustomSymbolicDistRV)
-        else isinstance(op, CustomDistRV)
-        or not type(op).__module__.startswith(("pymc.", "pytensor."))
-        for op in _operations(list(variables))
-        if isinstance(op, MeasurableOp)
-    )
+def has_users_logp(op: Any) -> bool:
+    """Whether it is a CustomDist whose density PyMC has not derived."""
+    if isinstance(op, CustomSymbolicDistRV):
+        return type(op) in _logprob.registry
+    return isinstance(op, CustomDistRV)
+
+
+def _is_foreign(op: Any) -> bool:
+    """Whether it is a distribution of another package's, or of the user's own class."""
+    ours = type(op).__module__.startswith(("pymc.", "pytensor."))
+    return isinstance(op, MeasurableOp) and not (ours or isinstance(op, CustomSymbolicDistRV))
 
 
 def _operations(variables: list[Any]) -> list[Any]:

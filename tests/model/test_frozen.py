@@ -66,6 +66,21 @@ def test_a_hand_written_density_is_read_again():
     assert density_at_one(model) == -3
 
 
+@pytest.mark.filterwarnings("ignore::pymc.exceptions.ImputationWarning")
+def test_a_hand_written_density_may_be_part_of_another():
+    def logp(value, mean):
+        return pm.logp(pm.Normal.dist(mean), value)
+
+    with pm.Model() as model:
+        pm.CustomDist("y", pm.Flat("b"), logp=logp, observed=[3.0, np.nan])
+        pm.Mixture("z", [0.5, 0.5], pm.CustomDist.dist([0.0, 0.0], logp=logp), observed=1.0)
+    target = target_of(model)
+    assert target.log_density(np.ones((1, 2))) == pytest.approx(
+        [stats.norm.logpdf([2, 0, 1]).sum()]
+    )
+    assert target_of(model).compiled is target.compiled
+
+
 def test_data_that_set_a_variables_size_compile_again():
     with pm.Model() as model:
         pm.Normal("effect", size=pm.Data("group", [0, 2]).max() + 1)
