@@ -14,6 +14,14 @@ from bayesbench.core.layout import Layout
 from tests.report.made_up import CRASH, MARKUP, Run, crowded_run
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Whichever test first asks for a whole report pays for it."""
+    for item in items:
+        if {"awkward", "crowded", "audited", "tab"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def run(tmp_path):
     return Run(tmp_path)

@@ -226,6 +226,7 @@ def test_any_answer_can_be_chosen_is_drawn_whole_and_outlasts_a_reload(crowded, 
     assert tab.locator("#choice option:checked").inner_text() == "laplace (nodes=7)"
     curves = tab.locator(".panels polyline:visible").evaluate_all(HEIGHTS)
     assert len(curves) == 4
+    playwright.expect(tab.locator(".chosen use").first).to_have_css("fill", "rgb(195, 201, 209)")
     for top, heights in curves:
         assert top < min(heights)
         assert heights.count(min(heights)) < 3

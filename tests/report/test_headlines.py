@@ -93,11 +93,9 @@ def test_the_run_has_what_a_headline_must_leave_out(fits):
 
 
 @pytest.mark.parametrize("name", ["settings", "leaderboard"])
-def test_the_leaderboard(crowded, fits, answers, name):
+def test_the_leaderboard(crowded, answers, name):
     board = table(crowded, name).set_index(KEYS)
     expected = answers.groupby(KEYS).apply(recomputed).loc[board.index]
-    expected["solved_fits"] = fits.groupby(KEYS)["right"].sum()
-    expected["fits"] = fits.groupby(KEYS).size()
     pd.testing.assert_frame_equal(board[expected.columns], expected, check_dtype=False)
 
     faults = ["wrongly_trusted"] + ["wrong_at_other_settings"] * (name == "leaderboard")
@@ -112,7 +110,7 @@ def test_the_leaderboard_on_the_page_is_that_of_the_file(crowded):
     row = text_of(crowded, r'data-name="leaderboard".*?<tbody>.*?</th>(.*?)</tr>')
     fields = ["withheld", "floored_error", "seconds", "speedup", "first_speedup", "timed_cases"]
     counts = ["rank", "solved", "cases", *["solved_on_some_seeds"] * bool(top.solved_on_some_seeds)]
-    counts += ["solved_fits", "fits", "solved_and_trusted", "wrongly_trusted", "skipped", "failed"]
+    counts += ["solved_and_trusted", "wrongly_trusted", "skipped", "failed"]
     assert numbers(row) == printed(*top[counts + fields])
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from tests.workflow.project import REPOSITORY, Project
 
+pytestmark = pytest.mark.slow
+
 # x ~ N(0, 1), z ~ N(x, 1) and y ~ N(z, 1), with y = 3. Then y ~ N(0, 3).
 MODEL = """\
 import numpy as np

@@ -73,7 +73,7 @@ def _parts(
     reference.reason = shareable(reference.status, reference.reason)
     reference.note = shareable("ok", reference.note)
     tables = of_case.answer_tables(judged, reference)
-    tables.append(of_run.reach_table(costs_to_reach(judged), methods, 1))
+    tables.append(of_run.reach_table(costs_to_reach(judged), judged, methods))
     tables.append(of_run.methods_table(answers, methods))
     facts = {
         "description": load(CaseRecord, folder.description),

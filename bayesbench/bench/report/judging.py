@@ -1,6 +1,7 @@
 """What each score amounts to: solved or not, and whether the method's verdict was right."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ class Judged:
     def uncertified(self) -> list[str]:
         return list(self.answers.loc[self.answers["uncertified"], "case"].unique())
 
-    @property
+    @cached_property
     def families(self) -> dict[str, str]:
         return {str(method): family_of(rows) for method, rows in self.answers.groupby("method")}
 

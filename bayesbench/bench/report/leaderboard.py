@@ -54,8 +54,6 @@ def _record(rows: pd.DataFrame, is_timed: bool) -> dict[str, Any]:
         "uncertified": (rows["scored"] & rows["uncertified"]).sum(),
         "coarsest_noise": solved["noise"].max(),
         "seeds": max(rows["seeds"], default=1),
-        "fits": rows["seeds"].sum(),
-        "solved_fits": rows["solved_seeds"].sum(),
         "floored_error": error if np.isfinite(error) else np.nan,
         # The median rests on an error that the gold standard cannot resolve.
         "error_is_bound": errors.mask(rows["error"] <= rows["noise"], 0).median() < error,

@@ -35,7 +35,7 @@ _FITS = [
 def write(out: Path) -> None:
     stored, report = read_tables(out), ReportFolder(out)
     judged = judging.judge(stored)
-    answers, counts = judged.answers, _counts(judged)
+    answers = judged.answers
     settings = settings_board(answers)
     board = leaderboard(settings)
     methods = list(board["method"])
@@ -49,16 +49,17 @@ def write(out: Path) -> None:
         of_run.leaderboard_table(board),
         *[of_run.leaderboard_table(settings, "settings")] * (len(settings) > len(board)),
         error_map.map_table(judged, cells, methods),
-        of_run.reach_table(reached, methods, counts["cases_judged"]),
+        of_run.reach_table(reached, judged, methods),
         of_run.methods_table(answers, methods),
         of_run.wrong_table(judged),
         of_run.faults_table(judged),
     ]
+    tables = [table for table in tables if len(table.rows)]
     context = {
         "finding": finding(judged) * (len(judged.cases) > 1),
         "advice": overall_advice(judged, board),
-        "tables": {table.name: table for table in tables if len(table.rows)},
-        "counts": counts,
+        "tables": {table.name: table for table in tables},
+        "counts": (counts := _counts(judged)),
         "cases": list(judged.cases["case"]),
         "outcomes": _outcomes(judged),
         "methods": methods,
@@ -79,7 +80,7 @@ def write(out: Path) -> None:
         }
         figures |= {growth.name: growth_figure(growth, styles) for growth in growths}
         canvas.save_all(figures, draft / "figures")
-        export.save_all((table for table in tables if len(table.rows)), draft / "tables")
+        export.save_all(tables, draft / "tables")
         write_csv(judged.fits[_FITS], draft / "fits.csv")
         write_csv(pd.DataFrame([counts]), draft / "counts.csv")
         render("summary.md", draft / report.summary.name, **context)

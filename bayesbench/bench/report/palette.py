@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 
+import numpy as np
+
 from bayesbench.bench.report.judging import TOLERANCE
 
 # Okabe and Ito's colours and two of Paul Tol's, which colour-blind readers can tell apart.
@@ -21,9 +23,18 @@ class Style:
     family: str = "deterministic"
 
     @property
-    def glyph(self) -> str:
-        """The marker as a character, for a page."""
-        return dict(zip("os^vD<>PX*pdh", "●■▲▼◆◄►✚✖★⬟⬧⬢", strict=True))[self.marker]
+    def outline(self) -> str:
+        """The marker as the points of an SVG polygon, in a box from -7 to 7."""
+        # Imported here: the terminal's leaderboard comes this way, and draws nothing.
+        from matplotlib.markers import MarkerStyle
+        from matplotlib.transforms import Affine2D
+
+        marker = MarkerStyle(self.marker)
+        # Drawn large and then shrunk, because curves are flattened to whole units.
+        transform = marker.get_transform() + Affine2D().scale(100, -100)
+        [corners] = marker.get_path().to_polygons(transform)
+        size = 0.09 if self.marker in "sD" else 0.12
+        return " ".join(f"{x * size:.1f},{y * size:.1f}" for x, y in np.asarray(corners))
 
 
 # No two share a colour. There are more methods than safe colours, so markers differ too.

@@ -34,7 +34,8 @@ class Shown:
     @property
     def name(self) -> str:
         seed = f", seed {self.row.seed}" * (self.row.seeds > 1 and pd.notna(self.row.seed))
-        return wording.with_setting(self.row.method, self.row.setting) + seed
+        chains = ", with chains" * (self.row.family == "chains")
+        return wording.with_setting(self.row.method, self.row.setting) + seed + chains
 
     def draws(self, folder: CaseFolder, labels: Sequence[str]) -> pd.DataFrame:
         """Of those of these parameters that it has any for."""

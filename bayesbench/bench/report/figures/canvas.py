@@ -142,8 +142,7 @@ def key(label: str, **look: Any) -> Line2D:
 def curve(axes: Axes, rows: pd.DataFrame, x: str, y: str, filled: str, style: Style) -> None:
     """One method's points, joined. Three arguments name columns of `rows`."""
     rows = rows.sort_values(x)
-    hollow = marks(style, filled=False) | {"linewidth": 1.1}
-    axes.plot(rows[x].to_numpy(), rows[y].to_numpy(), **hollow)
+    axes.plot(rows[x].to_numpy(), rows[y].to_numpy(), linewidth=1.1, **marks(style, filled=False))
     solid = marks(style) | {"linestyle": "none"}
     for part, look in ((filled, solid), ("wrongly_trusted", ALARM_RING | {"zorder": 1})):
         if (chosen := rows[part].to_numpy()).any():

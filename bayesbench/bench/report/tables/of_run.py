@@ -31,31 +31,16 @@ def leaderboard_table(board: pd.DataFrame, name: str = "leaderboard") -> Table:
         return Cell(f"{row.solved} of {row.cases}" + UNCERTIFIED * bool(row.uncertified), some)
 
     def wrong(row: Any) -> Cell:
-        note = f"{row.wrong_at_other_settings} at other settings" * bool(
-            row.wrong_at_other_settings
-        )
-        count = row.wrongly_trusted
+        count, elsewhere = row.wrongly_trusted, row.wrong_at_other_settings
+        note = f"{elsewhere} at other settings" * bool(elsewhere)
         return Cell(f"! {count}", note, "wrong") if count else Cell("0", note)
-
-    def share(row: Any) -> str:
-        return f"{row.solved_fits} of {row.fits}" if row.seeds > 1 else wording.MISSING
 
     def error(row: Any) -> str:
         return wording.error(row.floored_error, row.floored_error * row.error_is_bound)
 
-    counted = ["solved", "cases", "solved_on_some_seeds", "coarsest_noise", "uncertified"]
+    counted = ["solved", "cases", "seeds", "solved_on_some_seeds", "coarsest_noise", "uncertified"]
     errors = ["floored_error", "error_is_bound"]
     faults = ["wrongly_trusted", "wrong_at_other_settings"]
-    seeds = Column(
-        "Seeds within tolerance",
-        ["seeds", "solved_fits", "fits"],
-        share,
-        "number",
-        lambda row: row.solved_fits / row.fits if row.seeds > 1 else None,
-        largest_first=True,
-        in_brief=False,
-    )
-    replicated = bool(board["seeds"].gt(1).any())
     note = (
         "A row is one setting, the same on every case, and counts are of cases. Rank goes by cases "
         "solved, so a skip costs as much as a miss, and then by cases wrongly trusted; equal ranks "
@@ -71,7 +56,6 @@ def leaderboard_table(board: pd.DataFrame, name: str = "leaderboard") -> Table:
         columns.method(lambda row: f"#method-{slug(row.method)}"),
         columns.number("Rank", "rank"),
         Column("Solved", counted, solved, "number", attrgetter("solved"), largest_first=True),
-        *[seeds] * replicated,
         columns.number("Solved and trusted", "solved_and_trusted", largest_first=True),
         Column("Wrongly trusted", faults, wrong, "number", attrgetter("wrongly_trusted")),
         columns.number("Skipped", "skipped"),
@@ -85,24 +69,24 @@ def leaderboard_table(board: pd.DataFrame, name: str = "leaderboard") -> Table:
     return Table(name, board, shown, note)
 
 
-def reach_table(reached: pd.DataFrame, methods: Sequence[str], cases: int) -> Table:
+def reach_table(reached: pd.DataFrame, judged: Judged, methods: Sequence[str]) -> Table:
     """From `costs.costs_to_reach`, for the run or for one case."""
-
-    def summary(method: str) -> dict[str, Any]:
-        own = reached[reached["method"].eq(method)]
-        row = {"method": method, "family": judging.family_of(own.assign(status="ok"))}
-        for k, target in enumerate(TARGETS):
-            rows = own[own["target"].eq(target)]
-            row |= {f"{cost}_{k}": judging.typical(rows[cost]) for cost in COSTS}
-            row |= {f"cases_{k}": len(rows), f"settings_{k}": " ".join(sorted({*rows["setting"]}))}
-        return row
-
+    cases = len(judging.judged_cases(judged.answers))
+    rows = pd.DataFrame({"method": [*methods, YARDSTICK]})
+    rows["family"] = rows["method"].map(judged.families).fillna("chains")
+    rows = rows[rows["method"].isin(reached["method"])]
+    for k, target in enumerate(TARGETS):
+        groups = reached[reached["target"].eq(target)].groupby("method")
+        figures = groups[list(COSTS)].agg(judging.typical)
+        figures = figures.assign(cases=groups.size(), setting=groups["setting"].first())
+        rows = rows.join(figures.add_suffix(f"_{k}"), on="method")
+        rows = rows.fillna({f"cases_{k}": 0, f"setting_{k}": ""})
     shown = [Column("Method", ["method", "family"], columns.method_cell)]
     for k, target in enumerate(TARGETS):
         shown += [
             columns.number(f"Cases within {target}", f"cases_{k}", largest_first=True)
             if cases > 1
-            else columns.text(f"Setting for {target}", f"settings_{k}"),
+            else columns.text(f"Setting for {target}", f"setting_{k}"),
             columns.number(f"Gradients to {target}", f"evaluations_{k}", wording.number),
             columns.number(f"Time to {target}", f"seconds_{k}", duration),
         ]
@@ -116,8 +100,7 @@ def reach_table(reached: pd.DataFrame, methods: Sequence[str], cases: int) -> Ta
             f" Costs are geometric means over the cases reached, of {cases}, each at its own "
             "setting, so they differ from the leaderboard's."
         )
-    present = [name for name in (*methods, YARDSTICK) if name in set(reached["method"])]
-    return Table("cost-to-reach", pd.DataFrame(map(summary, present)), shown, note)
+    return Table("cost-to-reach", rows, shown, note)
 
 
 def cases_table(judged: Judged) -> Table:
