@@ -67,7 +67,7 @@ class Run:
         record = CaseRecord(case=name, dimension=len(labels), scored=labels, exact=answer, **fields)
         save(record, folder.description)
         if sampler == "none":
-            reference = ReferenceRecord(case=name, status="skipped", reason="It has no sampler.")
+            reference = ReferenceRecord(case=name, status="skipped", sampler="none")
             save(reference, folder.reference)
             return
         draws = self.rng.normal(size=(4, 100, len(labels)))

@@ -102,6 +102,7 @@ def test_a_call_that_needs_the_cases_file_imports_it(run, monkeypatch, is_built_
 
 def test_cases_that_lack_something_say_what(run):
     run.case("untimed", sampler="stan")
+    run.case("unsampled", exact=True, sampler="none")
     run.case("smc", sampler="smc")
     run.case("doubtful", certified=False)
     run.case("diverged", exact=True, certified=False)
@@ -112,7 +113,8 @@ def test_cases_that_lack_something_say_what(run):
     run.case("declined")
     run.answer("declined", "m", status="skipped")
     judged = run.judged()
-    assert on(judged, "untimed").endswith("with compilation, 1 s. NUTS was not timed.")
+    for case in ("untimed", "unsampled"):
+        assert on(judged, case).endswith("with compilation, 1 s. NUTS was not timed.")
     assert "where SMC needs" in on(judged, "smc")
     assert "NUTS" not in on(judged, "smc")
     assert "uncertified, so it may be wrong" in on(judged, "doubtful")

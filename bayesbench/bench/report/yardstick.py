@@ -16,7 +16,7 @@ def baselines(references: pd.DataFrame) -> pd.DataFrame:
     """
     run = references.set_index("case")
     # Stan's draws come with no time. Where there is one, it is that of our own run.
-    name = run["sampler"].str.upper().replace({"STAN": NUTS, "": NUTS})
+    name = run["sampler"].str.upper().replace(["STAN", "NONE", ""], NUTS)
     certified = run["own_certified"].fillna(run["certified"]).astype(bool)
     return run.filter(like="yardstick_").assign(
         baseline=name,
