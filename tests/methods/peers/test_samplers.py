@@ -44,6 +44,7 @@ def assert_right(fit):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:This fit is not trusted")  # the chains are short
 @pytest.mark.parametrize("method", RIVALS)
 def test_a_rival_is_right_and_counts_every_gradient(method, model, monkeypatch):
     calls, program = [], Target.program.fget
