@@ -6,7 +6,7 @@ from bayesbench.bench.files import slug
 
 KILLED_WHILE_WRITING = """\
 import os, pathlib, sys
-from bayesbench.bench.files import replacing
+from bayesbench.core.files import replacing
 with replacing(pathlib.Path(sys.argv[1])) as scratch:
     scratch.write_text("half")
     os.kill(os.getpid(), 9)

@@ -121,7 +121,7 @@ def match(kind: str, name: object, known: Iterable[str]) -> str:
     return by_folded[folded]
 
 
-def anchored(name: str, folder: Path) -> str:
+def with_folder(name: str, folder: Path) -> str:
     """A file's absolute path. Any other name stays as it is."""
     return _absolute(name, folder) if is_file_name(name) else name
 
@@ -163,9 +163,13 @@ def _layer(content: Mapping[str, Any], folder: Path, origin: str) -> dict[str, A
     for key in {"out", "posteriordb"} & set(layer):
         layer[key] = _absolute(layer[key], folder)
     if "cases" in layer:
-        layer["cases"] = [anchored(c, folder) if isinstance(c, str) else c for c in layer["cases"]]
+        layer["cases"] = [
+            with_folder(c, folder) if isinstance(c, str) else c for c in layer["cases"]
+        ]
     if "methods" in layer:
-        layer["methods"] = {anchored(m, folder): ladder for m, ladder in layer["methods"].items()}
+        layer["methods"] = {
+            with_folder(m, folder): ladder for m, ladder in layer["methods"].items()
+        }
     return layer
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from bayesbench.bench.files import replacing
+from bayesbench.core.files import replacing
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,7 +11,6 @@ from bayesbench.bench.audit.records import GoldCheck, Trials, read_trials
 from bayesbench.bench.audit.subject import Subject
 from bayesbench.bench.audit.trials import trials_of
 from bayesbench.bench.case import Case, CaseSpec, load_case
-from bayesbench.bench.files import replacing
 from bayesbench.bench.records import FORMAT_VERSION, load, save
 from bayesbench.bench.reference.version import SAMPLING_VERSION
 from bayesbench.bench.report.files import withdraw
@@ -23,6 +22,7 @@ from bayesbench.bench.run.plan import WORK, Fingerprint, Identity
 from bayesbench.bench.run.planning import identified_method
 from bayesbench.bench.run.results_folder import AUDIT_PLAN
 from bayesbench.core.errors import BayesBenchError, ModelError
+from bayesbench.core.files import replacing
 
 HERE = Path(__file__).parent
 # The names of a model's file on which an audit depends, beside its data sets.

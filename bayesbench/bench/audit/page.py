@@ -14,7 +14,6 @@ from bayesbench.bench.audit.advice import advise, percent, where_doubted, where_
 from bayesbench.bench.audit.evidence import Evidence
 from bayesbench.bench.audit.plan import PAGE, RESULT, AuditPlan, AuditSettings
 from bayesbench.bench.audit.records import GoldCheck, Result, read_trials
-from bayesbench.bench.files import replacing
 from bayesbench.bench.records import load, save
 from bayesbench.bench.report import wording
 from bayesbench.bench.report.advice import Advice
@@ -27,6 +26,7 @@ from bayesbench.bench.report.tables import columns, export
 from bayesbench.bench.report.tables.table import Cell, Column, Table
 from bayesbench.bench.run.manifest import surroundings
 from bayesbench.bench.scoring.spreadsheet import write_csv
+from bayesbench.core.files import replacing
 
 
 def report(plan: AuditPlan, out: Path) -> None:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from bayesbench.bench.files import replacing
 from bayesbench.bench.records import FORMAT_VERSION
 from bayesbench.bench.run.results_folder import require_finished, require_readable
 from bayesbench.bench.scoring import truth
@@ -15,6 +14,7 @@ from bayesbench.bench.scoring.families import with_families
 from bayesbench.bench.scoring.spreadsheet import read_csv, write_csv
 from bayesbench.bench.scoring.tables import Tables, read_tables
 from bayesbench.core.errors import BayesBenchError
+from bayesbench.core.files import replacing
 
 ERRORS = ("mean_error", "sd_error", "quantile_error", "answered_error", "correlation_error")
 COLUMNS = {

@@ -12,12 +12,12 @@ from bayesbench.bench.check.baseline import Baseline, read_baseline, read_run
 from bayesbench.bench.check.findings import WHOLE, Finding, Key, Kind, Outcome
 from bayesbench.bench.check.regressions import Judge, Row, answered, faults_of_its_own
 from bayesbench.bench.check.thresholds import Thresholds
-from bayesbench.bench.files import replacing
 from bayesbench.bench.scoring.columns import KEYS
 from bayesbench.bench.scoring.sameness import same_checksums
 from bayesbench.bench.scoring.seeds import without_seed
 from bayesbench.bench.scoring.tables import Tables
 from bayesbench.core.errors import BayesBenchError
+from bayesbench.core.files import replacing
 from bayesbench.methods import built_in_methods
 
 # A sampled correlation's standard error is about 1 / sqrt(ESS). This many cover the worst of

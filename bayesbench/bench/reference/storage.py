@@ -9,8 +9,8 @@ from typing import Final
 import numpy as np
 import xarray as xr
 
-from bayesbench.bench.files import replacing
 from bayesbench.bench.records import FORMAT_VERSION
+from bayesbench.core.files import replacing
 from bayesbench.core.layout import Layout
 from bayesbench.numerics import Array
 

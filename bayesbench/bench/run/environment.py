@@ -25,7 +25,10 @@ THREAD_LIMITS = (
 @contextmanager
 def job_environment(posteriordb: Path | None) -> Iterator[None]:
     """To be entered before NumPy, PyTensor or JAX is imported."""
-    cache = cache_dir().absolute()
+    (cache := cache_dir().absolute()).mkdir(0o700, parents=True, exist_ok=True)
+    for name in ("numba", "pytensor"):  # whose compiled code can hold a model's data
+        (cache / name).mkdir(exist_ok=True)
+        (cache / name).chmod(0o700)
     os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"), BAYESBENCH_CACHE=str(cache))
     os.environ.setdefault("JAX_PLATFORMS", "cpu")
     os.environ["JAX_ENABLE_X64"] = "1"  # so that a model file computes alike in every job
@@ -47,7 +50,6 @@ def job_environment(posteriordb: Path | None) -> Iterator[None]:
 @contextmanager
 def _free_slot(parent: Path) -> Iterator[Path]:
     """A folder that no running job has, and that a later job can take over with its contents."""
-    parent.mkdir(parents=True, exist_ok=True)
     for number in count():
         slot = parent / f"{os.uname().machine}-{number}"
         lock = FileLock(f"{slot}.lock")

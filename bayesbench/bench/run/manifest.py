@@ -9,10 +9,10 @@ from typing import Any
 
 import psutil
 
-from bayesbench.bench.files import replacing
 from bayesbench.bench.records import FORMAT_VERSION
 from bayesbench.bench.run import digests
 from bayesbench.bench.run.plan import Plan
+from bayesbench.core.files import replacing
 
 PACKAGES = (
     "bayesbench",

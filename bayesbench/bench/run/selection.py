@@ -7,7 +7,7 @@ from typing import Any
 
 from bayesbench.bench import catalogue
 from bayesbench.bench.case import CaseSpec
-from bayesbench.bench.config import Config, anchored, match
+from bayesbench.bench.config import Config, match, with_folder
 from bayesbench.bench.run.ladders import natural
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.methods import built_in_methods, is_file_name
@@ -24,11 +24,11 @@ def narrowed(config: Config, cases: Sequence[str], methods: Sequence[str], suite
     changes: dict[str, Any] = {}
     if cases or suite:
         own = {spec.name.casefold(): entry for entry, spec in _entries(config)} if cases else {}
-        chosen = [own.get(case.casefold()) or anchored(case, Path.cwd()) for case in cases]
+        chosen = [own.get(case.casefold()) or with_folder(case, Path.cwd()) for case in cases]
         changes |= {"cases": chosen, "suite": config.suite if suite else None}
     if methods:
         known = {_stem(source).casefold(): source for source in config.methods}
-        sources = [known.get(name.casefold()) or anchored(name, Path.cwd()) for name in methods]
+        sources = [known.get(name.casefold()) or with_folder(name, Path.cwd()) for name in methods]
         ladders = {source.casefold(): ladder for source, ladder in config.methods.items()}
         changes["methods"] = {source: ladders.get(source.casefold()) for source in sources}
     return config.model_copy(update=changes)
@@ -38,7 +38,7 @@ def with_required(config: Config, required: Sequence[str]) -> tuple[Config, set[
     """The config with any of these methods that it lacks, and their names in lower case."""
     own = {_stem(source).casefold() for source in config.methods}
     absent = [name for name in required if is_file_name(name) or name.casefold() not in own]
-    added = dict.fromkeys(anchored(name, Path.cwd()) for name in absent)
+    added = dict.fromkeys(with_folder(name, Path.cwd()) for name in absent)
     names = {_stem(name).casefold() for name in required}
     return config.model_copy(update={"methods": added | config.methods}), names
 

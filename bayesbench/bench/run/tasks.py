@@ -11,9 +11,9 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from bayesbench.bench.case import FOR_GOLD, FOR_REPORT, FOR_ROWS
-from bayesbench.bench.files import replacing
 from bayesbench.bench.run.digests import digest
 from bayesbench.bench.run.plan import WORK, Plan, PlannedCase, PlannedMethod
+from bayesbench.core.files import replacing
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,14 @@ from pydantic_core import to_jsonable_python
 from threadpoolctl import threadpool_limits
 
 from bayesbench.bench.case import Case
-from bayesbench.bench.files import CaseFolder, replacing, reraise_full_disk
+from bayesbench.bench.files import CaseFolder, reraise_full_disk
 from bayesbench.bench.records import ApproximationRecord, Estimates, save
 from bayesbench.bench.reference.scored import Scored
 from bayesbench.bench.scoring.families import family_named
 from bayesbench.bench.scoring.stored_draws import count_of_draws, spread_of
 from bayesbench.bench.scoring.usage import call_of, description_of
 from bayesbench.core.errors import BayesBenchWarning, NotApplicable
+from bayesbench.core.files import replacing
 from bayesbench.fit.approximation import Approximation
 from bayesbench.fit.archive import plain
 from bayesbench.fit.fitting import approximate

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayesbench.bench.files import replacing
+from bayesbench.core.files import replacing
 
 # A spreadsheet runs a cell that starts so. The apostrophe is here to make the escape reversible.
 RISKY = re.compile(r"\s*[=+\-@']|[\t\r\n]")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from bayesbench.bench.files import CaseFolder, replacing
+from bayesbench.bench.files import CaseFolder
 from bayesbench.bench.records import CaseRecord
 from bayesbench.bench.scoring import columns
 from bayesbench.bench.scoring.columns import table_of
@@ -16,6 +16,7 @@ from bayesbench.bench.scoring.seeds import with_named_seeds
 from bayesbench.bench.scoring.spreadsheet import write_csv
 from bayesbench.bench.scoring.yardstick import with_adaptations
 from bayesbench.core.errors import BayesBenchError
+from bayesbench.core.files import replacing
 
 
 class Tables(NamedTuple):
