@@ -9,9 +9,9 @@ from pytensor.graph.traversal import toposort
 
 from bayesbench.graphs.rewriting import following
 
-# Operations by the name of their class. Those that only move, pick or add entries:
+# Operations by their `kind`. Those that only move, pick or add entries:
 LINEAR = frozenset(
-    "Add Sub Neg Identity Cast DimShuffle Reshape Join Split MakeVector Sum CumOp ExtractDiag "  # noqa: SIM905
+    "Add Sub Neg Identity Cast DimShuffle Reshape Join Split MakeVector Sum CumSum ExtractDiag "  # noqa: SIM905
     "JoinDims SplitDims ScalarFromTensor TensorFromScalar ViewOp DeepCopyOp Repeat Transpose "
     "DenseFromSparse TensorFromXTensor XTensorFromTensor Rename Concat Stack Broadcast".split()
 )
@@ -31,12 +31,16 @@ CHECKS = frozenset(("CheckParameterValue", "CheckAndRaise", "Assert"))
 
 
 def kind(node: Any) -> str:
+    """What an operation does. Its class does not always say, and a user's may have any name."""
     op = getattr(node.op, "core_op", node.op)
+    op = getattr(op, "scalar_op", op) if type(op).__name__.endswith("Elemwise") else op
     name = type(op).__name__
-    if name in ("Elemwise", "XElemwise"):
-        return type(op.scalar_op).__name__
+    if not type(op).__module__.startswith(("pytensor.", "pymc.")):
+        return f"{type(op).__module__}.{name}"
     if name == "XReduce" and type(op.binary_op).__name__ == "Add":
         return "Sum"
+    if name == "CumOp":
+        return "CumSum" if op.mode == "add" else "CumProd"
     return name
 
 
@@ -95,7 +99,8 @@ def _degree(node: Any, given: list[float]) -> float:
         return 0
     if name in CHECKS:
         return given[0]
-    if name == "Cast" and not node.outputs[0].type.dtype.startswith("float"):
+    # A cast may round, and so may a sum or a vector that is given a dtype.
+    if not getattr(node.outputs[0].type, "dtype", "").startswith("float"):
         return math.inf
     if name in LINEAR:
         return max(given)
