@@ -8,10 +8,7 @@ from typing import Any
 import bayesbench as bb
 from bayesbench.bench.catalogue import built_in_cases
 from bayesbench.core.errors import unknown
-from bayesbench.nested.field.nesting import Field
-from bayesbench.nested.groups.nesting import Groups
-from bayesbench.nested.inner import Nesting
-from bayesbench.nested.outer import prepared
+from bayesbench.nested import integration
 from bayesbench.refinement.rising import first_within
 from bayesbench.refinement.search import searched
 from bayesbench.verdict.surroundings import Surroundings
@@ -25,10 +22,11 @@ CASES = (
     *("large_crossed_normal", "large_counts", "large_aggression"),
 )
 STAGES = ("search", "rule", "its checks", "inner integral", "latent draws", "rest")
+NESTED_STAGES = ("searched", "settled", "economised", "corrected", "completed")
 
 
 def shares(case: str) -> list[float]:
-    """Of each of `STAGES`. For a nested fit, the search and the rule are the outer ones."""
+    """Of each of `STAGES`. For a nested fit, the rule includes its surrogate."""
     model = model_of(case)
 
     def refit() -> None:
@@ -43,12 +41,13 @@ def shares(case: str) -> list[float]:
         return sum(seconds[function.__code__] for function in functions)
 
     checks = within(Surroundings.__iter__)
+    nested = {name: within(getattr(integration, f"_{name}")) for name in NESTED_STAGES}
     parts = [
-        within(searched, prepared),
-        within(first_within) - checks,
+        within(searched) + nested["searched"],
+        within(first_within) - checks + nested["economised"],
         checks,
-        within(Field.__init__, Groups.__init__) - within(prepared),
-        within(Nesting.completed),
+        nested["settled"] + nested["corrected"],
+        nested["completed"],
     ]
     return [part / within(refit) for part in (*parts, within(refit) - sum(parts))]
 

@@ -10,8 +10,8 @@ from bayesbench.nested.split import find_field, structure_of
 
 # Directions that one gradient's work carries in a vector, and the gradients in a sparse Hessian.
 DIRECTIONS, SPARSE_HESSIAN = 3, 8
-# Of the chains that check a field: one with Gaussian priors, and one without.
-CHAIN_GRADIENTS = {True: 20_000, False: 100_000}
+# Of the chains: with Gaussian priors, with others, and with products, where they seldom serve.
+GAUSSIAN_CHAINS, OTHER_CHAINS, HOPELESS_CHAINS = 20_000, 60_000, 500_000
 
 
 @dataclass(frozen=True)
@@ -45,5 +45,6 @@ def forecast(target: Target, latent: Sequence[str] | None = None) -> Forecast | 
     gaussian = set(split.latent) <= set(structure.gaussian)
     gradients = 3 * hessian * points
     if not split.quadratic:
-        gradients = 2 * gradients + CHAIN_GRADIENTS[gaussian]
+        chains = GAUSSIAN_CHAINS if gaussian else OTHER_CHAINS
+        gradients = 2 * gradients + (HOPELESS_CHAINS if structure.products else chains)
     return Forecast(outer, size, split.quadratic, gaussian, structure.hierarchical, gradients)

@@ -1,149 +1,241 @@
-"""What the two ways of integrating latent variables have in common."""
+"""The integral over the latent variables at given outer points: what a field and groups share."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import islice
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
+import jax.numpy as jnp
 import numpy as np
 
-from bayesbench.core.answer import Answer
-from bayesbench.core.errors import NotApplicable
-from bayesbench.core.findings import Check, Finding, Form
-from bayesbench.core.posteriors import Quadrature, WeightedPoints
-from bayesbench.integrate.modes import with_modes
-from bayesbench.nested.joint import JointPosterior
-from bayesbench.nested.marginal import Marginal
-from bayesbench.nested.outer import axis_probes, prepared
-from bayesbench.nested.outer_search import polished
-from bayesbench.numerics import Array, sobol
-from bayesbench.numerics.weighted import Sample
-from bayesbench.refinement import rising
-from bayesbench.verdict.thresholds import TRUSTED_ERROR
-from bayesbench.verdict.trust import examined, failed, fails
+from bayesbench.core.findings import Finding
+from bayesbench.core.kernel import Kernel
+from bayesbench.model.target import Target
+from bayesbench.nested.split import NO_GROUP, Split
+from bayesbench.numerics import Array
+from bayesbench.numerics.weighted import Moments
 
-# Outer points are dear, so product rules give way to Sobol points sooner, and those start fewer.
-LARGEST_PRODUCT, FIRST_POINTS = 700, 256
+# Doubles in one batch of outer points, which has at least so many, to give each core some.
+BATCH_ELEMENTS, FEWEST_ROWS = 2**20, 4
+# In sds. The inner integral is examined at the outer mode, and this far from it along each axis.
+AXIS_RADIUS = 2.0
+# With less work at each outer point, a surrogate would cost more than it saves.
+DEAR = 4000
 
 
-class Nesting[M: Marginal]:
-    """Subclasses settle `marginal`'s precision and leave their `findings` on it."""
+@dataclass(frozen=True)
+class Modes:
+    """The conditional mode at each `outer` point, with its precision's factor and diagonal.
 
-    def __init__(self, marginal: M, tolerance: float, budget: int) -> None:
-        self.full, self.tolerance, self.budget = marginal.full, tolerance, budget
-        self.findings: list[Finding] = []
-        # A bound on the error of the log integrals that is the same at every outer point.
-        self.level_error = 0.0
-        self.diagnostics: dict[str, object] = {"latent": list(marginal.split.latent)}
-        self.marginal, self.search = prepared(marginal)
-        context = marginal.context
-        if context.best is None and context.max_seconds is not None:
-            first = _lone_point()
-            for mode in self.search.modes[:1]:
-                standard = sobol.normal(FIRST_POINTS // 2, marginal.dim, context.stream())
-                first = WeightedPoints(mode.frame.place(standard))
-            context.best = Answer(self.joint(first), forms=[Form.NESTED])
+    `heights` are the log densities there, and `log_integrals` are Laplace's. Where a search failed,
+    both are minus infinity, and the centre is the point at which it stopped.
+    """
 
-    @property
-    def centre(self) -> Array:
-        return axis_probes(self.search)[:1]
+    outer: Array
+    centres: Array
+    factors: Array
+    curvatures: Array
+    heights: Array
+    log_integrals: Array
 
-    def recentre(self) -> None:
-        """The search was of Laplace's marginal. A better inner integral moves the mode."""
-        main, *others = self.search.modes
-        moved = with_modes(self.marginal, polished(self.marginal, main.frame.centre), [])
-        if moved and not moved[0].defect:
-            # The other modes keep their masses relative to this one.
-            rise = moved[0].log_density - main.log_density
-            others = [replace(mode, log_density=mode.log_density + rise) for mode in others]
-            self.search = replace(self.search, modes=[replace(moved[0], hits=main.hits), *others])
+    def __getitem__(self, rows: Array | slice | list[int]) -> Self:
+        return type(self)(*(getattr(self, part.name)[rows] for part in fields(self)))
+
+    def __setitem__(self, rows: Array, other: Self) -> None:
+        for part in fields(self)[1:]:
+            getattr(self, part.name)[rows] = getattr(other, part.name)
+
+    def __len__(self) -> int:
+        return len(self.outer)
 
     @property
-    def sound(self) -> bool:
-        """Whether the inner integral has passed its checks so far."""
-        return not any(map(fails, self.findings))
+    def found(self) -> Array:
+        return np.isfinite(self.heights)
+
+
+class Schedule(NamedTuple):
+    """Of chains: the transitions that anneal them, those that give draws, and the steps in each."""
+
+    temperatures: int
+    draws: int
+    steps: int
+    # How many of those draws are set against a neighbouring outer point.
+    bridged: int = 2
+
+
+class Simulation(NamedTuple):
+    """`draws` of the scalars are (rows, draws, scalars). Each has a Gaussian twin, which lies near
+    it, and whose mean and variance are exactly those of `Inner.moments`.
+
+    Chains also measure the log of the true integral over Laplace's: by each one's `log_weights`,
+    and by the `rises` from each row to the next, in a ring. Their start leaves `bias`, in sds.
+    """
+
+    draws: Array
+    twins: Array
+    log_weights: Array
+    rises: Array
+    bias: float = 0.0
+
+    @classmethod
+    def direct(cls, draws: Array, twins: Array) -> Self:
+        return cls(draws, twins, np.zeros((len(draws), 1)), np.zeros(len(draws)))
+
+
+@dataclass(frozen=True, eq=False)
+class Inner(ABC):
+    """Latent points are in its own coordinates, which `basis` takes to the target's."""
+
+    target: Target
+    split: Split
 
     @property
-    def pilot(self) -> int:
-        return max(64, 1 << (24 * self.marginal.dim).bit_length())
+    @abstractmethod
+    def basis(self) -> Any: ...
 
-    def joint(self, outer: Quadrature) -> JointPosterior:
-        """With the fewest draws that may serve."""
-        raise NotImplementedError
+    @property
+    @abstractmethod
+    def work(self) -> int:
+        """About how many numbers one Newton step at one outer point passes over."""
 
-    def scatter(self, posterior: Any) -> Iterator[Finding]:
-        """Of the draws that some moments rest on."""
-        raise NotImplementedError
+    @property
+    @abstractmethod
+    def converged(self) -> float:
+        """The squared distance from a mode, in sds, that no longer changes its integral."""
 
-    def enlarged(self, posterior: Any, factor: float) -> JointPosterior | None:
-        """With up to `factor` times the draws. None if no more are affordable."""
-        raise NotImplementedError
+    @property
+    @abstractmethod
+    def diagnostics(self) -> dict[str, Any]: ...
 
-    def around(self, posterior: Any) -> Iterator[Finding]:
-        """Of what lies beyond the inner points."""
-        raise NotImplementedError
+    @property
+    def schedules(self) -> Sequence[Schedule]:
+        """In order of cost. There are none if the integral and the draws need no chains."""
+        return ()
 
-    def answer(self) -> Answer | None:
-        """By outer rules of rising effort. None if not even the first is within the budget."""
-        marginal, context = self.marginal, self.full.context
-        if not marginal.dim:
-            [log_evidence] = marginal.log_density(self.centre)
-            if np.isinf(log_evidence):
-                raise NotApplicable("The search for the mode of the latent variables failed.")
-            return self.completed(
-                Answer(_lone_point(), log_evidence=log_evidence, evidence_error=0.0)
-            )
-        # More outer points cannot mend the inner integral, so then a rough answer will do.
-        tolerance = self.tolerance if self.sound else max(self.tolerance, 2 * TRUSTED_ERROR)
-        effort = rising.Effort(
-            tolerance,
-            self.budget,
-            marginal.evaluations_each,
-            LARGEST_PRODUCT,
-            FIRST_POINTS,
-            self.pilot,
+    @property
+    def exact(self) -> Array:
+        """The scalars whose `moments` need no draws."""
+        return self.split.scalar_groups == NO_GROUP
+
+    @abstractmethod
+    def evaluations(self, schedule: Schedule | None = None) -> int:
+        """Of the target at one outer point, with a simulation if there is a schedule."""
+
+    @abstractmethod
+    def row_size(self, points: int) -> int:
+        """The doubles that one outer point holds, with so many latent points."""
+
+    @abstractmethod
+    def climb(
+        self,
+        outer: Array,
+        starts: Array,
+        converged: float,
+        floor: float = -np.inf,
+        pinned: Array | bool = False,
+    ) -> Modes:
+        """Newton's method. Where Laplace's log integral is far below `floor`, it may stop early."""
+
+    @abstractmethod
+    def log_integrals(self, modes: Modes) -> Array: ...
+
+    @abstractmethod
+    def moments(self, modes: Modes) -> tuple[Array, Array, Array]:
+        """The log integrals, and each scalar's conditional mean and variance, with no draws."""
+
+    @abstractmethod
+    def simulate(self, modes: Modes, schedule: Schedule | None, rng: Any) -> Simulation: ...
+
+    @abstractmethod
+    def draws(self, modes: Modes, each: int, schedule: Schedule | None, rng: Any) -> Array:
+        """(rows, each, scalars), from the joint conditional posterior."""
+
+    @abstractmethod
+    def refined(self, homes: Modes, tolerance: float) -> tuple[Self, list[Finding]]:
+        """The integral that serves at the outer mode and the points around it, and its error."""
+
+    @abstractmethod
+    def tails(self, homes: Modes, moments: Moments) -> Iterator[Finding]:
+        """Of the variance that lies beyond the reach of the inner points."""
+
+    @abstractmethod
+    def coupling(self, home: Modes) -> Any:
+        """A sparse matrix, with an entry for each pair of coordinates that meet in some term."""
+
+    @abstractmethod
+    def part_of(self, points: Array) -> Array:
+        """The latent coordinates of whole points."""
+
+    @property
+    @abstractmethod
+    def _arguments(self) -> tuple[Hashable, list[Any]]:
+        """A key for all that the compiled code depends on, and its data, with the target's last."""
+
+    @property
+    def size(self) -> int:
+        return self.split.blocks.size
+
+    @cached_property
+    def owners(self) -> Array:
+        """For each coordinate, the place of its variable among the target's."""
+        basis = self.basis.tocsc()
+        return variable_numbers(self.target)[self.split.blocks.ravel()][
+            basis.indices[basis.indptr[:-1]]
+        ]
+
+    def batches(self, count: int, points: int = 1) -> list[Array]:
+        rows = max(FEWEST_ROWS, BATCH_ELEMENTS // self.row_size(points))
+        return np.array_split(np.arange(count), -(-count // rows)) if count else []
+
+    def join(self, outer: Array, latent: Array) -> Array:
+        """Whole points, from one outer point and any number of latent ones."""
+        points = np.empty((len(latent), self.target.dim))
+        points[:, self.split.outer] = outer
+        points[:, self.split.blocks.ravel()] = (self.basis @ latent.T).T
+        return points
+
+    def gradients(self, outer: Array, latent: Array) -> Array:
+        _, gradients = self.target.gradient(self.join(outer, latent))
+        return gradients[:, self.split.blocks.ravel()] @ self.basis
+
+    def outer_scalars(self, outer: Array) -> Array:
+        """Those that depend on no latent variable, at no cost for the others."""
+        target, chosen = self.target, self.split.scalar_groups == NO_GROUP
+
+        def outer_scalars(outer: Any, data: Sequence[Any]) -> list[Any]:
+            point = whole_point(self.split, outer, jnp.zeros(self.size))
+            variables = jax_engine(target).variables(point, data[1:])
+            parts = zip(variables, target.layout.slices.values(), strict=True)
+            values = [value.ravel().astype(float) for value, part in parts if chosen[part].all()]
+            return [jnp.concatenate(values)]
+
+        return self._run(outer_scalars, 1, outer)[0]
+
+    def _run(self, function: Callable[..., Any], width: int, *inputs: Array) -> list[Array]:
+        (key, data), shapes = self._arguments, tuple(array.shape[1:] for array in inputs)
+        kernel = self.target.part(
+            (function.__name__, shapes, key), lambda: Kernel(function, shapes, data, width)
         )
-
-        def keep(outer: Answer) -> None:
-            if context.max_seconds is not None:
-                context.best = self._with_latent(outer)
-
-        answers = islice(rising.rising(marginal, self.search, effort), None if self.sound else 1)
-        outer = rising.first_within(answers, tolerance, keep)
-        return outer and self.completed(outer)
-
-    def _with_latent(self, outer: Answer) -> Answer:
-        assert isinstance(outer.posterior, Quadrature)
-        return replace(
-            outer,
-            posterior=self.joint(outer.posterior),
-            evidence_error=None
-            if outer.evidence_error is None
-            else outer.evidence_error + self.level_error,
-            forms=[*outer.forms, Form.NESTED],
-            findings=[*self.findings, *outer.findings],
-        ).noting(
-            **self.diagnostics, outer_rule=outer.diagnostics.get("chosen", "given"), chosen="nested"
-        )
-
-    def completed(self, outer: Answer) -> Answer:
-        """The answer for all the variables, from that for the outer ones."""
-        context = self.full.context
-        context.announce("drawing the latent variables")
-        bare = self._with_latent(outer)
-        if failed(bare):
-            return bare
-        context.best, posterior = bare, bare.posterior
-        while True:
-            answer = replace(bare, posterior=posterior).noting(*self.scatter(posterior))
-            factor = (answer.size_of(Check.DRAWS) / self.tolerance) ** 2
-            factor = max(factor, 2 * failed(answer, Check.QUANTILES))
-            if factor <= 1 or (larger := self.enlarged(posterior, factor)) is None:
-                return examined(answer, self.around(posterior))
-            context.best, posterior = answer, larger
+        return kernel(inputs, data)
 
 
-def _lone_point() -> Quadrature:
-    """The outer posterior where there is no outer variable."""
-    point, one = np.empty((1, 0)), np.ones(1)
-    return Quadrature(point, one, lambda _: Sample(point, one))
+def jax_engine(target: Target) -> Any:
+    """A split is found only for a model that JAX can take."""
+    return target.compiled.engine
+
+
+def variable_numbers(target: Target) -> Array:
+    sizes = [part.stop - part.start for part in target.coordinates.slices.values()]
+    return np.repeat(np.arange(len(sizes)), sizes)
+
+
+def whole_point(split: Split, outer: Any, latent: Any) -> Any:
+    """Traced by JAX. Slices are much faster than a gather, above all in the gradient."""
+    point = jnp.concatenate([outer, latent.ravel()])
+    order = np.argsort(np.concatenate([split.outer, split.blocks.ravel()]))
+    ends = (np.diff(order) != 1) | (order[1:] == len(split.outer))
+    runs = np.split(order, np.flatnonzero(ends) + 1)
+    if len(runs) > 2 * (len(split.latent) + 1):
+        return point[order]
+    return jnp.concatenate([point[run[0] : run[-1] + 1] for run in runs])

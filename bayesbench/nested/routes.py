@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
+from bayesbench.core.findings import Check
 from bayesbench.model.target import Target
-from bayesbench.nested.field.nesting import Field
-from bayesbench.nested.groups.nesting import Groups
-from bayesbench.nested.inner import Nesting
+from bayesbench.nested.field.planning import field_of
+from bayesbench.nested.groups.integral import Groups
+from bayesbench.nested.integration import Effort, Rule, integrated
 from bayesbench.nested.split import Split, find_field, find_groups, structure_of
+from bayesbench.verdict.trust import failed
 
 # In a larger field the errors of many groups add up, so that Laplace's method seldom serves.
 SMALL_FIELD = 150
@@ -17,45 +19,49 @@ FEW_OUTER = 3
 
 
 def answers(
-    target: Target, latent: Sequence[str] | None, tolerance: float, budget: int
+    target: Target,
+    latent: Sequence[str] | None,
+    tolerance: float,
+    budget: int,
+    rule: Rule | None = None,
 ) -> Iterator[Answer]:
-    """A finished answer from each way to integrate the latent variables, the cheapest first."""
-    return filter(None, (way.answer() for way in nestings(target, latent, tolerance, budget)))
+    """A finished answer from each way to integrate the latent variables, the cheapest first.
 
-
-def nestings(
-    target: Target, latent: Sequence[str] | None, tolerance: float, budget: int
-) -> Iterator[Nesting]:
-    """Each way to integrate the latent variables, the most promising first.
-
-    A field comes first if it is exactly Gaussian, or small with a Gaussian prior, as its outer
-    posterior has the fewest dimensions. Groups come first where they are many or not Gaussian, or
-    where the field's Gaussians prove poor.
+    Another way cannot mend a second mode, and might only miss it.
     """
-    tried = False
+    declined: list[NotApplicable] = []
+    answer = None
+    for split in _splits(target, latent, declined):
+        try:
+            inner = field_of(target, split) if len(split.blocks) == 1 else Groups(target, split)
+            found = integrated(inner, Effort(tolerance, budget), rule)
+        except NotApplicable as refusal:
+            declined.append(refusal)
+            continue
+        if found is not None:
+            yield (answer := found)
+            if failed(answer, Check.INNER_MODE, Check.OTHER_MODE):
+                return
+    if answer is None and declined:
+        raise declined[0]
 
-    def groups(few_outer: bool) -> Iterator[Nesting]:
-        nonlocal tried
-        split = None if tried else find_groups(target, latent)
-        if split is not None and (len(split.outer) <= FEW_OUTER or not few_outer):
-            tried = True
-            yield Groups(target, split, tolerance, budget, None)
 
+def _splits(
+    target: Target, latent: Sequence[str] | None, declined: list[NotApplicable]
+) -> Iterator[Split]:
+    """A field comes first if it is exactly Gaussian, or small with a Gaussian prior, as its outer
+    posterior has the fewest dimensions. Groups come first where they are many or not Gaussian."""
     try:
-        split = find_field(target, latent)
-        if not _suits_a_field(target, split):
-            yield from groups(few_outer=True)
-        field = Field(target, split, tolerance, budget)
-    except NotApplicable:
-        yield from groups(few_outer=False)
-        if not tried:
-            raise
+        field = find_field(target, latent)
+    except NotApplicable as refusal:
+        declined.append(refusal)
+        yield from filter(None, [find_groups(target, latent)])
         return
-    if field.sampler.burn_in or not field.sound:
-        yield from groups(few_outer=field.sound)
-    yield field
-
-
-def _suits_a_field(target: Target, split: Split) -> bool:
-    gaussian = set(split.latent) <= set(structure_of(target).gaussian)
-    return split.quadratic or (gaussian and split.blocks.size <= SMALL_FIELD)
+    gaussian = set(field.latent) <= set(structure_of(target).gaussian)
+    if field.quadratic or (gaussian and field.blocks.size <= SMALL_FIELD):
+        yield field
+        yield from filter(None, [find_groups(target, latent)])
+    elif (groups := find_groups(target, latent)) is None:
+        yield field
+    else:
+        yield from (groups, field) if len(groups.outer) <= FEW_OUTER else (field, groups)

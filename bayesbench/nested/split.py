@@ -3,17 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesbench.core.errors import NotApplicable, unknown
 from bayesbench.integrate.modes import finite_starts
 from bayesbench.model.target import Target
+from bayesbench.nested.structure import Structure, read_degrees, read_structure
 from bayesbench.numerics import Array
-
-if TYPE_CHECKING:
-    from bayesbench.nested.structure import Structure
 
 MOST_OUTER, LARGEST_GROUP = 24, 4
 FEWEST_GROUPS = 3
@@ -30,25 +27,16 @@ class Split:
     blocks: Array
     term_groups: Array
     scalar_groups: Array
-    # Whether the log density is quadratic in the latent variables.
+    # Whether the log density is quadratic in the latent variables, and every scalar linear in them.
     quadratic: bool
+    linear: bool
+    # The latent variables in which, each by itself, it is not quadratic.
+    curved: tuple[str, ...]
 
-    @property
-    def is_field(self) -> bool:
-        return len(self.blocks) == 1
 
-
-def structure_of(target: Target) -> "Structure":
-    from bayesbench.nested.structure import read_structure
-
+def structure_of(target: Target) -> Structure:
     graph = target.compiled.graph
     return target.part("structure", lambda: read_structure(graph.model, graph))
-
-
-def _is_quadratic(target: Target, names: Sequence[str]) -> bool:
-    from bayesbench.nested.structure import is_quadratic
-
-    return is_quadratic(target.compiled.graph, names)
 
 
 def find_groups(target: Target, latent: Sequence[str] | None = None) -> Split | None:
@@ -61,8 +49,6 @@ def find_groups(target: Target, latent: Sequence[str] | None = None) -> Split | 
 
 def find_field(target: Target, latent: Sequence[str] | None = None) -> Split:
     """The variables that the model's graph shows to be latent, or those that are named."""
-    if target.compiled.engine.name != "jax":
-        raise NotApplicable("`nested` needs a model that JAX can differentiate.")
     names = _known(target, latent) or structure_of(target).latent
     if not names:
         raise NotApplicable("The model has no latent variables. Name some with `latent`.")
@@ -74,12 +60,15 @@ def find_field(target: Target, latent: Sequence[str] | None = None) -> Split:
     def build() -> Split:
         scalars = np.where(_follows(target, names), 0, NO_GROUP)
         outer = np.setdiff1d(np.arange(target.dim), blocks)
-        return Split(names, outer, blocks, np.zeros(0, int), scalars, _is_quadratic(target, names))
+        degrees = read_degrees(target.compiled.graph, names)
+        return Split(names, outer, blocks, np.zeros(0, int), scalars, *degrees)
 
     return target.part(("field", names), build)
 
 
 def _known(target: Target, latent: Sequence[str] | None) -> tuple[str, ...]:
+    if target.compiled.engine.name != "jax":
+        raise NotApplicable("`nested` needs a model that JAX can differentiate.")
     for name in latent or ():
         if name not in target.coordinates.shapes:
             raise unknown("free variable", name, target.coordinates.shapes)
@@ -122,12 +111,12 @@ def _find_groups(target: Target, given: tuple[str, ...]) -> Split | None:
 
     names, blocks, groups = best
     scalars = _dependence(target, target.scalars, blocks, (0.1, -3.0))
-    # A step function may not move when probed, so what the graph allows is taken as shared.
+    # A step function may not respond to these moves, so what the graph allows is taken as shared.
     scalars[_follows(target, names) & ((scalars == NO_GROUP) | whole_valued(target))] = MANY_GROUPS
     scalars[~_follows(target, names)] = NO_GROUP
     outer = np.setdiff1d(np.arange(target.dim), blocks)
     terms = np.where(groups == NO_GROUP, len(blocks), groups)
-    return Split(names, outer, blocks, terms, scalars, _is_quadratic(target, names))
+    return Split(names, outer, blocks, terms, scalars, *read_degrees(target.compiled.graph, names))
 
 
 def _dependence(
@@ -178,3 +167,18 @@ def whole_valued(target: Target) -> Array:
 
 def _for_each_scalar(target: Target, flags: Sequence[bool]) -> Array:
     return np.repeat(flags, [math.prod(shape) for shape in target.layout.shapes.values()])
+
+
+def cold_start(target: Target) -> Array:
+    """The first start, moved off any saddle that its symmetry would leave it on."""
+
+    def found() -> Array:
+        counted = target.evaluations  # this is done once for each model, so no fit counts it
+        first = target.starts[0] + 1e-3 * np.tanh(target.starts[3] - target.starts[0])
+        if not np.isfinite(target.log_density(first[None])[0]):
+            first = finite_starts(target, 1)[0]
+        target.context.evaluations = counted
+        return first
+
+    key = "cold start", target.context.seed, target.initvals.tobytes()
+    return target.part(key, found, of_data=True)

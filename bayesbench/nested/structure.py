@@ -1,7 +1,8 @@
 """Reads from a model's graph which of its variables form a latent field."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pymc as pm
 
@@ -27,16 +28,25 @@ class Structure:
     hierarchical: bool
     # Those whose prior does not depend on their value.
     flat: tuple[str, ...]
+    # Whether many latent variables multiply others, as in a horseshoe or a factor model.
+    products: bool
 
 
-def _of_terms(graph: ModelGraph) -> Dependence:
-    return Dependence(graph.terms, dict(zip(graph.value_variables, graph.value_names, strict=True)))
+def _dependence(graph: ModelGraph, outputs: Sequence[Any]) -> Dependence:
+    return Dependence(outputs, dict(zip(graph.value_variables, graph.value_names, strict=True)))
 
 
-def is_quadratic(graph: ModelGraph, names: Collection[str]) -> bool:
-    """Whether the log density is quadratic in these variables, where Laplace's method is exact."""
-    degrees = _of_terms(graph).degrees(names)
-    return all(degrees.get(term, 0) <= 2 for term in graph.terms)
+def read_degrees(graph: ModelGraph, names: Sequence[str]) -> tuple[bool, bool, tuple[str, ...]]:
+    """Whether the log density is quadratic in these variables, and the scalars linear; and those
+    of them in which the log density is not quadratic even while the others stay put."""
+    dependence = _dependence(graph, [*graph.terms, *graph.variables])
+
+    def degree(outputs: Sequence[Any], names: Collection[str]) -> float:
+        degrees = dependence.degrees(names)
+        return max(degrees.get(output, 0) for output in outputs)
+
+    curved = tuple(name for name in names if degree(graph.terms, [name]) > 2)
+    return degree(graph.terms, names) <= 2, degree(graph.variables, names) <= 1, curved
 
 
 def read_structure(model: pm.Model, graph: ModelGraph) -> Structure:
@@ -45,7 +55,8 @@ def read_structure(model: pm.Model, graph: ModelGraph) -> Structure:
     Of those, any that scale more numerous ones are outer after all, as a log sd is.
     """
     sizes = {name: part.stop - part.start for name, part in graph.coordinates.slices.items()}
-    priors, terms = dict(zip(graph.term_names, graph.terms, strict=True)), _of_terms(graph)
+    priors = dict(zip(graph.term_names, graph.terms, strict=True))
+    terms = _dependence(graph, graph.terms)
     gaussian = {name for name in sizes if terms.degrees([name]).get(priors.get(name), 0) <= 2}
     latent = gaussian | {
         name
@@ -77,7 +88,12 @@ def read_structure(model: pm.Model, graph: ModelGraph) -> Structure:
     )
     ordered = tuple(name for name in sizes if name in latent)
     flat = tuple(name for name in ordered if not terms.degrees([name]).get(priors.get(name)))
-    return Structure(ordered, tuple(n for n in ordered if n in gaussian), hierarchical, flat)
+    products = any(
+        size_of(factors & latent) > MOST_SCALING_COORDINATES and scaled - factors
+        for scaled, factors in terms.scalings(latent)
+    )
+    normal = tuple(name for name in ordered if name in gaussian)
+    return Structure(ordered, normal, hierarchical, flat, products)
 
 
 def _has_kink(prior: Dependence, name: str) -> bool:

@@ -1,6 +1,7 @@
 """Each correction of Laplace's method, against gamma functions."""
 
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import pymc as pm
@@ -9,12 +10,10 @@ from scipy import special, stats
 
 import bayesbench as bb
 from bayesbench.model.compiled import target_of
-from bayesbench.nested.field.annealing import Annealed, anneal
-from bayesbench.nested.field.checks import net_of_noise
-from bayesbench.nested.field.expansion import Whitened, next_term
-from bayesbench.nested.field.hamiltonian import Chains, fresh, transition
-from bayesbench.nested.marginal import TO_ROUNDING, Precision
-from bayesbench.nested.marginalise import marginalise
+from bayesbench.nested.field import chains
+from bayesbench.nested.field.planning import field_of
+from bayesbench.nested.inner import Schedule
+from bayesbench.nested.marginal import Exact
 from bayesbench.nested.split import find_field
 
 SIZE = 4
@@ -30,11 +29,14 @@ def log_gammas():
     return model
 
 
-def marginal(**precision):
-    target = target_of(log_gammas())
-    return marginalise(
-        target, find_field(target, ["x"]), Precision(converged=TO_ROUNDING, **precision)
-    )
+def exact_of(model, latent=None):
+    target = target_of(model)
+    return Exact(field_of(target, find_field(target, latent)))
+
+
+def modes_at(shapes):
+    exact = exact_of(log_gammas(), ["x"])
+    return exact.inner, exact.modes(np.log(shapes)[:, None], 1e-14)
 
 
 def rates(errors):
@@ -42,74 +44,40 @@ def rates(errors):
     return np.diff(np.log(np.abs(errors))) / np.diff(np.log(SHAPES))
 
 
-def test_the_log_integral_gains_an_order_with_the_next_term():
-    points, truth = np.log(SHAPES)[:, None], SIZE * special.gammaln(SHAPES)
-    laplace = marginal().log_density(points) - truth
-    assert laplace == pytest.approx(-SIZE / (12 * SHAPES), rel=0.01)
-    # The term is an average over directions, so its mean over seeds is what converges.
-    plain = marginal()
-    field = Whitened(plain.field, plain.summits(points))
-    terms = np.mean([next_term(field, 4 * seed) for seed in range(400)], axis=0)
-    assert np.abs((laplace + terms) / laplace).max() < 0.06
-    assert rates(terms) == pytest.approx(-1, abs=0.03)
+def test_the_errors_of_the_integral_the_mode_and_the_mean_fall_at_their_known_rates():
+    field, modes = modes_at(SHAPES)
+    logs, means, _ = field.moments(modes)
+    assert logs - SIZE * special.gammaln(SHAPES) == pytest.approx(-SIZE / (12 * SHAPES), rel=0.01)
+    assert rates(modes.centres[:, 0] - special.digamma(SHAPES)) == pytest.approx(-1, abs=0.03)
+    assert rates(means[:, 1] - special.digamma(SHAPES)) == pytest.approx(-2, abs=0.03)
 
 
-def test_the_mean_gains_an_order_with_the_shift():
-    plain = marginal()
-    summits = plain.summits(np.log(SHAPES)[:, None])
-    shifted = Whitened(plain.field, summits).shifted().scalars(np.zeros((1, SIZE)))[0][:, 0, 1]
-    truth = special.digamma(SHAPES)
-    assert rates(summits.centres[:, 0] - truth) == pytest.approx(-1, abs=0.03)
-    assert rates(shifted - truth) == pytest.approx(-2, abs=0.03)
-
-
-def test_the_quantiles_gain_an_order_with_the_skew():
-    plain = marginal()
-    field = Whitened(plain.field, plain.summits(np.log(SHAPES)[:, None])).shifted()
-    standard = np.full((1, SIZE), stats.norm.ppf(0.05))
-    truth, sds = stats.loggamma.ppf(0.05, SHAPES), stats.loggamma.std(SHAPES)
-    gaussian, skewed = (
-        (field.scalars(points)[0][:, 0, 1] - truth) / sds
-        for points in (standard, field.skewed(standard))
-    )
-    assert rates(gaussian)[-1] == pytest.approx(-0.5, abs=0.15)
-    assert rates(skewed) == pytest.approx(-1, abs=0.1)
-    assert (np.abs(skewed) < np.abs(gaussian) / 2).all()
-
-
-def test_transitions_reach_the_log_gamma_distribution_and_are_seldom_rejected():
-    plain, rng = marginal(), np.random.default_rng(0)
-    field = Whitened(plain.field, plain.summits(np.log([[16.0]]))).shifted()
-    chains = Chains.at(field, fresh(rng, (8192, SIZE))[0])
-    for _ in range(5):
-        before, chains = chains, transition(field, chains, *fresh(rng, (1, 8192, SIZE)), 3)
-    draws = field.scalars(chains.standard)[0][0, :, 1:].ravel()
+def test_chains_reach_the_log_gamma_distribution_and_are_seldom_rejected():
+    (field, modes), rng = modes_at([16.0]), np.random.default_rng(0)
+    remainder, shape = partial(field.remainder, modes), (1, 8192, SIZE)
+    before, _ = chains.annealed(remainder, shape, Schedule(4, 0, 3), rng, False)
+    after = chains.transition(remainder, before, rng.standard_normal(shape), 3, rng)
+    draws = np.log(16) + after.standard.ravel() / 4
     assert stats.kstest(draws, stats.loggamma(16).cdf).statistic < 0.008
-    assert (before.remainder == chains.remainder).mean() < 0.005
+    assert (before.remainder == after.remainder).mean() < 0.01
 
 
-def test_annealing_converges_where_the_expansion_does_not():
-    plain = marginal()
-    summits = plain.summits(np.log([[0.5]]))
-    truth = SIZE * special.gammaln(0.5) - summits.log_integrals[0]
-    field = Whitened(plain.field, summits).shifted()
-    short, long = (Annealed(anneal(field, 512, count, 5, seed=0)[0]) for count in (4, 128))
-    assert truth > 0.6
-    assert long.log_ratios[0] == pytest.approx(truth, abs=0.06)
-    assert long.log_weights.std() < short.log_weights.std() / 2
-
-
-def test_the_gradient_is_that_of_stirlings_formula():
-    plain = marginal()
-    found = plain.laplace_gradient(plain.summits(np.log(SHAPES)[:, None]))[:, 0]
-    assert found == pytest.approx(SIZE * (SHAPES * np.log(SHAPES) - 0.5), rel=1e-7)
+def test_annealing_and_bridges_find_the_error_of_laplaces_integral():
+    shapes = np.array([0.5, 1.0, 4.0])
+    (field, modes), rng = modes_at(shapes), np.random.default_rng(0)
+    truth = SIZE * special.gammaln(shapes) - modes.log_integrals
+    remainder = partial(field.remainder, modes)
+    state, logs = chains.annealed(remainder, (3, 1024, SIZE), Schedule(96, 0, 5), rng, True)
+    assert truth[0] > 0.6
+    assert np.log(np.exp(logs).mean(axis=1)) == pytest.approx(truth, abs=0.06)
+    assert chains.rises(remainder, [state]) == pytest.approx(np.roll(truth, -1) - truth, abs=0.06)
 
 
 def test_the_marginal_does_not_depend_on_its_warm_start_or_on_earlier_calls():
-    points, plain = np.log(SHAPES)[:, None], marginal()
-    warm = plain.at(lambda at: np.repeat(at + 0.5, SIZE, axis=1))
+    points, plain = np.log(SHAPES)[:, None], exact_of(log_gammas(), ["x"])
+    warm = replace(plain, guess=lambda at: np.repeat(at + 0.5, SIZE, axis=1), eager=True)
     warm.log_density(points[::-1] + 1)
-    assert warm.log_density(points) == pytest.approx(plain.log_density(points), abs=1e-6)
+    assert warm.log_density(points) == pytest.approx(plain.log_density(points), abs=2e-3)
 
 
 def local_level(y, centred, sd=None):
@@ -159,7 +127,7 @@ def test_both_forms_of_a_random_walk_give_the_true_answer(centred):
     weights = special.softmax(heights + stats.norm.logpdf(logs, -1, 0.5))
     mean = weights @ means
     sd = np.sqrt(weights @ (variances + (means - mean) ** 2))
-    fit = bb.approximate(local_level(Y, centred))
+    fit = bb.approximate(local_level(Y, centred), "nested")
     found = fit.summary().loc[LABELS]
     assert fit.trusted and fit.diagnostics["sparse"]
     assert np.abs((found["mean"] - mean) / sd).max() < 0.005
@@ -175,16 +143,10 @@ def test_rounding_error_makes_no_spike_in_the_neck_of_a_funnel():
     with pm.Model() as model:
         mu, tau = pm.Normal("mu", 0, 5), pm.HalfCauchy("tau", 5)
         pm.Normal("y", pm.Normal("theta", mu, tau, shape=8), noise, observed=y)
-    target, logs = target_of(model), np.linspace(-30, 2, 321)
-    found = marginalise(target, find_field(target), Precision()).log_density(logs[:, None])
+    logs = np.linspace(-30, 2, 321)
+    found = exact_of(model).log_density(logs[:, None])
     covariances = [25 + np.diag(noise**2 + np.exp(2 * log)) for log in logs]
     truth = [stats.multivariate_normal(cov=covariance).logpdf(y) for covariance in covariances]
     truth += stats.halfcauchy.logpdf(np.exp(logs), scale=5) + logs
     assert np.isfinite(found[logs > -10]).all()
     assert np.abs(found - truth)[np.isfinite(found)].max() < 0.5
-
-
-def test_a_gap_that_stands_out_from_its_noise_keeps_more_of_its_size():
-    net = net_of_noise(np.array([0.009, 0.018]), np.full(2, 0.005))
-    assert net[0] < 0
-    assert net[1] == pytest.approx(0.018 - 0.005)

@@ -8,7 +8,9 @@ from bayesbench.cases.large import counts
 
 def test_counts_over_a_long_chain_match_the_grid_filter():
     truth = counts.exact(length=1100)
-    fit = bb.approximate(counts.model(length=1100), variables=counts.VARIABLES)
+    fit = bb.approximate(
+        counts.model(length=1100), "nested", tolerance=0.02, variables=counts.VARIABLES
+    )
     found = fit.summary().loc[list(truth["mean"])]
     mean, sd = (np.array(list(truth[column].values())) for column in ("mean", "sd"))
     assert fit.trusted, fit.reason
@@ -25,6 +27,6 @@ def test_rare_binary_outcomes_with_a_large_variance_are_doubted():
         v = pm.Normal("v", shape=items)
         y = rng.random(len(logits)) < special.expit(logits)
         pm.Bernoulli("y", logit_p=pm.Normal("base", 0, 5) + u[person] + v[item], observed=y)
-    fit = bb.approximate(model, max_evaluations=50_000)
+    fit = bb.approximate(model, "nested", max_evaluations=50_000)
     assert fit.diagnostics["sparse"]
     assert "inner_error" in [doubt.code for doubt in fit.doubts]

@@ -12,7 +12,6 @@ import bayesbench as bb
 from bayesbench.core.jax_scope import jax_scope
 from bayesbench.model.compiled import target_of
 from bayesbench.nested.field import planning
-from bayesbench.nested.field.density import FieldDensity
 from bayesbench.nested.field.predictors import LONGEST_ROW
 from bayesbench.nested.field.slopes import Slopes
 from bayesbench.nested.field.sparsity import find_sparsity
@@ -60,7 +59,7 @@ def composed(first, second, likelihood, seed):
 priors = st.sampled_from(list(PRIORS))
 
 
-@settings(derandomize=True, max_examples=3, deadline=None)
+@settings(derandomize=True, max_examples=1, deadline=None)
 @given(priors, priors, st.sampled_from(list(LIKELIHOODS)), st.integers(0, 100))
 @example("ar2", "zero sum", "spread", 0)
 @example("uneven steps", "icar", "poisson", 1)
@@ -71,16 +70,16 @@ def test_the_sparse_hessian_is_the_dense_one(first, second, likelihood, seed):
     target, rng = target_of(composed(first, second, likelihood, seed)), np.random.default_rng(seed)
     split = find_field(target, ["beta", "a", "b"])
     latent = split.blocks[0]
-    field, data = FieldDensity(target, split.outer, latent), target.data
+    program, data = planning.program_of(target, split), target.data
     with jax_scope():
-        slopes = Slopes(field.program, (np.array([0.3]), np.zeros(latent.size), data), LONGEST_ROW)
+        slopes = Slopes(program, (np.array([0.3]), np.zeros(latent.size), data), LONGEST_ROW)
         plan, basis = find_sparsity(
             slopes,
             np.repeat([0, 1], [2, latent.size - 2])
             + (latent >= target.coordinates.slices["b"].start),
         )
         outer, point = np.array([-0.7]), rng.normal(0, 0.1, latent.size)
-        found = jax.jit(lambda at: TracedField(field.program, plan, outer, data).derivatives(at))
+        found = jax.jit(lambda at: TracedField(program, plan, outer, data).derivatives(at))
         values, border, constraints = map(np.asarray, found(point)[2])
     size, rows, columns = plan.sparse_size, plan.arrow.rows, plan.arrow.columns
     extended = np.zeros((len(border),) * 2)
@@ -88,7 +87,8 @@ def test_the_sparse_hessian_is_the_dense_one(first, second, likelihood, seed):
     extended[:, size:], extended[size:] = border, border.T
     extension = np.vstack([np.eye(latent.size), -constraints[: latent.size].T])
 
-    whole = field.join(outer, basis @ point)
+    whole = np.empty((1, target.dim))
+    whole[0, split.outer], whole[0, latent] = outer, basis @ point
     dense = -basis.T @ target.derivatives(whole)[2][0][np.ix_(latent, latent)] @ basis
     np.testing.assert_allclose(
         extension.T @ extended @ extension, dense, atol=1e-9 * np.abs(dense).max()

@@ -53,11 +53,11 @@ def test_eight_schools():
 
 
 @pytest.mark.parametrize("family", ["logistic", "poisson"])
-def test_auto_on_two_thousand_small_groups(family):
+def test_two_thousand_small_groups(family):
     y = grouped.simulate(family, 2000)
     mean, sd, log_evidence = grouped.truth(family, y)
     model = grouped.model(family, y)
-    fit = bb.approximate(model)
+    fit = bb.approximate(model, "nested", tolerance=0.02)
     found = fit.summary().loc[["mu", "sigma", *(f"level[{g}]" for g in range(2000))]]
     assert fit.trusted
     assert fit.diagnostics["groups"] == 2000
@@ -151,4 +151,4 @@ def test_two_modes_within_a_group_are_doubted():
         mu = pm.Normal("mu", 0.3, 0.1)
         z = pm.Normal("z", mu, 2.0, shape=5)
         pm.Normal("y", z**2, 0.5, observed=np.full(5, 4.0))
-    assert not bb.approximate(model, "nested").trusted
+    assert bb.approximate(model, "nested").doubts[0].code == "inner_mode"

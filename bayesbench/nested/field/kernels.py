@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 
-from bayesbench.nested import block_newton
+from bayesbench.nested import newton
 from bayesbench.nested.field.program import LATENT, Program
 from bayesbench.nested.field.sparsity import Sparsity
 from bayesbench.nested.field.traced import TracedField
@@ -21,17 +21,20 @@ SHARE_OF_DEPTH = 1 / 16
 # A marginal variance over the conditional one. Beyond this the factor is mostly rounding error, as
 # in a centred hierarchy whose sd is a millionth.
 MOST_INFLATION = 1e12
+# In sds, as a root mean square. A larger shift of the mean shows that its expansion has failed.
+LONGEST_SHIFT = 1.0
 
 
 @dataclass(frozen=True)
 class FieldKernels:
-    """The first of the data is the plan, with the fixed draws behind the stand-in moments.
+    """The first of the data is the plan.
 
     A factor travels as one flat vector. Standard points are rows, with an entry for each hub too.
     """
 
     program: Program
     example: Sparsity
+    quadratic: bool
 
     @cached_property
     def standard_size(self) -> int:
@@ -55,7 +58,7 @@ class FieldKernels:
     def _open(
         self, outer: Any, flat: Any, data: Sequence[Any]
     ) -> tuple[TracedField, Arrow, Factor]:
-        field = TracedField(self.program, data[0][0], outer, data[1:])
+        field = TracedField(self.program, data[0], outer, data[1:])
         return field, field.plan.arrow, self._blank()[1](flat)
 
     def _padded(self, vector: Any) -> Any:
@@ -63,98 +66,88 @@ class FieldKernels:
             vector, [(0, self.standard_size - len(vector))] + [(0, 0)] * (vector.ndim - 1)
         )
 
-    def climb(self, outer: Any, start: Any, settings: Any, data: Sequence[Any]) -> list[Any]:
+    def climb(
+        self, outer: Any, start: Any, pinned: Any, settings: Any, data: Sequence[Any]
+    ) -> list[Any]:
         blank = self._blank()[0]
         field, arrow, _ = self._open(outer, blank, data)
         converged, floor, cautious = settings
         size, constant = field.size, field.size / 2 * np.log(2 * np.pi)
         raises = arrow.cholesky is not None and arrow.cholesky.raises
 
-        def local(points: Any) -> block_newton.Local:
+        def local(points: Any) -> newton.Local:
             value, gradient, matrix = field.derivatives(points[0], cautious > 0 if raises else None)
-            bends = matrix.diagonal[None, :size]
+            diagonal = matrix.diagonal[None, :size]
 
-            def solve(added: Any) -> block_newton.Solved:
+            def solve(added: Any) -> newton.Solved:
                 factor = arrow.factor(matrix.plus(self._padded(added[0])))
                 slope = arrow.whiten(factor, self._padded(gradient)[:, None])
                 step, log_volume = arrow.colour(factor, slope)[:size].T, -factor.log_determinant / 2
-                kept = ravel_pytree(factor)[0][None], bends
-                return block_newton.Solved(kept, step, jnp.square(slope).sum(0), log_volume[None])
+                kept = ravel_pytree(factor)[0][None], diagonal
+                return newton.Solved(kept, step, jnp.square(slope).sum(0), log_volume[None])
 
-            return block_newton.Local(value[None], gradient[None], bends, jnp.zeros(()), solve)
+            return newton.Local(value[None], gradient[None], diagonal, jnp.zeros(()), solve)
 
-        def enough(state: block_newton.Climb) -> Any:
+        def enough(state: newton.Climb) -> Any:
             depth = floor - state.height - state.solved.log_volumes[0] - constant
             return converged + jnp.where(state.concave & (depth > 0), SHARE_OF_DEPTH * depth, 0)
 
-        nothing, exact = (blank[None], jnp.zeros((1, size))), converged >= block_newton.QUADRATIC
-        end, found = block_newton.ascend(local, start[None], nothing, enough, exact)
-        centre = jnp.where(found, (end.best + end.solved.step)[0], start)
-        [flat], [bends] = end.solved.factor
-        moves = self._moves(outer, flat, data[0][1], data)
-        found &= (_mean([*map(jnp.square, moves)]) * bends).max() < MOST_INFLATION
+        nothing, exact = (blank[None], jnp.zeros((1, size))), converged >= newton.QUADRATIC
+        end, found = newton.ascend(local, start[None], nothing, enough, exact, pinned[None])
+        [centre] = end.best + jnp.where(found, end.solved.step, 0)
+        [flat], [curvatures] = end.solved.factor
+        [move] = self._moves(outer, flat, jnp.ones((1, self.standard_size)), data)
+        found &= (jnp.square(move) * curvatures).max() < MOST_INFLATION
         height = jnp.where(found, end.height, -jnp.inf)
         log_integral = jnp.where(found, height + end.solved.log_volumes[0] + constant, -jnp.inf)
-        values = jax.vmap(field.scalars)(centre + jnp.vstack([moves, -moves]))
-        offsets = [row - values[0] for row in values]
-        mean, square = _mean(offsets), _mean([*map(jnp.square, offsets)])
-        means, variances = values[0] + mean, jnp.maximum(square - jnp.square(mean), 0)
-        return [centre, flat, height, log_integral, means, variances, bends, end.iterations]
+        return [centre, flat, curvatures, height, log_integral, end.iterations]
 
     def _moves(self, outer: Any, flat: Any, standard: Any, data: Sequence[Any]) -> Any:
         field, arrow, factor = self._open(outer, flat, data)
         return arrow.colour(factor, arrow.projected(factor, standard.T))[: field.size].T
 
+    def moments(self, outer: Any, mode: Any, flat: Any, data: Sequence[Any]) -> list[Any]:
+        """The field's mean to third order, and the scalars there, with their variances and slopes.
+
+        The mean lies one Newton step up Laplace's log integral, as a function of where it is taken.
+        """
+        field, arrow, factor = self._open(outer, flat, data)
+        covariance, mean = arrow.inverse(factor), mode
+
+        def laplace(point: Any) -> Any:
+            value, _, matrix = field.derivatives(point)
+            return value - arrow.half_trace(covariance, matrix)
+
+        if not self.quadratic:
+            shift = arrow.whiten(factor, self._padded(jax.grad(laplace)(mode))[:, None])
+            shift /= jnp.maximum(1, jnp.sqrt(jnp.square(shift).mean()) / LONGEST_SHIFT)
+            mean += jnp.nan_to_num(arrow.colour(factor, shift)[: field.size, 0])
+        slopes, variances = field.linearised(mean, covariance)
+        return [mean, field.scalars(mean), jnp.maximum(variances, 0), slopes]
+
     def remainder(
         self, outer: Any, centre: Any, flat: Any, standard: Any, data: Sequence[Any]
     ) -> list[Any]:
-        """The log density over a standard normal's, and its gradient."""
+        """The log density over a standard normal's, and its gradient, or zero if there is none."""
         field, arrow, factor = self._open(outer, flat, data)
-        points = centre + self._moves(outer, flat, standard, data)
-        values, gradients = field.slopes(points)
-        squares = jnp.square(standard).sum(1) - jnp.square(standard @ factor.normals).sum(1)
+        values, gradients = field.slopes(centre + self._moves(outer, flat, standard, data))
         pulled = arrow.whiten(factor, self._padded(gradients.T))
-        return [values + squares / 2, (pulled + arrow.projected(factor, standard.T)).T]
+        pulled = (pulled + arrow.projected(factor, standard.T)).T
+        return [values + _squares(factor, standard) / 2, jnp.where(jnp.isfinite(pulled), pulled, 0)]
 
     def scalars(
         self, outer: Any, centre: Any, flat: Any, standard: Any, data: Sequence[Any]
     ) -> list[Any]:
-        """The scalars, and the offsets from the mode at which they are taken."""
+        """The scalars, the offsets at which they are taken, and their squared lengths in sds."""
+        field, _, factor = self._open(outer, flat, data)
         moves = self._moves(outer, flat, standard, data)
-        return [jax.vmap(self._open(outer, flat, data)[0].scalars)(centre + moves), moves]
+        return [jax.vmap(field.scalars)(centre + moves), moves, _squares(factor, standard)]
 
     def solved(self, outer: Any, flat: Any, vectors: Any, data: Sequence[Any]) -> list[Any]:
         """The dispersion times each row."""
         field, arrow, factor = self._open(outer, flat, data)
         return [arrow.colour(factor, arrow.whiten(factor, self._padded(vectors.T)))[: field.size].T]
 
-    def expanded(self, outer: Any, mode: Any, flat: Any, data: Sequence[Any]) -> list[Any]:
-        """All that needs the selected inverse.
 
-        That is the gradient of Laplace's log integral, the shift from the mode to the mean, and
-        the scalars' slopes with the variances that they give.
-        """
-        field, arrow, factor = self._open(outer, flat, data)
-        covariance = arrow.inverse(factor)
-
-        def at(outer: Any) -> TracedField:
-            return self._open(outer, flat, data)[0]
-
-        def laplace(outer: Any, point: Any) -> Any:
-            value, _, matrix = at(outer).derivatives(point)
-            return value - arrow.half_trace(covariance, matrix)
-
-        direct, by_mode = jax.grad(laplace, (0, 1))(outer, mode)
-        shift = arrow.whiten(factor, self._padded(by_mode)[:, None])
-        move = arrow.colour(factor, shift)[: field.size, 0]
-        # By the implicit function theorem, the mode moves by the dispersion times the mixed
-        # second derivative.
-        through_mode = jax.grad(lambda outer: jax.jvp(at(outer).log_density, [mode], [move])[1])(
-            outer
-        )
-        return [direct + through_mode, move, *field.linearised(mode + move, covariance)]
-
-
-def _mean(rows: list[Any]) -> Any:
-    """XLA's own reduction down a few long rows takes ten times as long."""
-    return sum(rows) / len(rows)
+def _squares(factor: Factor, standard: Any) -> Any:
+    return jnp.square(standard).sum(1) - jnp.square(standard @ factor.normals).sum(1)

@@ -56,7 +56,7 @@ class Slopes:
         behind = program.behind(program.outputs)
         self.steps = [step for step in behind if not program.moving.isdisjoint(step.outputs)]
         # One compilation finds all the indices and coefficients.
-        found = jax.device_get(jax.jit(self._probe)(*point))
+        found = jax.device_get(jax.jit(self._readings)(*point))
         self._found = dict(zip(self.steps, found, strict=True))
         self._rng = np.random.default_rng(0)
 
@@ -96,7 +96,7 @@ class Slopes:
         local = self._local(step, place, output)
         return graphs.product(local if signed else abs(local), given)
 
-    def _probe(self, *point: Any) -> list[Any]:
+    def _readings(self, *point: Any) -> list[Any]:
         program = self.program
         values = program.run(program.given(*point), program.outputs)
         return [

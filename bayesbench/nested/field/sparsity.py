@@ -56,9 +56,9 @@ class Assembly:
     middles: Any
     slots: Any
     # G's entries: where they are among the passes, and their rows and columns.
-    bends: Any
-    bend_rows: Any
-    bend_columns: Any
+    curvatures: Any
+    curved_rows: Any
+    curved_columns: Any
     predictors: tuple[int, ...] = static()
     later: tuple[int, ...] = static()
 
@@ -145,7 +145,7 @@ def find_sparsity(slopes: Slopes, owners: Array) -> tuple[Sparsity, Any]:
     arrow = Arrow(rows, columns, analysed(rows, columns, size))
 
     linear = Passes.of(graphs.product(design.T, design))
-    curved, bends = _symmetric_passes(curvature)
+    curved, curvatures = _symmetric_passes(curvature)
     places = linear.places(design)
     later = tuple(output for step in found.later for output in step.outputs)
     assembly = Assembly(
@@ -155,7 +155,7 @@ def find_sparsity(slopes: Slopes, owners: Array) -> tuple[Sparsity, Any]:
         places[rights],
         middles,
         slots,
-        bends,
+        curvatures,
         curvature.row,
         curvature.col,
         predictors,

@@ -131,14 +131,18 @@ class TracedField:
         flat = predictors(extended)
         design = _along(predictors, extended, _seeds(plan.linear, len(extended))).ravel()
         passes = _along(jax.grad(of_predictors), flat, _seeds(plan.curved, len(flat)))
-        bends = -take(passes.ravel(), plan.bends)
+        curvatures = -take(passes.ravel(), plan.curvatures)
         if cautious is not None:
-            own = plan.bend_rows == plan.bend_columns
-            dominant = take(add_up(jnp.abs(bends), plan.bend_rows, len(flat)), plan.bend_rows)
-            bends = jnp.where(cautious & own, dominant, bends)
+            own = plan.curved_rows == plan.curved_columns
+            dominant = take(
+                add_up(jnp.abs(curvatures), plan.curved_rows, len(flat)), plan.curved_rows
+            )
+            curvatures = jnp.where(cautious & own, dominant, curvatures)
         # XLA would compute each entry again for every product that reads it.
-        design, bends = jax.lax.optimization_barrier((design, bends))
-        products = take(design, plan.lefts) * take(bends, plan.middles) * take(design, plan.rights)
+        design, curvatures = jax.lax.optimization_barrier((design, curvatures))
+        products = (
+            take(design, plan.lefts) * take(curvatures, plan.middles) * take(design, plan.rights)
+        )
         return add_up(products, plan.slots, len(self.plan.arrow.rows))
 
 

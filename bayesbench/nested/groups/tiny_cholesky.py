@@ -4,7 +4,7 @@ from typing import Any
 
 import jax.numpy as jnp
 
-from bayesbench.nested.block_newton import Solved
+from bayesbench.nested.newton import Solved
 
 
 def newton_steps(precisions: Any, gradients: Any) -> Solved:

@@ -30,7 +30,7 @@ class Local(NamedTuple):
 
     values: Any
     gradients: Any
-    bends: Any
+    curvatures: Any
     rest: Any
     solve: Callable[[Any], Solved]
 
@@ -57,23 +57,26 @@ def ascend(
     blank: Any,
     converged: Callable[[Climb], Any],
     exact: Any,
+    pinned: Any,
 ) -> tuple[Climb, Any]:
     """The climb from `start`, which is (groups, size), and whether it found every top.
 
     It stops once each decrement is within `converged`. With `exact` the density is taken to be
-    quadratic. A group that lost height goes back most of the way. `blank` is shaped as a factor.
+    quadratic. Coordinates that are `pinned` stay put. A group that lost height goes back most of
+    the way. `blank` is shaped as a factor.
     """
     groups = len(start)
 
     def iterate(state: Climb) -> Climb:
         trial = state.best + state.solved.step
-        values, gradients, bends, rest, solve = local(trial)
+        values, gradients, curvatures, rest, solve = local(trial)
         squares = jnp.square(gradients)
-        rose = jnp.isfinite(values + squares.sum(1) + bends.sum(1))
+        rose = jnp.isfinite(values + squares.sum(1) + curvatures.sum(1))
         rose &= values >= state.heights - 1e-12 * jnp.abs(values) - 1e-12
         # The ridge bounds the step where the density is nearly linear, and vanishes at the top.
         ridge = jnp.where(exact, 0, squares / (1e2 + 1e2 * jnp.abs(values))[:, None])
-        solved, concave = _damped(solve, ridge, bends, rose)
+        ridge += pinned * MOST_DAMPING * (1 + jnp.abs(curvatures))
+        solved, concave = _damped(solve, ridge, curvatures, rose)
 
         def either(new: Any, old: Any) -> Any:
             return jnp.where(rose.reshape(groups, *[1] * (new.ndim - 1)), new, old)
@@ -104,13 +107,15 @@ def ascend(
 
 
 def _damped(
-    solve: Callable[[Any], Solved], ridge: Any, bends: Any, wanted: Any
+    solve: Callable[[Any], Solved], ridge: Any, curvatures: Any, wanted: Any
 ) -> tuple[Solved, Any]:
     """The solutions, and which groups needed no damping to have one."""
-    groups, size = bends.shape
+    groups, size = curvatures.shape
     if size == 1:
-        return solve(jnp.abs(bends + ridge) - bends + 1e-300), (bends + ridge)[:, 0] > 0
-    scale = jnp.abs(bends) + 1e-9 * jnp.abs(bends).max(axis=1, keepdims=True) + 1e-300
+        whole = curvatures + ridge
+        return solve(jnp.abs(whole) - curvatures + 1e-300), whole[:, 0] > 0
+    sizes = jnp.abs(curvatures)
+    scale = sizes + 1e-9 * sizes.max(axis=1, keepdims=True) + 1e-300
     solve = jax.jit(solve)  # so that it is traced once
 
     def attempt(state: tuple[Solved, Any, Any]) -> tuple[Solved, Any, Any]:

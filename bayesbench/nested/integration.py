@@ -1,0 +1,376 @@
+"""Nested Laplace from end to end, for one way to integrate the latent variables.
+
+The cheap checks come first, and after a doubt only a rough answer is made.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesbench.core.answer import Answer
+from bayesbench.core.errors import NotApplicable
+from bayesbench.core.findings import Check, Finding, Form
+from bayesbench.core.posteriors import Quadrature, WeightedPoints
+from bayesbench.integrate.importance.student_mixture import adapt, proposal_at
+from bayesbench.integrate.modes import ModeSearch
+from bayesbench.nested import search as outer
+from bayesbench.nested.correction import fitted_correction
+from bayesbench.nested.inner import AXIS_RADIUS, DEAR, Inner, Modes, Schedule
+from bayesbench.nested.marginal import Exact, Marginal
+from bayesbench.nested.posterior import NestedPosterior, outer_of
+from bayesbench.nested.rivals import rival_modes
+from bayesbench.nested.split import NO_GROUP
+from bayesbench.nested.surrogate import interpolated
+from bayesbench.nested.tally import Tally, spread_out, tallied
+from bayesbench.numerics import Array, sobol, weighted
+from bayesbench.numerics.sizes import power_of_two
+from bayesbench.numerics.weighted import Sample
+from bayesbench.refinement import rising
+from bayesbench.verdict import thresholds as limit
+from bayesbench.verdict.modes import other_modes
+from bayesbench.verdict.thresholds import TRUSTED_ERROR
+from bayesbench.verdict.trust import examined, failed, fails
+
+# Outer points are dear, so product rules give way to Sobol points sooner, and those start fewer.
+LARGEST_PRODUCT, FIRST_EXACT = 700, 256
+# The first Sobol set on a surrogate, and its most points.
+FIRST_ON_SURROGATE, MOST_ON_SURROGATE = 2048, 2**15
+# The outer rule's checks watch the outer scalars, and so many of those that respond most to them.
+WATCHED, ALL_WATCHED, WATCHING_POINTS = 32, 8192, 128
+# Outer points: of a trial of chains, of the first draws, and the most, with the numbers they hold.
+TRIAL_POINTS, FIRST_POINTS, MOST_POINTS, HELD_ELEMENTS = 8, 32, 4096, 2**24
+# Errors of draws are two standard errors, of the worst scalar, so they may pass the tolerance.
+SLACK = 1.5
+MOST_ROUNDS = 5
+# In sds. A better inner integral that moves the outer posterior further calls for a new centre.
+LARGE_MOVE = 0.4
+# In sds. A second latent mode may exist only this far out along an outer axis.
+RIVALS_RADIUS = 3.5
+UNSETTLED = "between the Gaussian and chains that have not yet settled"
+
+type Rule = Callable[[Marginal, ModeSearch], Answer]
+
+
+@dataclass(frozen=True)
+class Effort:
+    tolerance: float
+    budget: int
+
+    def more_points(self, inner: Inner, tally: Tally, error: float) -> int:
+        """For an error that falls with the root of their number. Zero if it cannot fall enough."""
+        have, target = len(tally), inner.target
+        each = inner.evaluations() + inner.evaluations(tally.schedule)
+        room = have + (self.budget - target.evaluations) // each
+        most = min(MOST_POINTS, HELD_ELEMENTS // target.layout.size, room)
+        goal = max(self.tolerance, min(SLACK * self.tolerance, 0.8 * TRUSTED_ERROR))
+        if error <= goal or not have * (error / TRUSTED_ERROR) ** 2 < 2 * most:
+            return 0
+        more = int(min(1.3 * have * (error / goal) ** 2, most, 8 * have)) - have
+        return more if more >= have // 4 else 0
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The marginal as it is known so far, and what was found on the way."""
+
+    marginal: Marginal
+    search: ModeSearch
+    tally: Tally
+    findings: tuple[Finding, ...]
+
+    @property
+    def sound(self) -> bool:
+        return not any(map(fails, self.findings))
+
+    def noting(self, *findings: Finding) -> "Stage":
+        return replace(self, findings=(*self.findings, *findings))
+
+
+def integrated(inner: Inner, effort: Effort, rule: Rule | None = None) -> Answer | None:
+    """By outer rules of rising effort, or by the given one. None if the budget allows no rule."""
+    stage = _settled(_searched(Exact(inner)), effort)
+    exact = stage.marginal
+    if rule is None and stage.sound:
+        stage = _economised(stage, exact, effort)
+    if inner.schedules and stage.sound:
+        stage, move = _corrected(stage, effort)
+        if move > LARGE_MOVE and stage.sound:
+            stage = replace(stage, search=outer.recentred(stage.marginal, stage.search))
+            if stage.marginal.source is not exact.source:
+                corrected = Marginal(exact.exact, None, stage.marginal.correction, exact.unseen)
+                stage = _economised(stage, corrected, effort)
+    answer = _outer_answer(stage, effort, rule)
+    return answer and _completed(stage, answer, effort)
+
+
+def _homes(exact: Exact, search: ModeSearch, radius: float = AXIS_RADIUS) -> Modes:
+    """The latent modes at the main outer mode, around it, and at the next few."""
+    others = [mode.frame.centre for mode in search.modes[1:4]]
+    modes = exact.modes(np.vstack([outer.axis_points(search, radius), *others]))
+    return modes[modes.found]
+
+
+def _at_the_mode(exact: Exact, search: ModeSearch) -> Tally:
+    centres = np.tile(outer.axis_points(search)[:1], (2, 1))
+    return _tallied(exact, Sample(centres, np.full(2, 0.5)), None)
+
+
+def _looked_at(laplace: Exact, search: ModeSearch) -> Stage:
+    exact = outer.near_the_mode(laplace, search)
+    tally = _at_the_mode(exact, search)
+    if len(exact.inner.split.blocks) == 1:  # in groups, one node gives no variance
+        _keep_first(Marginal(exact), search, tally)
+    rivals = Finding(Check.INNER_MODE, 0)
+    if not exact.inner.split.quadratic:
+        rivals = rival_modes(exact, _homes(exact, search, RIVALS_RADIUS), tally.units.scale)
+    return Stage(Marginal(exact), search, tally, (rivals,))
+
+
+def _searched(laplace: Exact) -> Stage:
+    """Latent modes are looked for after one climb. Over several, the outer search would be long."""
+    search, tops = outer.first_search(laplace)
+    if not tops:
+        return _looked_at(laplace, search)
+    [(_, first)] = tops
+    stage = _looked_at(first, search) if outer.has_one_mode(search) else None
+    if stage and not stage.sound:
+        return stage
+    search, near = outer.whole_search(laplace, tops)
+    if stage and near is first and outer.has_one_mode(search):
+        return replace(stage, search=search)
+    return _looked_at(near, search)
+
+
+def _settled(stage: Stage, effort: Effort) -> Stage:
+    """With the inner rule that serves, in the coordinates that suit an outer one."""
+    exact, search, tally, inner = (
+        stage.marginal.exact,
+        stage.search,
+        stage.tally,
+        stage.marginal.inner,
+    )
+    homes = _homes(exact, search)
+    refined, findings = inner.refined(homes, effort.tolerance)
+    if refined is not inner:
+        gaps = refined.log_integrals(homes) - homes.log_integrals
+        if search.modes and stage.sound and np.ptp(gaps) / AXIS_RADIUS > LARGE_MOVE:
+            search = outer.recentred(Marginal(replace(exact, inner=refined)), search)
+            refined, findings = inner.refined(_homes(exact, search), effort.tolerance)
+        exact = replace(exact, inner=refined)
+        _keep_first(Marginal(exact), search, tally := _at_the_mode(exact, search))
+    exact, search = outer.prepared(exact, search)
+    unseen = np.nan_to_num(tally.excess[1] - tally.excess[0] ** 2).clip(0) * tally.units.scale**2
+    marginal = Marginal(exact, unseen=np.where(refined.exact, 0, unseen))
+    return Stage(marginal, search, tally, (*stage.findings, *findings))
+
+
+def _tallied(
+    exact: Exact, points: Sample, schedule: Schedule | None, earlier: Tally | None = None
+) -> Tally:
+    rng = np.random.default_rng([exact.inner.target.context.stream(6), len(earlier or ())])
+    if (tally := tallied(exact, points, schedule, rng, earlier)) is None:
+        raise NotApplicable(outer.NO_LATENT_MODE)
+    return tally
+
+
+def _keep_first(marginal: Marginal, search: ModeSearch, tally: Tally) -> None:
+    """Laplace's method twice over, if time may run out and there is one smooth mode."""
+    context, rule = marginal.context, _lone_point()
+    if context.max_seconds is None or context.best is not None:
+        return
+    if marginal.dim:
+        if not outer.has_one_mode(search):
+            return
+        standard = sobol.balanced_normal(
+            power_of_two(8 * marginal.dim), marginal.dim, context.stream()
+        )
+        rule = WeightedPoints(search.modes[0].frame.place(standard))
+    context.keep(Answer(NestedPosterior(outer_of(marginal, rule), tally), forms=[Form.NESTED]))
+
+
+def _economised(stage: Stage, marginal: Marginal, effort: Effort) -> Stage:
+    """On a surrogate for `marginal`, where that saves work and passes its tests."""
+    stage, tolerance = replace(stage, marginal=marginal), effort.tolerance
+    if marginal.inner.work < DEAR or not outer.has_one_mode(stage.search):
+        return stage
+    if not (found := interpolated(marginal, stage.search.modes[0].frame, tolerance, effort.budget)):
+        return stage
+    finding = Finding(Check.ORDER, found[1], how="between the surrogate and fresh points")
+    return replace(stage, marginal=found[0]).noting(finding)
+
+
+def _pilot_size(marginal: Marginal) -> int:
+    return max(64, 1 << (24 * marginal.dim).bit_length())
+
+
+def _importance(marginal: Marginal, search: ModeSearch, rounds: int = 4) -> tuple[Array, Array]:
+    """A rough sample of the outer posterior, and its log weights."""
+    pilot, stream = _pilot_size(marginal), marginal.context.stream
+    first = proposal_at(marginal, search.modes)
+    proposal = adapt(marginal.log_density, first, pilot, rounds, stream(10))
+    size = 2 * pilot if marginal.source is marginal.exact else FIRST_ON_SURROGATE
+    points, log_proposal = proposal.draw(size, stream())
+    return points, marginal.log_density(points) - log_proposal
+
+
+def _pool(marginal: Marginal, search: ModeSearch) -> Sample:
+    """From which to choose outer points."""
+    if not marginal.dim:
+        return Sample(np.empty((1, 0)), np.ones(1))
+    pool = weighted.from_logs(*_importance(marginal, search))
+    return Sample(pool.values[pool.weights > 0], pool.weights[pool.weights > 0])
+
+
+def _annealed(stage: Stage, pool: Sample, effort: Effort) -> Stage:
+    """With the shortest chains that forget their start. Each length is tried at a few points."""
+    exact, inner, context = stage.marginal.exact, stage.marginal.inner, stage.marginal.context
+    context.announce("annealing the latent variables")
+    chosen = spread_out(pool, max(FIRST_POINTS, 8 * stage.marginal.dim), context.stream(11))
+    trial, rest = (
+        Sample(chosen.values[rows], chosen.weights[rows])
+        for rows in (slice(TRIAL_POINTS), slice(TRIAL_POINTS, None))
+    )
+    tally, bias = stage.tally, Finding.failed(Check.INNER_ERROR, "The budget allows no chains.")
+    for schedule in inner.schedules:
+        if context.evaluations + len(chosen.weights) * inner.evaluations(schedule) > effort.budget:
+            break
+        enough = max(
+            effort.tolerance, TRUSTED_ERROR / (1 if schedule is inner.schedules[-1] else 2)
+        )
+        if (tally := _tallied(exact, trial, schedule)).bias <= enough:
+            tally = _tallied(exact, rest, schedule, tally)
+        bias = Finding(Check.INNER_ERROR, tally.bias, how=UNSETTLED)
+        if bias.size <= enough:
+            break
+    return replace(stage, tally=tally).noting(bias)
+
+
+def _corrected(stage: Stage, effort: Effort) -> tuple[Stage, float]:
+    """With the correction that chains find, and how far that moves the outer posterior."""
+    marginal, context = stage.marginal, stage.marginal.context
+    pool = _pool(marginal, stage.search)
+    stage = _annealed(stage, pool, effort)
+    if not marginal.dim or len(tally := stage.tally) < FIRST_POINTS / 2:
+        return stage, 0.0
+    for left in reversed(range(MOST_ROUNDS)):
+        correction, error, move = fitted_correction(tally, pool)
+        if error < max(move / 2, 2 * TRUSTED_ERROR):  # or else it would do more harm than good
+            tally = tally.corrected(correction)
+            marginal = Marginal(marginal.exact, marginal.source, correction, marginal.unseen)
+        if not (more := left and stage.sound and effort.more_points(marginal.inner, tally, error)):
+            break
+        pool = _pool(marginal, stage.search)
+        points = spread_out(pool, more, context.stream(11 + len(tally)))
+        tally = _tallied(marginal.exact, points, tally.schedule, tally)
+    finding = Finding(Check.INNER_ERROR, error, how="between Laplace's method and what chains find")
+    return replace(stage, marginal=marginal, tally=tally).noting(finding), move
+
+
+def _watched(stage: Stage) -> Marginal:
+    """An error of the outer rule reaches first the scalars that respond most to its points."""
+    marginal = stage.marginal
+    # A surrogate has been tested on every scalar, and nothing else has.
+    if marginal.layout.size <= (ALL_WATCHED if marginal.source is marginal.exact else WATCHED):
+        return marginal
+    points = spread_out(_pool(marginal, stage.search), WATCHING_POINTS, marginal.context.stream(12))
+    given = marginal.sample_at(points.values, points.weights)
+    with np.errstate(all="ignore"):
+        mean, sd = weighted.moments([given])
+        response = given.weights @ (given.squared_offsets(mean) / sd**2 - 1) ** 2
+    order = np.argsort(-np.where(marginal.covered, np.nan_to_num(response), -1), kind="stable")
+    is_outer = marginal.inner.split.scalar_groups[order] == NO_GROUP
+    return marginal.watching(np.union1d(order[is_outer][: 4 * WATCHED], order[~is_outer][:WATCHED]))
+
+
+def _outer_answer(stage: Stage, effort: Effort, rule: Rule | None) -> Answer | None:
+    marginal, context = stage.marginal, stage.marginal.context
+    if not marginal.dim:
+        [log_evidence] = marginal.log_density(np.empty((1, 0)))
+        return Answer(_lone_point(), log_evidence=log_evidence, evidence_error=0.0)
+    if rule is not None:
+        return rule(_watched(stage), stage.search)
+    if not stage.sound:  # More outer points cannot mend the inner integral.
+        points, logs = _importance(marginal, stage.search, rounds=0)
+        evidence = weighted.normalise(logs)[1] - np.log(len(logs))
+        return Answer(WeightedPoints(points, logs), log_evidence=evidence).noting(
+            chosen="importance"
+        )
+    if marginal.source is marginal.exact:
+        budget, each, first = effort.budget, marginal.inner.evaluations(), FIRST_EXACT
+    else:
+        budget, each, first = context.evaluations + MOST_ON_SURROGATE, 1, FIRST_ON_SURROGATE
+    own = rising.Effort(
+        effort.tolerance, budget, each, LARGEST_PRODUCT, first, _pilot_size(marginal)
+    )
+    answers = rising.rising(_watched(stage), stage.search, own)
+    return rising.first_within(answers, effort.tolerance, lambda _: None)
+
+
+def _completed(stage: Stage, answer: Answer, effort: Effort) -> Answer:
+    """The answer for all the variables, from that for the outer ones."""
+    marginal, tally, inner = stage.marginal, stage.tally, stage.marginal.inner
+    context, exact = marginal.context, marginal.exact
+    context.announce("drawing the latent variables")
+    assert isinstance(answer.posterior, Quadrature)
+    mixed = outer_of(Marginal(exact, marginal.source, marginal.correction), answer.posterior)
+    sound = stage.sound and not failed(answer)
+    if not sound and stage.search.others:  # so that whatever takes over knows of them
+        stage = stage.noting(other_modes(stage.search.modes[0], stage.search.others))
+
+    def more(count: int, earlier: Tally | None) -> Tally:
+        points = spread_out(mixed.dense, count, context.stream(13 + len(earlier or ())))
+        schedule = earlier and earlier.schedule
+        return _tallied(exact, points, schedule and schedule._replace(bridged=0), earlier)
+
+    known = inner.split.quadratic and inner.split.linear and not np.abs(tally.excess).max() > 1e-6
+    if tally.schedule is None and not known:
+        tally = more(FIRST_POINTS * (4 if inner.work < DEAR else 1), None)
+    for left in reversed(range(MOST_ROUNDS)):
+        posterior = NestedPosterior(mixed, tally)
+        joint = _joint(stage, answer, posterior)
+        context.keep(joint)
+        if not sound:
+            return joint
+        scatter = posterior.scatter()
+        if not (count := left and effort.more_points(inner, tally, scatter.size)):
+            quantiles, noise = posterior.quantile_errors()
+            share = TRUSTED_ERROR / limit.TRUSTED_QUANTILE_ERROR
+            if not (fails(quantiles) and not fails(scatter) and noise > quantiles.size / 2):
+                break
+            if not (count := left and effort.more_points(inner, tally, share * quantiles.size)):
+                break
+        tally = more(count, tally)
+    joint = joint.noting(scatter, quantiles, posterior.far_points())
+    return examined(
+        joint, inner.tails(_homes(exact, stage.search), posterior.moments(inner.target))
+    )
+
+
+def _joint(stage: Stage, answer: Answer, posterior: NestedPosterior) -> Answer:
+    inner, schedule, source = posterior.inner, posterior.tally.schedule, stage.marginal.source
+    level, noise = posterior.tally.level() if schedule else (0.0, 0.0)
+    diagnostics = {"latent": list(inner.split.latent), **inner.diagnostics}
+    if schedule:
+        diagnostics |= {"inner": "laplace and annealing", "transitions": schedule.temperatures}
+    return replace(
+        answer,
+        posterior=posterior,
+        log_evidence=None if answer.log_evidence is None else answer.log_evidence + level,
+        evidence_error=None
+        if answer.evidence_error is None
+        else answer.evidence_error + limit.EVIDENCE_STANDARD_ERRORS * noise,
+        forms=[*answer.forms, Form.NESTED],
+        findings=[*stage.findings, *answer.findings],
+    ).noting(
+        **diagnostics,
+        surrogate=source is not stage.marginal.exact,
+        outer_rule=answer.diagnostics.get("chosen", "given"),
+        chosen="nested",
+    )
+
+
+def _lone_point() -> Quadrature:
+    """The outer posterior where there is no outer variable."""
+    point: Array = np.empty((1, 0))
+    return Quadrature(point, np.ones(1), lambda _: Sample(point, np.ones(1)))

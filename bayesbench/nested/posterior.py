@@ -1,0 +1,179 @@
+"""The joint posterior that an outer rule and the conditional posteriors at its points stand for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayesbench.core.density import Density
+from bayesbench.core.findings import Check, Finding
+from bayesbench.core.posteriors import LARGEST_SAMPLE, Posterior, Quadrature
+from bayesbench.nested.marginal import Marginal
+from bayesbench.nested.quantiles import Quantiles, latent_quantiles
+from bayesbench.nested.split import NO_GROUP, whole_valued
+from bayesbench.nested.tally import Tally, spread_out
+from bayesbench.numerics import Array, product, weighted
+from bayesbench.numerics.pareto import pareto_k
+from bayesbench.numerics.sizes import power_of_two
+from bayesbench.numerics.weighted import Moments, Sample
+from bayesbench.verdict import thresholds as limit
+from bayesbench.verdict.comparison import promised, worst_of
+
+SUMMARY = np.array([0.05, 0.5, 0.95])
+# Of the mixture behind the quantiles: its numbers in all, and its least and most points.
+MIXTURE_ELEMENTS, FEWEST_MIXED, MOST_MIXED = 2**17, 128, 512
+# Behind correlations: the draws at each outer point, and the least and the most points.
+JOINT_DRAWS, FEWEST_JOINT, MOST_JOINT = 16, 128, 1024
+# The work that the outer points behind one set of draws may cost, and the least that one counts as.
+DRAWING_WORK, LEAST_WORK = 2**30, 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Outer:
+    """A rule, with many points from it, some of those, and the moments of the twins under it."""
+
+    marginal: Marginal
+    rule: Quadrature
+    dense: Sample
+    mixture: Sample
+    gaussian: Moments
+
+
+def outer_of(marginal: Marginal, rule: Quadrature) -> Outer:
+    assert rule.smooth is not None
+    seed, scalars = marginal.context.stream(5), marginal.layout.size
+    dense = rule.smooth(seed)
+    dense = Sample(dense.values[dense.weights > 0], dense.weights[dense.weights > 0])
+    count = power_of_two(MIXTURE_ELEMENTS // scalars, FEWEST_MIXED, MOST_MIXED)
+    mixture = dense if len(dense.weights) <= count else spread_out(dense, count, seed)
+    parts = product.batches(len(rule.weights), max(1, 2**21 // scalars))
+    gaussian = weighted.moments(marginal.sample_at(rule.points[p], rule.weights[p]) for p in parts)
+    return Outer(marginal, rule, dense, mixture, gaussian)
+
+
+class NestedPosterior(Posterior):
+    def __init__(self, outer: Outer, tally: Tally) -> None:
+        self.outer, self.tally, self.inner = outer, tally, outer.marginal.inner
+        self.seed = outer.marginal.context.stream(5)
+
+    @cached_property
+    def _estimate(self) -> tuple[Moments, Array]:
+        """The moments, and their standard errors in sds."""
+        exact, gaussian = self.inner.exact, self.outer.gaussian
+        moments, errors = self.tally.moments(gaussian)
+        return Moments(*np.where(exact, gaussian, moments)), np.where(exact, 0, errors)
+
+    def moments(self, target: Density) -> Moments:
+        return self._estimate[0]
+
+    def quantiles(self, target: Density, probabilities: Array) -> Array:
+        usual = np.array_equal(probabilities, SUMMARY)
+        return (self._summary if usual else self._quantiles(probabilities)).values
+
+    @cached_property
+    def _summary(self) -> Quantiles:
+        return self._quantiles(SUMMARY)
+
+    def _quantiles(self, probabilities: Array) -> Quantiles:
+        outer, is_outer = self.outer, self.inner.split.scalar_groups == NO_GROUP
+        values, (errors, noises) = (
+            np.empty((len(probabilities), len(is_outer))),
+            np.zeros((2, len(is_outer))),
+        )
+        known, latent = (outer.gaussian, self._estimate[0]), np.flatnonzero(~is_outer)
+        values[:, latent], errors[latent], noises[latent] = latent_quantiles(
+            outer.marginal, outer.mixture, self.tally, *known, latent, probabilities
+        )
+        if is_outer.any():
+            own = self.inner.outer_scalars(outer.marginal.exact.outer(outer.dense.values))
+            values[:, is_outer] = weighted.quantiles(
+                Sample(own, outer.dense.weights), probabilities
+            )
+        # The quantiles of a count or an indicator move in steps, and have no error to speak of.
+        whole = whole_valued(self.inner.target)
+        return Quantiles(
+            np.where(whole, values.round(), values), *np.where(whole, 0, [errors, noises])
+        )
+
+    def scatter(self) -> Finding:
+        moments, errors = self._estimate
+        multiple, target = limit.TRUSTED_ERROR / limit.TRUSTED_STANDARD_ERROR, self.inner.target
+        how = f"which is {multiple:g} standard errors"
+        return worst_of(Check.DRAWS, target, multiple * errors, promised(target, moments), how)
+
+    def quantile_errors(self) -> tuple[Finding, float]:
+        """The finding, and the most of it that is noise."""
+        target, (_, errors, noises) = self.inner.target, self._summary
+        among = promised(target, self._estimate[0])
+        noise = worst_of(Check.QUANTILES, target, noises, among).size
+        return worst_of(Check.QUANTILES, target, errors, among), noise
+
+    def far_points(self) -> Finding:
+        """The Pareto shape of the terms of the variance that rests most on one draw."""
+        (origin, scale, kept), rows, (moments, _) = (
+            self.tally.units,
+            self.tally.rows,
+            self._estimate,
+        )
+        among = (promised(self.inner.target, moments) & ~self.inner.exact)[kept]
+        count, each, _ = rows.draws.shape
+        weights = self.tally.weights[:count] / self.tally.weights[:count].sum() / each
+        with np.errstate(all="ignore"):
+            centre = ((moments.mean - origin) / scale)[kept].astype(np.float32)
+            largest = ((rows.draws - rows.twins) * (rows.draws + rows.twins - 2 * centre)).max(
+                axis=1
+            )
+            shares = (largest.T * weights).max(axis=1) * (scale / moments.sd)[kept] ** 2
+            shares = np.where(among, np.nan_to_num(shares), 0)
+            telling = max(2 * limit.TELLING_SHARE, limit.TELLING_SQUARE / (count * each))
+            if not shares.max(initial=0) > telling:
+                return Finding(Check.FAR_POINTS, -np.inf)
+            suspect = shares.argmax()
+            terms = np.log(np.square(rows.draws[..., suspect] - centre[suspect]) * weights[:, None])
+        label = self.inner.target.labels[kept[suspect]]
+        return Finding(Check.FAR_POINTS, pareto_k(terms.ravel()), label)
+
+    def _rows(self, points: Sample, each: int, seed: int) -> Iterator[Sample]:
+        """`each` draws at each outer point, in batches."""
+        rng, exact = np.random.default_rng(seed), self.outer.marginal.exact
+        values, weights = points.values[points.weights > 0], points.weights[points.weights > 0]
+        for rows in self.inner.batches(len(weights), max(each, 2)):
+            modes = exact.modes(values[rows])
+            if modes.found.any():
+                draws = self.inner.draws(modes[modes.found], each, self.tally.schedule, rng)
+                yield Sample(np.vstack(draws), np.repeat(weights[rows][modes.found] / each, each))
+
+    def _joint(self, count: int) -> Iterator[Sample]:
+        return self._rows(spread_out(self.outer.dense, count, self.seed), JOINT_DRAWS, self.seed)
+
+    @cached_property
+    def _small_sample(self) -> Sample | None:
+        fitting = LARGEST_SAMPLE // (JOINT_DRAWS * self.inner.target.layout.size)
+        if fitting < FEWEST_JOINT:
+            return None
+        most = MOST_JOINT if self.tally.schedule is None else 2 * FEWEST_JOINT
+        return _pooled(self._joint(power_of_two(fitting // 8, FEWEST_JOINT, most)))
+
+    def rule(self, target: Density) -> Iterator[Sample]:
+        return (
+            self._joint(FEWEST_JOINT) if self._small_sample is None else iter([self._small_sample])
+        )
+
+    def sample(self, target: Density) -> Sample:
+        rows = max(256, LARGEST_SAMPLE // target.layout.size)
+        return self._small_sample or self.draws(target, rows, self.seed)
+
+    def draws(self, target: Density, count: int, seed: int) -> Sample:
+        """Each at an outer point of its own, unless those are too dear."""
+        dim, work = self.outer.marginal.dim, max(self.inner.work, LEAST_WORK)
+        each = 1 if dim and count * work <= DRAWING_WORK else JOINT_DRAWS
+        count = -(-count // each)
+        fresh = self.outer.rule.fresh_points if dim else lambda *a: spread_out(self.outer.dense, *a)
+        return _pooled(self._rows(fresh(count, seed), each, seed))
+
+
+def _pooled(batches: Iterator[Sample]) -> Sample:
+    parts = list(batches)
+    weights = np.concatenate([part.weights for part in parts])
+    return Sample(np.concatenate([part.values for part in parts]), weights / weights.sum())
