@@ -46,6 +46,10 @@ class Parts:
         part, meter.parts[self, key] = made
         return part
 
+    def charge(self, meter: CompileMeter, *keys: Hashable) -> None:
+        """Counts these parts as used, if they have been made."""
+        meter.parts |= {(self, key): self._made[key][1] for key in keys if key in self._made}
+
 
 @dataclass(frozen=True, eq=False)
 class CompiledModel:

@@ -56,6 +56,8 @@ class Target:
         # The user's own starts, which are the first rows of `starts`.
         self.initvals = np.empty((0, self.dim))
         meter.parts[self.compiled] = self.compiled.seconds
+        # The comparison with PyMC needs these, whatever the method.
+        self.compiled.parts.charge(meter, "agreement", "density", "scalars")
 
     @property
     def labels(self) -> list[str]:

@@ -78,6 +78,7 @@ class TestAChangePointWithMissingCounts:
         changes = self.changes[np.searchsorted(self.masses.cumsum(), levels)]
         assert found.loc["change"].tolist() == changes.tolist()
 
+    @pytest.mark.slow
     def test_expectations_see_draws_and_not_means(self, fit):
         likeliest = self.changes[self.masses.argmax()]
         found = fit.expect(lambda v: v["change"] == likeliest)
@@ -107,6 +108,7 @@ class TestAChangePointWithMissingCounts:
         with pytest.raises(bb.NotApplicable, match="discrete 'change'"):
             bb.approximate(model, method, **options)
 
+    @pytest.mark.slow
     def test_the_gold_standard_matches_the_closed_form(self, model, tmp_path):
         settings = ReferenceSettings(chains=4, draws=1000, tune=300, ess=1000)
         case = Case("change", {"model": lambda: model})
@@ -120,6 +122,7 @@ class TestAChangePointWithMissingCounts:
         assert record.log_evidence == pytest.approx(logsumexp(self.logs), abs=error)
 
 
+@pytest.mark.slow
 def test_occupancy_with_a_total_over_the_sites():
     seen = np.random.default_rng(0).binomial(1, 0.35 * (np.arange(40) < 25)[:, None], (40, 3))
     with pm.Model() as model:
@@ -181,6 +184,7 @@ def test_a_model_with_only_discrete_variables_is_exact():
     assert fit.log_evidence == pytest.approx(np.log(joint.sum()))
 
 
+@pytest.mark.slow
 def test_a_hierarchical_model_with_missing_counts_takes_the_nested_route():
     rng = np.random.default_rng(4)
     counts = rng.poisson(np.exp(rng.normal(1.5, 0.6, (15, 1))), (15, 4)).astype(float)

@@ -77,6 +77,7 @@ def test_indicators_that_meet_in_every_row_are_summed_jointly():
     assert_sums_to(target_of(model), point, states, log_joint, "included")
 
 
+@pytest.mark.slow
 def test_a_chain_of_labels_matches_the_forward_algorithm():
     y, moves = np.random.default_rng(2).normal(0.5, 1, 75), np.array([[0.9, 0.1], [0.3, 0.7]])
     with pm.Model() as model:

@@ -29,6 +29,7 @@ def pymc_values(target, point):
     return {names[name]: value for name, value in target.coordinates.split(point).items()}
 
 
+@pytensor.config.change_flags(cxx="")  # or PyMC's own functions would run a C compiler
 def test_density_and_gradient_are_pymcs_own(target, points):
     logp = target.model.compile_logp(mode=INTERPRETED)
     dlogp = target.model.compile_dlogp(mode=INTERPRETED)
