@@ -50,6 +50,7 @@ class Task:
         ):
             for file in filter(Path.exists, (self.within(root, file) for file in self.files)):
                 archive.write(file, file.name)
+            archive.comment = _contents(archive)
 
     def publish(self, root: Path) -> None:
         """Moves the files under `root` to their places."""
@@ -77,9 +78,14 @@ class Task:
     def _is_whole(self, path: Path) -> bool:
         try:
             with ZipFile(path) as archive:
-                return self.record.name in archive.namelist() and archive.testzip() is None
+                return archive.comment == _contents(archive) and archive.testzip() is None
         except Exception:  # zipfile answers damage with errors of many kinds
             return False
+
+
+def _contents(archive: ZipFile) -> bytes:
+    """Kept in the comment, since damage to a zip's directory can hide a file without an error."""
+    return str(archive.namelist()).encode()
 
 
 def _crc(path: Path) -> int | None:
