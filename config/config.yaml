@@ -1,10 +1,6 @@
 # The defaults. A suite's file, and then your own, replace these key by key.
 suite: quick
 
-# A rule that needs more evaluations than this is skipped, with the reason.
-# It is `auto`'s own default, so that its rows show what the library gives.
-max_evaluations: 500000
-
 methods:
   auto:
   bayesian_quadrature: {points: [100, 400]}

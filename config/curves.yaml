@@ -4,6 +4,7 @@ suite: quick
 methods:
   auto: {tolerance: [0.08, 0.02, 0.01]}
   gauss_hermite: {nodes: [3, 7, 15]}
+  hamiltonian: {tolerance: [0.08, 0.02, 0.005]}
   importance: {points: [512, 4096, 32768]}
   laplace:
   blackjax_chees: {draws: [100, 500, 2500]}

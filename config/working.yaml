@@ -2,4 +2,4 @@
 suite: working
 
 # The other methods decline models of this size, or take minutes over them.
-methods: [auto, importance, laplace, nested]
+methods: [auto, hamiltonian, importance, laplace, nested]

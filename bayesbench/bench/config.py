@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
@@ -28,6 +28,9 @@ from bayesbench.methods import is_file_name
 MOST_SEEDS = 1000
 # The wheel carries the Snakefile, workflow/ and config/ inside the package.
 WORKFLOW_ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
+
+# A rule that needs more evaluations is skipped, with the reason.
+LARGEST_RULE = 500_000
 
 
 class Limits(BaseModel):
@@ -68,6 +71,11 @@ class Config(BaseModel):
     limits: Limits = Limits()
     posteriordb: str | None = Field(None, description="The root of a clone of posteriordb.")
     out: str | None = Field(None, description="The results folder.")
+
+    def limit_for(self, options: Collection[str]) -> int | None:
+        """By default a method with a tolerance has the same budget as in the library."""
+        given = "max_evaluations" in self.model_fields_set
+        return self.max_evaluations if given or "tolerance" in options else LARGEST_RULE
 
 
 _SECTIONS: dict[str, type[BaseModel]] = {"reference": ReferenceSettings, "limits": Limits}

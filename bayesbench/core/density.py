@@ -1,6 +1,7 @@
 """What the searches, rules and checks need of a density."""
 
-from typing import Protocol
+from collections.abc import Callable, Hashable
+from typing import Any, Protocol
 
 from bayesbench.core.context import Context
 from bayesbench.core.layout import Layout
@@ -56,3 +57,17 @@ class Density(Protocol):
 
     def culprit(self, point: Array) -> str:
         """The names of the model's terms that are not finite at `point`."""
+
+
+class Compilable(Density, Protocol):
+    """A density that JAX can differentiate and compile into other programs."""
+
+    # The size of the largest array behind one evaluation.
+    cost: int
+
+    @property
+    def program(self) -> tuple[Callable[[Any, Any], Any], Any]:
+        """The log density as a function of (point, data), and the data."""
+
+    def part[T](self, key: Hashable, build: Callable[[], T]) -> T:
+        """What `build` compiles, made once for all data."""

@@ -4,36 +4,59 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
 
+class Question(Enum):
+    """What the checks ask of an answer."""
+
+    EFFORT = "Are there enough points?"
+    MASS = "Is there mass where there are none?"
+    MODES = "Is there another mode?"
+    INNER = "Is the inner integral right?"
+    FINISHED = "Is it finished?"
+
+
 class Check(StrEnum):
     """Each value is the `code` of the doubts that the check leads to."""
 
-    SEARCH = auto()
-    OTHER_MODE = auto()
-    TAILS = auto()
-    WALL = auto()
-    CROSS_CHECK = auto()
-    ORDER = auto()
-    REWEIGHTING = auto()
-    OVERLAP = auto()
-    EDGE = auto()
-    SPACING = auto()
-    PARETO = auto()
-    FEW_POINTS = auto()
-    SCATTER = auto()
-    FAR_POINTS = auto()
-    EVIDENCE = auto()
-    MISFIT = auto()
-    SUPPLIED = auto()
-    INNER_ERROR = auto()
-    INNER_MODE = auto()
-    INNER_TAILS = auto()
-    DRAWS = auto()
-    QUANTILES = auto()
-    NO_ESTIMATE = auto()
-    TOLERANCE = auto()
-    TIME = auto()
-    UNCHECKED = auto()
-    METHOD = auto()
+    question: Question
+
+    def __new__(cls, code: str, question: Question = Question.FINISHED) -> "Check":
+        check = str.__new__(cls, code)
+        check._value_, check.question = code, question
+        return check
+
+    ORDER = "order", Question.EFFORT
+    REWEIGHTING = "reweighting", Question.EFFORT
+    SCATTER = "scatter", Question.EFFORT
+    FEW_POINTS = "few_points", Question.EFFORT
+    PARETO = "pareto", Question.EFFORT
+    DRAWS = "draws", Question.EFFORT
+    QUANTILES = "quantiles", Question.EFFORT
+    MIXING = "mixing", Question.EFFORT
+    EDGE = "edge", Question.EFFORT
+    SPACING = "spacing", Question.EFFORT
+    EVIDENCE = "evidence", Question.EFFORT
+    MISFIT = "misfit", Question.EFFORT
+
+    TAILS = "tails", Question.MASS
+    FAR_POINTS = "far_points", Question.MASS
+    CROSS_CHECK = "cross_check", Question.MASS
+    WALL = "wall", Question.MASS
+    DIVERGENCES = "divergences", Question.MASS
+
+    SEARCH = "search", Question.MODES
+    OTHER_MODE = "other_mode", Question.MODES
+    OVERLAP = "overlap", Question.MODES
+    INNER_MODE = "inner_mode", Question.MODES
+
+    INNER_ERROR = "inner_error", Question.INNER
+    INNER_TAILS = "inner_tails", Question.INNER
+    SUPPLIED = "supplied", Question.INNER
+
+    NO_ESTIMATE = "no_estimate", Question.FINISHED
+    TOLERANCE = "tolerance", Question.FINISHED
+    TIME = "time", Question.FINISHED
+    UNCHECKED = "unchecked", Question.FINISHED
+    METHOD = "method", Question.FINISHED
 
 
 class Form(Enum):

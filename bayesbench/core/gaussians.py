@@ -19,6 +19,8 @@ POINTS = 4096
 class Mixture(Posterior):
     """Normal distributions on R^d, with `shares` that sum to one."""
 
+    on_points = True
+
     def __init__(self, frames: Sequence[Frame], shares: Array) -> None:
         self.frames, self.shares = frames, shares
         self._sample: Sample | None = None

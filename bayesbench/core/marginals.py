@@ -11,6 +11,8 @@ from bayesbench.numerics.weighted import Moments
 class Marginals(Posterior):
     """Means and sds, NaN where the method has none. A subclass may add quantiles."""
 
+    has_discrete = True
+
     def __init__(self, moments: Moments) -> None:
         self.known = moments
 
@@ -19,6 +21,9 @@ class Marginals(Posterior):
 
     def quantiles(self, target: Density, probabilities: Array) -> Array:
         return self.quantiles_of(np.arange(target.layout.size), probabilities)
+
+    def quantiles_at(self, target: Density, columns: Array, probabilities: Array) -> Array:
+        return self.quantiles_of(columns, probabilities)
 
     def exact_tails(self, target: Density) -> Array:
         return np.ones(target.layout.size, bool)

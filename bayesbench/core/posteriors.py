@@ -1,6 +1,7 @@
 """The forms in which a method can describe a posterior."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,13 @@ LARGEST_KEPT_RULE = 2**14
 class Posterior:
     """Gives the target's scalars, on their own scale. Each default follows from `sample`."""
 
+    # Whether its rule's rows are the target's own at points of R^d, and not draws beyond those.
+    on_points = False
+    # Whether it speaks for the discrete variables too, which need not then be drawn.
+    has_discrete = False
+    # The evaluations of the density behind one fresh row.
+    draw_cost: float = 1.0
+
     def sample(self, target: Density) -> Sample | None:
         """Many rows with positive weights, for quantiles and draws. None if there are none."""
         return None
@@ -45,6 +53,14 @@ class Posterior:
         """Whether `draws` are fresh."""
         return type(self).draws is not Posterior.draws
 
+    def kept_draws(self, target: Density, count: int, seed: int) -> tuple[Sample, float] | None:
+        """So many equally weighted rows and their worth, if it has them and fresh ones are dear."""
+        return None
+
+    def log_evidence(self, target: Density) -> tuple[float, float] | None:
+        """With a bound on its error, where that takes work beyond the fit's own."""
+        return None
+
     def rule(self, target: Density) -> Iterator[Sample]:
         """The rows and weights that give expectations, in batches."""
         if (sample := self.sample(target)) is not None:
@@ -57,6 +73,13 @@ class Posterior:
         if (sample := self.sample(target)) is None:
             return np.full((len(probabilities), target.layout.size), np.nan)
         return weighted.quantiles(sample, probabilities)
+
+    def quantiles_at(self, target: Density, columns: Array, probabilities: Array) -> Array:
+        return self.quantiles(target, probabilities)[:, columns]
+
+    def rule_behind_quantiles(self) -> "Quadrature | None":
+        """The rule whose quantiles are yet to be checked, and can be given more points."""
+        return None
 
     def exact_tails(self, target: Density) -> Array:
         """The scalars for which `quantiles` holds however far out. The others need `draws`."""
@@ -81,11 +104,13 @@ class Quadrature(Posterior):
 
     `smooth` makes a dense set of weighted points from a seed and the rule's own interpolant, since
     a few nodes give no quantiles. Without it there are no quantiles and no draws. `fresh` makes
-    new weighted points from a count and a seed, and may evaluate the density at each.
+    new weighted points from a count and a seed, and may evaluate the density at each. A
+    `sound_interpolant` may give a trusted fit's quantiles, once it passes its checks.
     """
 
-    # Whether the interpolant, once it passes its checks, may give a trusted fit's quantiles.
-    sound_interpolant = True
+    on_points = True
+    # How many of its points were drawn from a proposal, and so carry noise and no bias.
+    own_points = 0
 
     def __init__(
         self,
@@ -93,7 +118,9 @@ class Quadrature(Posterior):
         weights: Array,
         smooth: Callable[[int], Sample] | None = None,
         fresh: Callable[[int, int], Sample] | None = None,
+        sound_interpolant: bool = True,
     ) -> None:
+        self.sound_interpolant = sound_interpolant
         self.points, self.weights, self.smooth, self.fresh = points, weights, smooth, fresh
         self._dense: Sample | None = None
         self._sample: Sample | None = None
@@ -121,9 +148,14 @@ class Quadrature(Posterior):
             self._dense = self.smooth(target.context.stream(2))
         return self._dense
 
-    def renew_dense(self, target: Density, count: int) -> None:
-        """From now on `count` fresh points give the quantiles."""
-        self._dense, self._sample = self.fresh_points(count, target.context.stream(2)), None
+    def with_fresh_dense(self, target: Density, count: int) -> "Quadrature":
+        """The same rule, whose quantiles come from `count` fresh points."""
+        other = copy(self)
+        other._dense, other._sample = self.fresh_points(count, target.context.stream(2)), None
+        return other
+
+    def rule_behind_quantiles(self) -> "Quadrature | None":
+        return self if self.renews else None
 
     def is_thinned(self, target: Density) -> bool:
         """Whether the scalars at all the dense points would take too much memory."""
@@ -201,11 +233,15 @@ class WeightedPoints(Quadrature):
         return Posterior.rule(self, target)
 
 
-class ProposedPoints(WeightedPoints):
-    """Weighted points of which there can be more: `propose` takes a count and a seed."""
+class RenewedPoints(WeightedPoints):
+    """Weighted points of which there can be more. If `proposed`, these came from `fresh` too."""
 
     def __init__(
-        self, points: Array, log_weights: Array, propose: Callable[[int, int], tuple[Array, Array]]
+        self,
+        points: Array,
+        log_weights: Array,
+        fresh: Callable[[int, int], Sample],
+        proposed: bool = False,
     ) -> None:
         super().__init__(points, log_weights)
-        self.fresh = lambda count, seed: weighted.from_logs(*propose(count, seed))
+        self.fresh, self.own_points = fresh, proposed * len(points)

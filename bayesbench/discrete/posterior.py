@@ -8,8 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from bayesbench.core.density import Density
-from bayesbench.core.gaussians import Mixture
-from bayesbench.core.posteriors import Posterior, Quadrature
+from bayesbench.core.posteriors import Posterior
 from bayesbench.discrete.conditionals import Conditionals
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.weighted import Moments, Sample
@@ -57,10 +56,11 @@ class WithDiscrete(Posterior):
     def __init__(self, target: SummedDensity, continuous: Posterior, pooled: int = 0) -> None:
         assert target.conditionals is not None
         self.continuous, self.pooled, self.conditionals = continuous, pooled, target.conditionals
+        self.draw_cost = continuous.draw_cost
         self.known = continuous.moments(target)
         self.plain, self.seed = target.without_discrete(), target.context.stream(12)
         self.count = int(np.clip(MOST_ELEMENTS // target.layout.size, FEWEST_DRAWS, MOST_DRAWS))
-        mixed = self.conditionals.exact & isinstance(continuous, Quadrature | Mixture)
+        mixed = self.conditionals.exact & continuous.on_points
         self.estimated = np.zeros(target.layout.size, bool)
         self.estimated[self.conditionals.columns[~mixed]] = True
 
@@ -139,6 +139,9 @@ class WithDiscrete(Posterior):
         for rows in self.continuous.rule(self.plain):
             if len(rows.weights):
                 yield self._drawn_at(rows, self.count, rng).sample
+
+    def log_evidence(self, target: Density) -> tuple[float, float] | None:
+        return self.continuous.log_evidence(self.plain)
 
     def exact_tails(self, target: Density) -> Array:
         exact = self.continuous.exact_tails(self.plain).copy()

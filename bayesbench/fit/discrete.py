@@ -8,7 +8,6 @@ from bayesbench.core.findings import Check
 from bayesbench.discrete.posterior import WithDiscrete
 from bayesbench.discrete.windows import MOST_WIDENINGS
 from bayesbench.model.compiled import remember, widened
-from bayesbench.model.draws import Draws
 from bayesbench.model.target import Target
 from bayesbench.numerics.weighted import resample
 from bayesbench.verdict.discrete import estimates, overflowing, truncation
@@ -18,11 +17,11 @@ from bayesbench.verdict.trust import failed, fails
 
 def with_discrete(target: Target, run: Callable[[Target], Answer]) -> tuple[Target, Answer]:
     """Runs the method again, on a target with wider sums, for as long as they cut mass off."""
-    context, max_seconds = target.context, target.context.max_seconds
+    context = target.context
     for left in range(MOST_WIDENINGS, -1, -1):
         answer = run(target)
         # Draws of the model's own variables bring their discrete ones with them.
-        if target.conditionals is None or isinstance(answer.posterior, Draws):
+        if target.conditionals is None or answer.posterior.has_discrete:
             return target, answer
         context.announce("drawing the discrete variables")
         posterior = WithDiscrete(target, answer.posterior)
@@ -34,7 +33,7 @@ def with_discrete(target: Target, run: Callable[[Target], Answer]) -> tuple[Targ
         if not left or failed(answer, Check.TIME) or not (wider := widened(target, narrow)):
             return target, replace(answer, posterior=posterior).noting(truncation(narrow[0]))
         # The budget is for each attempt, so that the answer does not depend on those before.
-        target, context.max_seconds, context.evaluations = wider, max_seconds, 0
+        target, context.evaluations = wider, 0
 
     findings = list(estimates(target, posterior))
     if any(map(fails, findings)) and posterior.renews and not failed(answer):

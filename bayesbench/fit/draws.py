@@ -50,7 +50,8 @@ class Stream:
 
     @property
     def quick_rows(self) -> int:
-        return QUICK_WORK // max(self.scalars.cost, self.scalars.layout.size, LEAST_WORK)
+        cost = max(self.scalars.cost, LEAST_WORK) * self.posterior.draw_cost
+        return int(QUICK_WORK // max(cost, self.scalars.layout.size))
 
     def batch(self, count: int, number: int) -> Sample:
         """Batches with different numbers are independent."""
@@ -75,6 +76,8 @@ class Stream:
         They are picked from a pool so large that no row's weight asks for it twice, if that is
         affordable. They are then independent draws, as from rejection sampling.
         """
+        if kept := self.posterior.kept_draws(self.target, count, self.seed % 2**63):
+            return kept[0].values, kept[1]
         rows, start, squares = np.empty((count, self.scalars.layout.size)), 0, 0
         rng = np.random.default_rng(self.seed)
         places, done = rng.permutation(count), 0.0

@@ -11,10 +11,8 @@ import jax
 import numpy as np
 
 from bayesbench.core.errors import warn
-from bayesbench.core.gaussians import Mixture
 from bayesbench.core.jax_scope import jax_scope
 from bayesbench.core.layout import Layout
-from bayesbench.core.posteriors import Quadrature
 from bayesbench.fit.draws import Stream
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.product import batches
@@ -185,7 +183,7 @@ def _refined(stream: Stream, at_rows: _AtRows) -> Array:
         )
     elif drawn.lopsided.any():
         warn(LOPSIDED)
-    if drawn.whole.all() or not isinstance(stream.posterior, Quadrature | Mixture):
+    if drawn.whole.all() or not stream.posterior.on_points:
         return drawn.mean
     exact = np.zeros(drawn.mean.shape)
     for batch in stream.posterior.rule(stream.target):

@@ -8,14 +8,16 @@ from typing import Any
 
 # Loaded here, so that no method is charged for an import.
 import arviz_stats.base  # noqa: F401
+import numpy as np
 import scipy.ndimage
 import scipy.stats  # noqa: F401
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.context import Context, OutOfTime
 from bayesbench.core.errors import BayesBenchError
-from bayesbench.core.findings import Check, Finding
 from bayesbench.core.jax_scope import jax_scope
+from bayesbench.core.limits import MAX_EVALUATIONS
+from bayesbench.core.marginals import Marginals
 from bayesbench.core.posteriors import Posterior
 from bayesbench.fit.approximation import Approximation
 from bayesbench.fit.discrete import with_discrete
@@ -30,8 +32,10 @@ from bayesbench.model.from_bambi import source_of
 from bayesbench.model.initvals import points_of
 from bayesbench.model.snapshot import Snapshot
 from bayesbench.model.target import Target
+from bayesbench.numerics.weighted import Moments
 from bayesbench.verdict.evidence import own_error
-from bayesbench.verdict.trust import doubts_about
+from bayesbench.verdict.trust import doubts_about, out_of_time, reason_for
+from bayesbench.verdict.wording import Untried
 
 
 def approximate(
@@ -63,7 +67,7 @@ def approximate(
         progress: True, False, or a function that is told each stage. By default a long fit shows
             its stage in a terminal or notebook.
         **options: The method's own. Those of `auto` are `tolerance` (0.02 posterior sd),
-            `max_evaluations` (500,000) and `latent` (the names to integrate out).
+            `max_evaluations` (10 million) and `latent` (the names to integrate out).
 
     Returns:
         An Approximation. Read its `trusted` first, and then its `summary()`.
@@ -111,7 +115,7 @@ def _fit(
     seconds = time.process_time() - started - (meter.total - compiled_before)
     wall_seconds = time.perf_counter() - meter.wall_total - wall_started
 
-    doubts = doubts_about(answer)
+    doubts = doubts_about(answer, _untried(chosen, checked, target.evaluations))
     diagnostics = {**answer.diagnostics, "backend": target.compiled.engine.name}
     if target.compiled.engine_note:
         diagnostics["backend_reason"] = (
@@ -122,7 +126,7 @@ def _fit(
     return Approximation(
         method=chosen.name,
         trusted=not doubts,
-        reason=" ".join(map(str, doubts)),
+        reason=reason_for(doubts),
         doubts=tuple(doubts),
         withheld=tuple(answer.withheld),
         diagnostics=diagnostics,
@@ -143,15 +147,21 @@ def _fit(
 
 def _run(target: Target, method: Method, options: dict[str, Any]) -> Answer:
     context = target.context
-    try:
-        with target.running_method():
+    with context.timed(lambda: target.meter.wall_total), target.running_method():
+        try:
             return _as_answer(method, method.function(target, **options))
-    except OutOfTime:
-        assert context.best is not None
-        return context.best.noting(Finding(Check.TIME, 1, how=f"{context.max_seconds:g}"))
-    finally:
-        # The summary and later questions to the result have no deadline.
-        context.max_seconds = context.best = None
+        except OutOfTime:
+            nothing = Marginals(Moments(*np.full((2, target.layout.size), np.nan)))
+            return out_of_time(context.best or Answer(nothing, doubts=()), context)
+
+
+def _untried(method: Method, options: Mapping[str, Any], evaluations: int) -> Untried:
+    fixed = [name for name in ("points", "nodes") if name in method.options]
+    if "tolerance" in method.options:  # its effort rises by itself, unless the user has fixed it
+        fixed = [name for name in fixed if options.get(name)]
+        budget = options.get("max_evaluations", math.inf)
+        fixed += ["max_evaluations"] * (evaluations > min(budget, MAX_EVALUATIONS) / 3)
+    return Untried(next(iter(fixed), ""), auto=method.name != "auto")
 
 
 def _as_answer(method: Method, result: Any) -> Answer:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from bayesbench.core.errors import BayesBenchError, warn
-from bayesbench.core.marginals import Marginals
 from bayesbench.fit.draws import Stream
 from bayesbench.numerics import Array, weighted
 
@@ -36,10 +35,7 @@ def quantiles_of(stream: Stream, columns: Array, probabilities: Array) -> Array:
     """One row for each probability."""
     posterior, target = stream.posterior, stream.target
     asked = np.concatenate([probabilities, INNER])
-    if isinstance(posterior, Marginals):
-        found = posterior.quantiles_of(columns, asked)
-    else:
-        found = posterior.quantiles(target, asked)[:, columns]
+    found = posterior.quantiles_at(target, columns, asked)
     result, (low, high) = found[:-2], found[-2:]
     far = (probabilities < INNER[0]) | (probabilities > INNER[1])
     rough = ~posterior.exact_tails(target)[columns] & ~np.isnan(low)

@@ -60,8 +60,7 @@ class Result:
 
     @cached_property
     def _evidence(self) -> tuple[float, float] | None:
-        on_demand = getattr(self._posterior, "log_evidence", lambda _: None)
-        return self._own_evidence or on_demand(self._target)
+        return self._own_evidence or self._posterior.log_evidence(self._target)
 
     @property
     def log_evidence(self) -> float | None:

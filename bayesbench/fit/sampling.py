@@ -16,7 +16,7 @@ from bayesbench.core.errors import (
     unknown,
     warn,
 )
-from bayesbench.core.findings import Check
+from bayesbench.core.findings import Check, Question
 from bayesbench.fit import display, export, fallback
 from bayesbench.fit.approximation import Approximation
 from bayesbench.fit.fitting import approximate
@@ -29,10 +29,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 # NUTS does not mend these either, and its own diagnostics may not show that.
-BEYOND_NUTS = (
-    *(Check.SEARCH, Check.OTHER_MODE, Check.OVERLAP, Check.INNER_MODE),
-    *(Check.TAILS, Check.INNER_TAILS),
-)
+BEYOND_NUTS = [c for c in Check if c.question is Question.MODES] + [Check.TAILS, Check.INNER_TAILS]
 
 
 def sample(

@@ -13,7 +13,7 @@ from bayesbench.integrate.propriety import require_proper
 from bayesbench.numerics import Array, newton
 from bayesbench.numerics.elliptical import Frame, squared_norm
 
-# Starts of the first search. A rugged model or a second summit calls for all that there are.
+# Starts of the first search. A rugged model or a second mode calls for all that there are.
 USUAL_STARTS = 16
 # Climbs that end within this many sds of each other have found the same mode.
 SAME_MODE = 0.5
@@ -23,7 +23,7 @@ type Climb = Callable[[Density, Array], newton.Ascent]
 
 @dataclass(frozen=True)
 class Mode:
-    """A summit with its modal dispersion. `defect` says why a Gaussian does not belong there."""
+    """A mode with its modal dispersion. `defect` says why a Gaussian does not belong there."""
 
     frame: Frame
     log_density: float
@@ -42,7 +42,7 @@ class Mode:
 
 @dataclass(frozen=True)
 class ModeSearch:
-    """Distinct summits, regular ones first and then the heaviest, and the starts behind them."""
+    """Distinct modes, regular ones first and then the heaviest, and the starts behind them."""
 
     modes: list[Mode]
     starts: int
@@ -50,6 +50,10 @@ class ModeSearch:
     @property
     def others(self) -> list[Mode]:
         return self.modes[1:]
+
+    @property
+    def smooth_others(self) -> list[Mode]:
+        return [mode for mode in self.others if not mode.defect]
 
     def smooth_mode(self) -> Mode:
         """The main mode, for a method that needs a Gaussian there."""
@@ -80,7 +84,9 @@ def find_modes(density: Density, starts: int | None = None, climb: Climb = by_ne
         modes = [mode for mode in modes if not mode.defect or not _is_noise(density, mode)]
     modes.sort(key=lambda mode: (bool(mode.defect), -mode.log_mass))
     if not density.surely_proper:
-        require_proper(density, modes, candidates)
+        top = max(mode.log_density for mode in modes)
+        tied = np.array([mode.frame.centre for mode in modes if mode.log_density > top - 1e-7])
+        require_proper(density, modes[0].frame, not modes[0].defect, tied, candidates)
     return ModeSearch(modes, count)
 
 
@@ -101,7 +107,7 @@ def finite_starts(density: Density, count: int) -> Array:
 
 
 def with_modes(density: Density, ascent: newton.Ascent, known: list[Mode]) -> list[Mode]:
-    """`known`, with the summits that these climbs add to it."""
+    """`known`, with the modes that these climbs add to it."""
     modes = list(known)
     order = np.lexsort((-ascent.values, ~ascent.stationary, ascent.merged))
     order = order[np.isfinite(ascent.values[order])]
@@ -125,7 +131,7 @@ def _distances(mode: Mode, points: Array) -> list[float]:
 
 
 def _is_noise(density: Density, mode: Mode) -> bool:
-    """Whether a summit is rounding error, as where log-gamma terms of 1e25 should cancel."""
+    """Whether a mode is rounding error, as where log-gamma terms of 1e25 should cancel."""
     centre = mode.frame.centre
     steps = np.diag(1e-9 * np.abs(centre))[np.argsort(-np.abs(centre))[:8]]
     points = centre + np.arange(-1, 3)[:, None, None] * steps

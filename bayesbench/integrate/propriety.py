@@ -1,37 +1,42 @@
-"""Refuses posteriors that have no finite integral.
+"""Refuses posteriors that are shown to have no finite integral.
 
-Each test looks for a path that runs off for ever while the density does not fall.
+Each test looks for a path that runs off for ever while the density does not fall. It must hold all
+the way: far out, terms that should cancel leave only rounding error, which can look level.
 """
 
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
 from bayesbench.core.density import Density
 from bayesbench.core.errors import ModelError
 from bayesbench.numerics import Array, newton
-
-if TYPE_CHECKING:
-    from bayesbench.integrate.modes import Mode
+from bayesbench.numerics.elliptical import Frame
 
 # A far distance along a coordinate. A transformed one overflows much sooner.
 FAR, FAR_IF_TRANSFORMED = 1e20, 100.0
 # A plateau this far below the peak is beyond the reach of any method, MCMC included.
 DEEPEST_PLATEAU = 50.0
-RIDGE_STEPS, MOST_WALKS = 12, 16
+# A ridge must stay level until a coordinate has grown so many times, or a transformed one so much.
+LONG, LONG_IF_TRANSFORMED = 1e3, 25.0
+# Beyond this a log density has no digits left after its point.
+LARGEST_HEIGHT = 1e13
+WAYPOINTS, RIDGE_STEPS, MOST_WALKS = 24, 12, 16
 
 
-def require_proper(density: Density, modes: list["Mode"], starts: Array) -> None:
-    main = modes[0]
-    bases = [main.frame.centre]
-    if main.defect:
-        # A run to infinity leaves no usable summit, and exact zeros keep a funnel's neck open.
+def require_proper(
+    density: Density, main: Frame, regular: bool, tied: Array, starts: Array
+) -> None:
+    """`main` is at the best mode, and `tied` are all the modes that are as high as any."""
+    bases = [main.centre]
+    if not regular:
+        # A run to infinity leaves no usable mode, and exact zeros keep a funnel's neck open.
         nudge = 1e-3 * (starts[-1] - density.starts[0]) + 1e-6
-        bases = [main.frame.centre + nudge, starts[-1] + nudge]
+        bases = [main.centre + nudge, starts[-1] + nudge]
     for base in bases:
         require_falling(density, base, np.arange(density.dim))
     _along_ridges(density, main, starts[0])
-    _along_curves(density, modes)
+    _along_curves(density, tied)
 
 
 def _refuse(density: Density, weights: Array) -> NoReturn:
@@ -60,35 +65,47 @@ def require_falling(density: Density, base: Array, coordinates: Array) -> None:
     points = (base + distances[:, None] * axes).reshape(-1, density.dim)
     heights = density.log_density(np.concatenate([base[None], points]))
     level = _never_falls(heights[1:].reshape(3, -1), heights[0])
-    if np.isfinite(heights[0]) and level.any():
-        _refuse(density, np.abs(axes[level]).sum(axis=0))
+    if not (abs(heights[0]) < LARGEST_HEIGHT and level.any()):
+        return
+    way = _on_the_way(density, base, (distances[:1] * axes)[level], 1 / distances[0].max())
+    lowest = np.minimum(heights[0], heights[1:].reshape(3, -1)[0, level])
+    if (shown := (way > lowest - 1).all(axis=0)).any():
+        _refuse(density, np.abs(axes[level][shown]).sum(axis=0))
 
 
-def _along_ridges(density: Density, mode: "Mode", start: Array) -> None:
-    """The principal axes at the summit, and the way that the climb was heading."""
-    centre, sd = mode.frame.centre, mode.frame.sd
-    axes, lengths, _ = np.linalg.svd(mode.frame.scale / sd[:, None])
-    directions = np.concatenate([(axes * lengths).T, -(axes * lengths).T]) * sd
-    directions = np.concatenate([directions, [centre - start]])
-    radii = np.array([3.0, 30.0, 300.0])
-    points = centre + radii[:, None, None] * directions
-    heights = density.log_density(points.reshape(-1, density.dim)).reshape(len(radii), -1)
-    level = (np.abs(heights - mode.log_density) < 0.05).all(axis=0)
-    # The last direction has no natural length, so it counts only if it is a long way.
-    level[-1] = np.isfinite(heights[:, -1]).all() and (
-        (np.abs(heights[:, -1] - mode.log_density) < 1e-4).all()
-        and mode.log_density > density.log_density(start[None])[0] + 0.1
+def _on_the_way(density: Density, base: Array, moves: Array, nearest: float) -> Array:
+    """The log density at shares of each move: from `nearest` in even ratios, and in even steps."""
+    shares = np.r_[np.geomspace(nearest, 1, WAYPOINTS), np.linspace(0, 1, WAYPOINTS)[1:]]
+    points = base + shares[:, None, None] * moves
+    return density.log_density(points.reshape(-1, density.dim)).reshape(len(shares), -1)
+
+
+def _long_way(density: Density, centre: Array) -> Array:
+    return np.where(density.transformed, LONG_IF_TRANSFORMED, LONG * (1 + np.abs(centre)))
+
+
+def _along_ridges(density: Density, frame: Frame, start: Array) -> None:
+    """The principal axes at the mode, and the way that the climb was heading."""
+    centre, sd = frame.centre, frame.sd
+    height, first = density.log_density(np.array([centre, start]))
+    axes = np.linalg.svd(frame.scale / sd[:, None])[0].T
+    directions = np.concatenate(
+        [axes * sd, -axes * sd, [centre - start] * int(height > first + 0.1) or axes[:0]]
     )
-    if level.any():
-        row = int(np.argmax(level))
-        _refuse(density, directions[row] / (1 if row == len(level) - 1 else sd))
+    moves = directions / np.abs(directions / _long_way(density, centre)).max(axis=1, keepdims=True)
+    level = np.abs(density.log_density(centre + moves) - height) < 0.05
+    if abs(height) < LARGEST_HEIGHT and level.any():
+        level[level] = (
+            np.abs(_on_the_way(density, centre, moves[level], 1e-4) - height) < 0.05
+        ).all(0)
+        if level.any():
+            row = int(np.argmax(level))
+            _refuse(density, directions[row] / (sd if row < 2 * len(axes) else 1))
 
 
-def _along_curves(density: Density, modes: list["Mode"]) -> None:
-    """Summits of one height in many places are a ridge. Is there more of it far away?"""
-    top = max(mode.log_density for mode in modes)
-    tied = np.array([mode.frame.centre for mode in modes if mode.log_density > top - 1e-7])
-    if len(tied) < 3:
+def _along_curves(density: Density, tied: Array) -> None:
+    """Modes of one height in many places are a ridge. Is there more of it far away?"""
+    if len(tied) < 3 or not abs(top := density.log_density(tied).max()) < LARGEST_HEIGHT:
         return
     extent = np.abs(tied).max(axis=0) + np.ptp(tied, axis=0)
     # A walk along the ridge for each coordinate: push it further out, and climb back on.

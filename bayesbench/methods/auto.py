@@ -1,29 +1,43 @@
-"""The cheapest method that meets a tolerance, or the best answer and why it falls short.
+"""The cheapest route that meets a tolerance, or the best answer and why it falls short.
 
-The model's structure decides. A hierarchical or a large model goes to `nested`. Any other gets
-Gauss-Hermite rules in up to four dimensions, and else importance sampling. Beyond four dimensions,
-each route is the other's fallback.
+There are three routes: a rule or importance sampling on all the variables at once, `nested`, and
+`hamiltonian`. The structure predicts their costs. A route is left as soon as its first results show
+that the next would be cheaper, and is taken up again if that one fails.
 """
 
+import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Annotated
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
+from bayesbench.core.findings import Check
+from bayesbench.core.limits import MAX_EVALUATIONS
+from bayesbench.integrate.modes import ModeSearch
 from bayesbench.model.target import Target
-from bayesbench.nested.routes import answers as nested_answers
-from bayesbench.nested.split import structure_of
+from bayesbench.nested import routes as nested_routes
+from bayesbench.nested.forecast import forecast
 from bayesbench.refinement import rising
 from bayesbench.refinement.search import searched
+from bayesbench.refinement.withholding import withholding
+from bayesbench.verdict.trust import doubts_about_modes, estimated_error, failed
 
 # Up to here a product rule on all the variables is cheaper than any use of structure.
 FEW_DIMENSIONS = 4
-# From here on, sampling all the variables at once needs more points than a latent field does.
-MANY_DIMENSIONS = 40
-# The share of the budget that the first route may spend.
-FIRST_SHARE = 0.75
+# Beyond the first, importance sampling is not tried first. Beyond the second it is hopeless.
+MANY_DIMENSIONS, TOO_MANY_DIMENSIONS = 40, 100
+# The gradients that chains typically take.
+USUAL_CHAINS = 150_000
+# A route is left when it expects to cost so many times another, whose forecast is rough.
+DOUBT_OF_FORECASTS = 3
+# What a deterministic route may spend at the default tolerance, and its share of what is left.
+USUAL_TOLERANCE, DETERMINISTIC_BUDGET, SHARE = 0.02, 500_000, 0.75
+# Evaluations that a route spends before a Deterministic's tails are looked at.
+PATIENCE = 2**14
 
 SEEDED = True
 
@@ -31,36 +45,104 @@ SEEDED = True
 def approximate(
     target: Target,
     *,
-    tolerance: PositiveFloat = 0.02,
-    max_evaluations: PositiveInt = 500_000,
+    tolerance: PositiveFloat = USUAL_TOLERANCE,
+    max_evaluations: PositiveInt = MAX_EVALUATIONS,
     latent: Annotated[list[str], Field(min_length=1)] | None = None,
 ) -> Answer:
-    def joint(budget: int) -> Iterator[Answer | None]:
-        answers = rising.rising(target, searched(target), rising.Effort(tolerance, budget))
-        yield rising.first_within(answers, tolerance, target.context.keep)
-
-    def nested(budget: int) -> Iterator[Answer | None]:
-        return nested_answers(target, latent, tolerance, budget)
-
-    routes: list[Callable[[int], Iterator[Answer | None]]] = [joint]
-    if latent is not None or target.dim > MANY_DIMENSIONS:
-        routes = [nested, joint]
-    elif target.dim > FEW_DIMENSIONS:
-        routes = [nested, joint] if structure_of(target).hierarchical else [joint, nested]
-    tried: dict[str, None] = {}
-    declined: list[str] = []
+    routes, declined = _Routes(target, tolerance, max_evaluations, latent), dict[str, None]()
 
     def answers() -> Iterator[Answer]:
-        for route in routes:
+        for route in routes.in_order():
             try:
-                share = 1 if route is routes[-1] else FIRST_SHARE
-                for answer in filter(None, route(int(share * max_evaluations))):
-                    tried[answer.diagnostics["chosen"]] = None
+                for answer in route():
+                    routes.answers.append(answer)
                     yield answer
             except NotApplicable as refusal:
-                declined.append(str(refusal))
+                declined[str(refusal)] = None
 
     if (answer := rising.first_trusted(answers(), tolerance)) is None:
         spent = f"No answer fits within max_evaluations, which is {max_evaluations:,}."
         raise NotApplicable(" ".join(declined) or spent)
-    return answer.noting(tried=list(tried))
+    return answer.noting(tried=list(dict.fromkeys(a.diagnostics["chosen"] for a in routes.answers)))
+
+
+@dataclass
+class _Routes:
+    """`answers` are those so far. A route that has finished gives none when it is called again."""
+
+    target: Target
+    tolerance: float
+    budget: int
+    latent: list[str] | None
+    answers: list[Answer] = field(default_factory=list)
+    search: ModeSearch | None = None
+    finished: set[str] = field(default_factory=set)
+
+    def in_order(self) -> list[Callable[[], Iterator[Answer]]]:
+        if self.latent is not None:
+            return [self.nested, self.chains, self.joint]
+        if self.target.dim <= FEW_DIMENSIONS:
+            return [self.joint, self.chains]
+        nested = forecast(self.target)
+        cost = nested.gradients if nested else math.inf
+        first: Callable[[], Iterator[Answer]] = partial(self.chains, DOUBT_OF_FORECASTS * cost)
+        if self.target.dim <= MANY_DIMENSIONS and not (nested and nested.hierarchical):
+            return [partial(self.joint, on_trial=True), first, self.nested, self.chains, self.joint]
+        if cost <= USUAL_CHAINS:
+            first = self.nested
+        return [first, self.nested, self.chains, self.joint]
+
+    @property
+    def _modes_in_doubt(self) -> bool:
+        """No route that does not weigh several modes can lift that doubt, so none is run."""
+        return any(map(doubts_about_modes, self.answers))
+
+    def _limit(self) -> int:
+        """The count of evaluations at which a deterministic route stops."""
+        spent, finer = self.target.evaluations, max(1, USUAL_TOLERANCE / self.tolerance)
+        return spent + int(min(SHARE * (self.budget - spent), DETERMINISTIC_BUDGET * finer))
+
+    def joint(self, on_trial: bool = False) -> Iterator[Answer]:
+        if "joint" in self.finished or (self.answers and self.target.dim > TOO_MANY_DIMENSIONS):
+            return
+        self.search = search = self.search or searched(self.target)
+        if self._modes_in_doubt and not search.smooth_others:
+            return
+        effort = rising.Effort(self.tolerance, self._limit())
+        # Chains do not weigh separate modes, so with those there is no rival to give way to.
+        most = DOUBT_OF_FORECASTS * USUAL_CHAINS * (USUAL_TOLERANCE / self.tolerance) ** 2
+        on_trial = on_trial and not search.smooth_others
+        self.finished.add("joint")
+
+        def promising() -> Iterator[Answer]:
+            for answer in withholding(
+                lambda t: rising.rising(t, search, effort), self.target, PATIENCE
+            ):
+                yield answer
+                ratio = estimated_error(answer) / self.tolerance
+                needed = answer.diagnostics.get("points", 0) * ratio * ratio
+                if on_trial and (needed > most or failed(answer, Check.FEW_POINTS)):
+                    self.finished.remove("joint")
+                    return
+
+        if answer := rising.first_within(promising(), self.tolerance, self.target.context.keep):
+            yield answer
+
+    def nested(self) -> Iterator[Answer]:
+        if "nested" not in self.finished and not self._modes_in_doubt:
+            self.finished.add("nested")
+            asked = self.latent, self.tolerance, self._limit()
+            yield from withholding(lambda t: nested_routes.answers(t, *asked), self.target)
+
+    @cached_property
+    def _chains(self) -> Iterator[float | Answer]:
+        from bayesbench.refinement.sampling import sampled  # which loads JAX
+
+        return sampled(self.target, self.tolerance, self.budget, self.search)
+
+    def chains(self, most: float = math.inf) -> Iterator[Answer]:
+        for news in () if self._modes_in_doubt else self._chains:
+            if isinstance(news, Answer):
+                yield news.noting(chosen="hamiltonian")
+            elif news > most:
+                return

@@ -15,7 +15,7 @@ from pydantic import Field, NonNegativeInt
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
-from bayesbench.core.posteriors import WeightedPoints
+from bayesbench.core.posteriors import RenewedPoints
 from bayesbench.integrate.importance.renewal import Renewal
 from bayesbench.model.target import Target
 from bayesbench.numerics import kernel_quadrature, sobol
@@ -60,8 +60,7 @@ def approximate(
     with np.errstate(divide="ignore"):
         log_weights = np.log(np.maximum(process.mean(dense), 0)) - log_envelope(dense, width)
     placed = mode.frame.place(dense)
-    posterior = WeightedPoints(placed, log_weights)
-    posterior.fresh = Renewal(target.log_density, mode.frame)
+    posterior = RenewedPoints(placed, log_weights, Renewal(target.log_density, mode.frame))
     moments = posterior.moments(target)
     missed = misfit(target, process, width, mode.frame.place(design), moments)
     answer = Answer(
@@ -80,7 +79,7 @@ def approximate(
 
     def further_checks() -> Iterator[Finding]:
         within = ((design.min(axis=0) <= dense) & (dense <= design.max(axis=0))).all(axis=1)
-        seen = WeightedPoints(placed[within], log_weights[within])
+        seen = RenewedPoints(placed[within], log_weights[within])
         how = "with what the process extrapolates beyond the points"
         yield shift(Check.ORDER, target, seen.moments(target), moments, how)
         reach = np.abs(design).max(axis=0).min() - 1

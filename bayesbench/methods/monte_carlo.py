@@ -4,7 +4,6 @@ Z ~ mean of w_i = g(x_i) / q(x_i), and E[h] ~ sum w_i h(x_i) / sum w_i. When q i
 the likelihood. Errors fall as 1 / sqrt(points), which is the baseline for `importance`.
 """
 
-from functools import partial
 from itertools import chain
 from typing import Annotated, Any, Literal
 
@@ -15,7 +14,7 @@ from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.core.limits import MAX_EVALUATIONS, require_affordable
-from bayesbench.core.posteriors import ProposedPoints, WeightedPoints
+from bayesbench.core.posteriors import RenewedPoints
 from bayesbench.integrate.importance.delta_method import standard_errors
 from bayesbench.integrate.importance.renewal import Renewal
 from bayesbench.model.target import Target
@@ -63,10 +62,14 @@ def approximate(
 
     if proposal == "gaussian":
         # More points from the Gaussian would miss the same part of a long tail.
-        posterior = WeightedPoints(drawn, log_ratios)
-        posterior.fresh = Renewal(target.log_density, frame)
+        posterior = RenewedPoints(drawn, log_ratios, Renewal(target.log_density, frame))
     else:
-        posterior = ProposedPoints(drawn, log_ratios, partial(_from_prior, target))
+        posterior = RenewedPoints(
+            drawn,
+            log_ratios,
+            lambda *asked: weighted.from_logs(*_from_prior(target, *asked)),
+            proposed=True,
+        )
     moments, errors = posterior.moments(target), standard_errors(target, posterior)
     size = weighted.effective_size(weights)
     diagnostics: dict[str, Any] = {

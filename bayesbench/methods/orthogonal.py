@@ -54,11 +54,11 @@ def approximate(
         return [_axis(count, *fit) for fit in fits]
 
     def integrate(count: int) -> tuple[Quadrature, float]:
-        return product_rule.integrate(target, axes(count), lambda z: frame.place(z)[:, back])
+        # Points in the rule's own cells would miss the ridge that it misses.
+        fresh = Renewal(target.log_density, mode.frame)
+        return product_rule.integrate(target, axes(count), lambda z: frame.place(z)[:, back], fresh)
 
     posterior, log_total = integrate(nodes)
-    # Points in the rule's own cells would miss the ridge that it misses.
-    posterior.fresh = Renewal(target.log_density, mode.frame)
     moments = posterior.moments(target)
     # A tail that the weight does not share slows the rule to a power of the order, so the
     # orders to compare with lie well below it.

@@ -88,9 +88,8 @@ def approximate(
         return Quadrature(points, rough / rough.sum())
 
     fresh = Renewal(target.log_density, mode.frame)
-    posterior = Quadrature(points, masses / masses.sum(), smooth, fresh)
     # Off the axes the nodes are few, and the polynomial can misplace a tail but keep the moments.
-    posterior.sound_interpolant = False
+    posterior = Quadrature(points, masses / masses.sum(), smooth, fresh, sound_interpolant=False)
     moments = posterior.moments(target)
     negative = np.flatnonzero(np.isnan(moments.sd) & np.isfinite(moments.mean))
     diagnostics["negative_variances"] = labels = [target.labels[column] for column in negative]

@@ -23,6 +23,8 @@ class Draws(Posterior):
         >>> bb.Draws({"mu": mu_draws, "sigma": sigma_draws})  # doctest: +SKIP
     """
 
+    has_discrete = True
+
     def __init__(self, variables: Mapping[str, Any]) -> None:
         self.variables = {name: np.array(draws, float) for name, draws in variables.items()}
         if not self.variables:

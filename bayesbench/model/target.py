@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from bayesbench.model.program import Bound
     from bayesbench.model.starts import Starts
 
+# Numbers that are touched between two looks at a deadline.
+UNINTERRUPTED = 2**24
+
 
 class Target:
     """An unnormalised log density on R^dim, with the Jacobians of PyMC's transforms included.
@@ -87,6 +90,12 @@ class Target:
     def starting_from(self, initvals: Array) -> "Target":
         other = copy(self)
         other.initvals = initvals
+        return other
+
+    def leaving_out(self, columns: Array) -> "Target":
+        """The same density, whose checks do not cover these scalars."""
+        other = copy(self)
+        other.covered = self.covered & ~np.isin(np.arange(self.layout.size), columns)
         return other
 
     @property
@@ -224,7 +233,16 @@ class Target:
         return (self.bound if of_data else self.compiled).parts.get(key, build, self.meter)
 
     def run(self, key: Hashable, build: Callable[[], Any], *inputs: Array) -> list[Array]:
-        return self.part(key, build)([np.asarray(rows, float) for rows in inputs], self.data)
+        kernel, rows = self.part(key, build), [np.asarray(given, float) for given in inputs]
+        # PyTensor's engine may call a user's slow code for each row.
+        step = max(1, UNINTERRUPTED // self.cost) if self.compiled.engine.name == "jax" else 1
+        if not self.context.has_deadline or len(rows[0]) <= step:
+            return kernel(rows, self.data)
+        parts = []
+        for start in range(0, len(rows[0]), step):
+            self.context.spend(0)
+            parts.append(kernel([given[start : start + step] for given in rows], self.data))
+        return [np.concatenate(each) for each in zip(*parts, strict=True)]
 
     def compiling(self, part: Hashable) -> AbstractContextManager[None]:
         """For graphs and compiled code that no other fit will use."""

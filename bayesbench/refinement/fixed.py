@@ -9,13 +9,13 @@ from bayesbench.core.answer import Answer
 from bayesbench.core.density import Density
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Finding, Form
-from bayesbench.core.posteriors import Posterior, ProposedPoints
-from bayesbench.integrate.importance.renewal import Renewal
+from bayesbench.core.posteriors import Posterior, RenewedPoints
 from bayesbench.integrate.importance.student_mixture import Proposal, adapt, proposal_at
 from bayesbench.integrate.modes import ModeSearch
 from bayesbench.integrate.quadrature import adaptive_hermite
 from bayesbench.numerics import Array, hermite, weighted
 from bayesbench.numerics.elliptical import Frame
+from bayesbench.numerics.weighted import Sample
 from bayesbench.verdict.comparison import against_lower_orders
 from bayesbench.verdict.evidence import error_of_weights
 from bayesbench.verdict.surroundings import Surroundings
@@ -36,7 +36,6 @@ def by_product_rule(density: Density, search: ModeSearch, nodes: int) -> Answer:
         return adaptive_hermite.integrate(density.log_density, frame, order)[0]
 
     rule, log_evidence = adaptive_hermite.integrate(density.log_density, frame, nodes)
-    rule.fresh = Renewal(density.log_density, frame)
     # One odd order and one even.
     lower = min(nodes - 2, round(0.7 * nodes))
     order = against_lower_orders(density, rule.moments(density), nodes, (lower, lower + 1), rule_of)
@@ -80,11 +79,11 @@ def weighed(
     if not np.isfinite(log_total):
         raise NotApplicable("The density is zero at every point of the proposal.")
 
-    def propose(count: int, seed: int) -> tuple[Array, Array]:
+    def propose(count: int, seed: int) -> Sample:
         drawn, log_proposal = proposal.draw(count, seed)
-        return drawn, density.log_density(drawn) - log_proposal
+        return weighted.from_logs(drawn, density.log_density(drawn) - log_proposal)
 
-    posterior = ProposedPoints(points, log_ratios, propose)
+    posterior = RenewedPoints(points, log_ratios, propose, proposed=True)
     scatter = Scatter.of(density, posterior, posterior.moments(density), weights != 0)
     answer = Answer(
         posterior,

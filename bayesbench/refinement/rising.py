@@ -10,7 +10,6 @@ from bayesbench.core.context import Context
 from bayesbench.core.density import Density
 from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.integrate.importance.defensive import Probe, defended
-from bayesbench.integrate.importance.renewal import Renewal
 from bayesbench.integrate.importance.student_mixture import Proposal, adapt, proposal_at
 from bayesbench.integrate.modes import ModeSearch
 from bayesbench.integrate.quadrature import adaptive_hermite
@@ -20,8 +19,15 @@ from bayesbench.refinement import fixed
 from bayesbench.verdict.comparison import largest, shift
 from bayesbench.verdict.cross_check import cross_check, probe_size
 from bayesbench.verdict.modes import other_modes
-from bayesbench.verdict.thresholds import SECOND_LOOK, SURROUNDINGS, TRUSTED_ERROR
-from bayesbench.verdict.trust import doubts_about, estimated_error, examined, failed, fails
+from bayesbench.verdict.thresholds import GROUNDED, SECOND_LOOK, SURROUNDINGS, TRUSTED_ERROR
+from bayesbench.verdict.trust import (
+    doubts_about,
+    doubts_about_modes,
+    estimated_error,
+    examined,
+    failed,
+    fails,
+)
 
 ORDERS = (3, 4, 5, 7, 10, 14, 20, 28, 40, 56)
 # Doubles in a set of points.
@@ -82,7 +88,6 @@ def _product_rules(density: Density, search: ModeSearch, effort: Effort) -> Iter
             return
         density.context.announce(f"integrating with {nodes} nodes on each axis")
         rule, log_evidence = adaptive_hermite.integrate(density.log_density, frame, nodes)
-        rule.fresh = Renewal(density.log_density, frame)
         moments = rule.moments(density)
         if len(earlier) > 1:
             how = f"between {nodes} nodes and fewer"
@@ -187,8 +192,9 @@ def first_within(
             return answer
         # Small estimates from little effort can be luck, so a later answer gets the benefit.
         if best is None or _shortfall(answer) <= 2 * _shortfall(best):
-            keep(best := answer)
-            missed = []
+            best, missed = answer, []
+            if _shortfall(answer) < GROUNDED and not failed(answer, Check.FEW_POINTS):
+                keep(answer)
         else:
             missed += [f for f in answer.findings if fails(f) and f.check in SURROUNDINGS]
     if best is None or failed(best):
@@ -207,7 +213,18 @@ def first_trusted(answers: Iterable[Answer], tolerance: float = 0.0) -> Answer |
             return answer
         seen.append(answer)
     # With too few effective points, an answer's estimate of its own error means nothing.
-    return min(seen, key=lambda a: (failed(a, Check.FEW_POINTS), _shortfall(a)), default=None)
+    best = min(
+        seen,
+        key=lambda a: (failed(a, Check.FEW_POINTS), not _is_partly_trusted(a), _shortfall(a)),
+        default=None,
+    )
+    # What one route has shown of the modes holds for the answer of any other.
+    modes = [found for other in seen if other is not best for found in doubts_about_modes(other)]
+    return best and best.noting(*modes)
+
+
+def _is_partly_trusted(answer: Answer) -> bool:
+    return all(doubt.confined_to for doubt in doubts_about(answer))
 
 
 def _shortfall(answer: Answer) -> float:

@@ -10,7 +10,7 @@ from bayesbench.core.findings import Check, Finding
 from bayesbench.core.posteriors import Posterior
 from bayesbench.numerics import Array
 from bayesbench.numerics.weighted import Moments
-from bayesbench.verdict.thresholds import FEWEST_CHECKED_NODES, NEARLY_CERTAIN
+from bayesbench.verdict.thresholds import FEWEST_CHECKED_NODES, LIMITS, NEARLY_CERTAIN
 
 
 def promised(density: Density, moments: Moments) -> Array:
@@ -19,11 +19,23 @@ def promised(density: Density, moments: Moments) -> Array:
     return density.covered & moments.varying & ~certain
 
 
-def worst_of(check: Check, density: Density, sizes: Array, among: Array, how: str = "") -> Finding:
-    """The finding for the largest of the scalars' `sizes`. NaN counts as infinite."""
+def worst_of(
+    check: Check,
+    density: Density,
+    sizes: Array,
+    among: Array,
+    how: str = "",
+    confine: bool = False,
+) -> Finding:
+    """The finding for the largest of the scalars' `sizes`. NaN counts as infinite.
+
+    With `confine`, the scalars that pass are unaffected by those that fail.
+    """
     sizes = np.where(among, np.where(np.isnan(sizes), np.inf, sizes), 0)
-    column = sizes.argmax()
-    return Finding(check, float(sizes[column]), density.layout.labels[column], how)
+    column, labels = sizes.argmax(), density.layout.labels
+    failing = np.flatnonzero(sizes > LIMITS[check]) if confine else ()
+    confined_to = tuple(labels[each] for each in failing)
+    return Finding(check, float(sizes[column]), labels[column], how, confined_to=confined_to)
 
 
 def largest(findings: Iterable[Finding]) -> Finding:

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesbench.core.findings import Check, Finding
 from bayesbench.integrate.modes import Mode, ModeSearch
+from bayesbench.numerics import Array
 from bayesbench.verdict.thresholds import FEWEST_STARTS, MAJOR_MODE
 
 
@@ -29,3 +30,12 @@ def other_modes(main: Mode, left_out: Sequence[Mode]) -> Finding:
     leverages = 1 + np.minimum(distances, 1e50)
     share = masses.sum() / (1 + masses.sum())
     return Finding(Check.OTHER_MODE, float(masses @ leverages), how=f"{100 * share:.2g}%")
+
+
+def unvisited_modes(search: ModeSearch, points: Array) -> Finding:
+    """For the modes of a search that no chain has come near. The chains weigh the others."""
+    smooth = [mode for mode in search.modes if not mode.defect]
+    if len(smooth) < 2:
+        return Finding(Check.OTHER_MODE, 0.0)
+    missed = [m for m in smooth if m.squared_distance(points).min() > 4 + points.shape[1]]
+    return other_modes(smooth[0], missed)

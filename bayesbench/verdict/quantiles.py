@@ -35,6 +35,7 @@ def quantile_error(
     sample: Sample,
     at_levels: Array,
     rule_error: float | None,
+    withheld: Array,
 ) -> Finding:
     """The largest error of the quantiles of the `columns` in `sample`, in sds: noise and bias.
 
@@ -43,12 +44,14 @@ def quantile_error(
     `rule_error`, and they miss the quantiles by more than the moments.
     """
     mean, sd = moments.mean[columns], moments.sd[columns]
+    sd = np.where(withheld[columns], (at_levels[4] - at_levels[1]) / 2, sd)
     beyond = sample.values < at_levels[1], sample.values > at_levels[4]
     noise = np.array([_noise(sample.weights, side) for side in beyond])
     with np.errstate(all="ignore"):
         errors = QUANTILE_STANDARD_ERRORS * (noise * _slopes(at_levels)).max(axis=0)
         own = weighted.moments([sample])
         gaps = np.maximum(np.abs(own.mean - mean), np.abs(own.sd - sd))
+        gaps[withheld[columns]] = 0
         if rule_error is None:
             errors = np.maximum(errors, gaps)
         else:
@@ -56,18 +59,8 @@ def quantile_error(
         sizes = np.zeros(density.layout.size)
         # The quantiles of a count or an indicator move in steps, and have no slope.
         sizes[columns] = np.where((at_levels == at_levels.round()).all(axis=0), 0, errors / sd)
-    return worst_of(Check.QUANTILES, density, sizes, promised(density, moments))
-
-
-def coupled_error(draws: Array, companions: Array) -> Array:
-    """The noise in each row's promised quantiles, when they are read off against `companions`.
-
-    Only a draw that is on the other side of the quantile from its companion adds to it.
-    """
-    at, levels = np.quantile(draws, LEVELS, axis=1), np.quantile(companions, LEVELS[[1, 4]], axis=1)
-    astray = (draws < at[[1, 4], :, None]) != (companions < levels[..., None])
-    noise = np.sqrt(np.minimum(astray.mean(axis=2), TAIL) / draws.shape[1])
-    return QUANTILE_STANDARD_ERRORS * (noise * _slopes(at)).max(axis=0)
+    among = promised(density, moments)
+    return worst_of(Check.QUANTILES, density, sizes, among, confine=len(columns) == len(among))
 
 
 def _slopes(at_levels: Array) -> Array:

@@ -86,15 +86,19 @@ def share_beyond(
                 offsets = np.multiply.outer(radii[some], alive[going]).reshape(-1, *rays.shape[1:])
                 logs[some[:, None], going] = profile(offsets).reshape(len(some), len(going), -1)
                 going = going[logs[some[-1], going].max(axis=1) >= LOST_IN_ROUNDING]
-        faded = np.logical_or.accumulate(logs.max(axis=2, initial=NOTHING) < LOST_IN_ROUNDING)
-        logs[1:][faded[:-1]] = NOTHING
-        # Each stretch is integrated as an exponential between its ends.
-        high, gap = np.maximum(logs[1:], logs[:-1]), np.abs(np.diff(logs, axis=0)) + 1e-9
-        with np.errstate(over="ignore"):
-            stretches = np.exp(high) * -np.expm1(-gap) / gap * np.diff(radii)[:, None, None]
-            # Beyond the last radius, a tail that has not faded is taken to fall as a power.
-            power = (logs[-2] - logs[-1]) / np.log(radii[-1] / radii[-2])
-            rest = np.exp(logs[-1]) * radii[-1] / np.maximum(power - 1, 1e-9)
-        total = stretches.sum(axis=0) + np.where(logs[-1] > FADED, rest, 0)
-        missed = np.maximum(missed, total.max(axis=0, initial=0))
+        missed = np.maximum(missed, integral_along(radii, logs).max(axis=0, initial=0))
     return missed / np.sqrt(2 * np.pi)
+
+
+def integral_along(radii: Array, logs: Array) -> Array:
+    """Of exp(logs), whose axes are radii, rays and scalars, from the first radius to infinity."""
+    faded = np.logical_or.accumulate(logs.max(axis=2, initial=NOTHING) < LOST_IN_ROUNDING)
+    logs = np.concatenate([logs[:1], np.where(faded[:-1, :, None], NOTHING, logs[1:])])
+    # Each stretch is integrated as an exponential between its ends.
+    high, gap = np.maximum(logs[1:], logs[:-1]), np.abs(np.diff(logs, axis=0)) + 1e-9
+    with np.errstate(over="ignore"):
+        stretches = np.exp(high) * -np.expm1(-gap) / gap * np.diff(radii)[:, None, None]
+        # Beyond the last radius, a tail that has not faded is taken to fall as a power.
+        power = (logs[-2] - logs[-1]) / np.log(radii[-1] / radii[-2])
+        rest = np.exp(logs[-1]) * radii[-1] / np.maximum(power - 1, 1e-9)
+    return stretches.sum(axis=0) + np.where(logs[-1] > FADED, rest, 0)

@@ -3,7 +3,9 @@
 from bayesbench.core.findings import Check, Form
 from bayesbench.numerics.coupled_quantiles import TAIL_SCORE
 
-# `trusted` promises 0.1 sd. An estimate of the error is itself uncertain, so it is held to less.
+# What `trusted` promises of a mean or an sd, and of a 5% or 95% quantile, in sds.
+PROMISE, QUANTILE_PROMISE = 0.1, 0.15
+# An estimate of the error is itself uncertain, so it is held to less.
 TRUSTED_ERROR = 0.04
 # The cross-check's figure is net of its own noise, and is the whole error, not one of its parts.
 TRUSTED_CROSS_CHECK = 0.05
@@ -37,6 +39,12 @@ TRUSTED_QUANTILE_ERROR, QUANTILE_STANDARD_ERRORS = 0.08, 2.0
 QUANTILE_OVER_MOMENT = 1 + TAIL_SCORE
 # Moving the quantiles of a few outer points to the known moments may leave this much of a miss.
 UNMENDED_SHARE = 0.6
+# Chains with this R-hat are each worth 20 draws, so that even their errors are poorly known.
+TRUSTED_R_HAT = 1.025
+# About as much mass as this share of the transitions may be missed. At 4 sds it moves an sd by 2%.
+TRUSTED_DIVERGENT_SHARE = 0.0025
+# In sds. An answer that may be further off is not shown when the time runs out.
+GROUNDED = 0.25
 # For checks that find a fault or do not.
 NONE_FOUND = 0.0
 
@@ -63,6 +71,8 @@ LIMITS = {
     Check.INNER_TAILS: TRUSTED_INNER_TAIL_SHARE,
     Check.DRAWS: TRUSTED_ERROR,
     Check.QUANTILES: TRUSTED_QUANTILE_ERROR,
+    Check.MIXING: TRUSTED_R_HAT,
+    Check.DIVERGENCES: TRUSTED_DIVERGENT_SHARE,
     Check.NO_ESTIMATE: NONE_FOUND,
     Check.TOLERANCE: NONE_FOUND,
     Check.TIME: NONE_FOUND,
@@ -79,6 +89,13 @@ REQUIRED = {
     Form.POINTS: (*_WEIGHTS, *SURROUNDINGS),
     Form.SURROGATE: (Check.EVIDENCE, Check.MISFIT, Check.ORDER, *SURROUNDINGS),
     Form.SUPPLIED: (Check.SUPPLIED, Check.ORDER, Check.EDGE, *SURROUNDINGS),
+    Form.CHAINS: (
+        *SURROUNDINGS[:-1],
+        Check.MIXING,
+        Check.DIVERGENCES,
+        Check.SCATTER,
+        Check.QUANTILES,
+    ),
     # On top of those of the outer rule, where there are outer variables.
     Form.NESTED: (Check.INNER_ERROR, Check.INNER_MODE, Check.INNER_TAILS, Check.DRAWS),
 }
@@ -107,6 +124,18 @@ TELLING_WEIGHT = 2.0
 TELLING_SQUARE = 30.0
 # Draws from a prior that round to a bound have no coordinate. This share moves no moment much.
 MOST_LOST_DRAWS = 1e-3
+
+# Chains. Their errors may leave this chance that any moment, or any quantile, breaks the promise.
+CHANCE_OF_A_MISS, CHANCE_OF_A_QUANTILE_MISS = 1e-3, 5e-3
+# `tolerance` bounds the standard error of a mean, and this many times that of an sd.
+SD_OVER_MEAN_ERROR = 1.5
+# The mass that may lie beyond the farthest draws. More would move a quantile.
+MOST_UNREACHED = 0.004
+# With this many times a variance beyond them, sending the chains further would be of no use.
+BEYOND_REACH = 10.0
+
+# A tail with a Pareto shape of a half or more has no variance. A lognormal's falls below this one.
+NO_VARIANCE = 0.6
 
 # Rays, in sds. Within 3 sds a Gaussian has 97% of its variance, and every method has points.
 LEAST_REACH = 3.0

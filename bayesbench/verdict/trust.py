@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from bayesbench.core.answer import UNCHECKED, Answer
-from bayesbench.core.findings import Check, Doubt, Finding
+from bayesbench.core.context import Context
+from bayesbench.core.findings import Check, Doubt, Finding, Question
 from bayesbench.verdict.thresholds import ERROR_ESTIMATES, LIMITS, REQUIRED
-from bayesbench.verdict.wording import WORDING
+from bayesbench.verdict.wording import WORDING, Untried
 
+ONLY_AUTO = Untried()
 OWN_ADVICE = "Compare it with NUTS, by `bb.compare`, or try `auto`."
 
 
@@ -21,8 +24,10 @@ def failed(answer: Answer, *checks: Check) -> bool:
     return any(fails(found) for found in answer.findings if not checks or found.check in checks)
 
 
-def doubts_about(answer: Answer) -> list[Doubt]:
-    doubts = list(dict.fromkeys(_doubt(found) for found in answer.findings if fails(found)))
+def doubts_about(answer: Answer, untried: Untried = ONLY_AUTO) -> list[Doubt]:
+    doubts = list(
+        dict.fromkeys(_doubt(found, untried) for found in answer.findings if fails(found))
+    )
     # The default stands for "no word from the method". With a form, the findings speak instead.
     own = [text for text in answer.doubts if not (answer.forms and text == UNCHECKED)]
     doubts += [
@@ -35,7 +40,9 @@ def doubts_about(answer: Answer) -> list[Doubt]:
     missing = [check for form in answer.forms for check in REQUIRED[form] if check not in made]
     # Checks stop at the first failure, so those that are missing are named only if none failed.
     if missing and not doubts:
-        return [_doubt(Finding(Check.UNCHECKED, len(missing), how=", ".join(missing)))]
+        return [_doubt(Finding(Check.UNCHECKED, len(missing), how=", ".join(missing)), untried)]
+    if missing:  # so nothing vouches for the other scalars
+        return [replace(doubt, confined_to=()) for doubt in doubts]
     return doubts
 
 
@@ -55,14 +62,22 @@ def examined(answer: Answer, findings: Iterable[Finding]) -> Answer:
     return answer
 
 
+def doubts_about_modes(answer: Answer) -> list[Finding]:
+    return [f for f in answer.findings if f.check.question is Question.MODES and fails(f)]
+
+
+def out_of_time(answer: Answer, context: Context) -> Answer:
+    return answer.noting(Finding(Check.TIME, 1, how=f"{context.max_seconds:g}"))
+
+
 def estimated_error(answer: Answer) -> float:
     """In sds. Infinite if no check has estimated it."""
     estimated = any(found.check in ERROR_ESTIMATES for found in answer.findings)
     return answer.size_of(*ERROR_ESTIMATES) if estimated else math.inf
 
 
-def _doubt(finding: Finding) -> Doubt:
-    template, advice = WORDING[finding.check]
+def _doubt(finding: Finding, untried: Untried) -> Doubt:
+    template, advice = WORDING[finding.check][0], untried.advice(finding.check)
     size = float(finding.size)
     message = finding.defect or template.format(
         label=finding.label or "The outer density",

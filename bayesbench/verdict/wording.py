@@ -1,87 +1,68 @@
-"""For each check, what its doubt says and what to try next."""
+"""What each check's doubt says, and advice that this user has not yet followed."""
 
-from bayesbench.core.findings import Check
+from dataclasses import dataclass
 
-_NUTS = "If that fails too, use NUTS."
-_MORE_POINTS = "Raise `points`, or try `auto`; for a hierarchical model, `nested`."
-# The draws have limits of their own, which a larger budget does not lift.
-_MORE_DRAWS = f"raise `max_evaluations` if the fit used most of them. {_NUTS}"
-_MOMENT = (
-    "Its sd may not exist: give it a lighter-tailed prior, or leave it out with `variables=`. "
-    "Otherwise try `auto`, or NUTS."
-)
+from bayesbench.core.findings import Check, Question
 
+_MOMENT = "Its sd may not exist: give it a lighter-tailed prior, or leave it out with `variables=`."
+_LEAVE_OUT = "If you do not need it, leave it out with `variables=`."
+_MOVES = "{label} moves by {size} sd {how}."
+_UNCERTAIN = "{label} is uncertain by {size} sd, {how}."
+_IDENTIFY = "Order or constrain the variables that can swap roles, or use `pm.sample_smc`."
+
+# The message, and what can be done about it whichever method was used.
 WORDING = {
-    Check.SEARCH: (
-        "There are several modes, and the search may have missed more.",
-        "Order or constrain the variables that can swap roles, or use `pm.sample_smc`.",
+    Check.ORDER: (_MOVES, ""),
+    Check.REWEIGHTING: (f"{_MOVES} The posterior is not close enough to Gaussian.", ""),
+    Check.SCATTER: (_UNCERTAIN, ""),
+    Check.FEW_POINTS: ("The weights leave only {how} effective points.", ""),
+    Check.PARETO: ("A few points carry the weight (Pareto k is {size}).", ""),
+    Check.DRAWS: (_UNCERTAIN, _LEAVE_OUT),
+    Check.QUANTILES: ("The 5% or 95% quantile of {label} is uncertain by {size} sd.", _LEAVE_OUT),
+    Check.MIXING: (
+        "The chains disagree about {label} (R-hat is {how}).",
+        "Look for a funnel or a ridge in it, and give the model another parametrisation there.",
     ),
-    Check.OTHER_MODE: (
-        "There is another mode, with about {how} of the mass.",
-        "Try `auto` or `importance`, which use every mode.",
-    ),
+    Check.EDGE: ("The mass at the edge of {how} is not negligible.", "Widen any `box` you gave."),
+    Check.SPACING: ("The nodes are {size} sds apart at a mode.", ""),
+    Check.EVIDENCE: ("The evidence is uncertain by {percent}.", ""),
+    Check.MISFIT: ("The process misses {percent} of the integrand at points left out.", ""),
     Check.TAILS: ("{label} has a tail beyond the reach of the points.", _MOMENT),
-    Check.WALL: (
-        "The posterior has mass where its density cannot be computed, along {label}.",
-        "Give that variable a prior that keeps it from extreme values, or use NUTS.",
-    ),
-    Check.CROSS_CHECK: (
-        "{label} moves by {size} sd when a wider set of points is weighed.",
-        "A light mode, a plateau or a long tail holds some of its variance. Try `auto`, with a "
-        f"larger `max_evaluations`. {_NUTS}",
-    ),
-    Check.ORDER: ("{label} moves by {size} sd {how}.", "Raise the effort, or try `auto`."),
-    Check.REWEIGHTING: (
-        "{label} moves by {size} sd {how}.",
-        "The posterior is not close enough to Gaussian. Try `auto`.",
-    ),
-    Check.OVERLAP: (
-        "The modes overlap (by {percent} of the mass), so their masses cannot be added.",
-        "Try `importance`.",
-    ),
-    Check.EDGE: (
-        "The mass at the edge of {how} is not negligible.",
-        "Raise `nodes`, widen any `box` that you gave, or try `auto`.",
-    ),
-    Check.SPACING: ("The nodes are {size} sds apart at a mode.", "Raise `nodes`, or try `auto`."),
-    Check.PARETO: ("A few points carry the weight (Pareto k is {size}).", _MORE_POINTS),
-    Check.FEW_POINTS: ("The weights leave only {how} effective points.", f"{_MORE_POINTS} {_NUTS}"),
-    Check.SCATTER: ("{label} is uncertain by {size} sd, {how}.", f"{_MORE_POINTS} {_NUTS}"),
     Check.FAR_POINTS: (
         "The sd of {label} rests on a few far points (Pareto k is {size}).",
         _MOMENT,
     ),
-    Check.EVIDENCE: ("The evidence is uncertain by {percent}.", "Raise `points`, or try `auto`."),
-    Check.MISFIT: (
-        "The process misses {percent} of the integrand at points left out.",
-        "Raise `points`, or try `auto`.",
+    Check.CROSS_CHECK: (
+        "{label} moves by {size} sd when a wider set of points is weighed. A light mode, a "
+        "plateau or a long tail holds some of its variance.",
+        "",
     ),
-    Check.SUPPLIED: (
-        "The supplied results are not this model's: the log densities differ by {size}.",
-        "Check the derivation, or try `nested`, which needs none.",
+    Check.WALL: (
+        "The posterior has mass where its density cannot be computed, along {label}.",
+        "Give that variable a prior that keeps it from extreme values.",
     ),
-    Check.INNER_ERROR: (
-        "{label} moves by {size} sd {how}.",
-        "The latent variables are far from Gaussian given the others. Raise `inner_nodes` or "
-        f"`max_evaluations`, or name others with `latent=`. {_NUTS}",
+    Check.DIVERGENCES: (
+        "{how} of the transitions diverged, even with short steps.",
+        "The posterior has a funnel or a cliff. Give a hierarchy its other form, centred or not, "
+        "or keep its scale from zero.",
+    ),
+    Check.SEARCH: ("There are several modes, and the search may have missed more.", _IDENTIFY),
+    Check.OTHER_MODE: ("There is another mode, with about {how} of the mass.", _IDENTIFY),
+    Check.OVERLAP: (
+        "The modes overlap (by {percent} of the mass), so their masses cannot be added.",
+        "",
     ),
     Check.INNER_MODE: (
         "The latent variables have more than one mode.",
         "Fix their signs or their order in the model, or use NUTS from dispersed starts.",
     ),
+    Check.INNER_ERROR: (f"{_MOVES} The latent variables are far from Gaussian.", ""),
     Check.INNER_TAILS: ("{label} has a tail beyond the reach of the inner points.", _MOMENT),
-    Check.DRAWS: (
-        "{label} is uncertain by {size} sd, {how}.",
-        f"Leave it out with `variables=`, or {_MORE_DRAWS}",
+    Check.SUPPLIED: (
+        "The supplied results are not this model's: the log densities differ by {size}.",
+        "Check the derivation.",
     ),
-    Check.QUANTILES: (
-        "The 5% or 95% quantile of {label} is uncertain by {size} sd.",
-        f"Leave a variable with a long tail out with `variables=`, or {_MORE_DRAWS}",
-    ),
-    Check.NO_ESTIMATE: (
-        "The method gives no finite mean and sd of {label}.",
-        "Try `auto`, or leave it out with `variables=`.",
-    ),
+    Check.NO_ESTIMATE: ("The method gives no finite mean and sd of {label}.", _LEAVE_OUT),
     Check.TOLERANCE: (
         "The budget ran out with an estimated error of {size} sd, above {how}.",
         "Raise `max_evaluations` or `tolerance`.",
@@ -92,3 +73,20 @@ WORDING = {
     ),
     Check.UNCHECKED: ("These checks did not run: {how}.", "Compare it with NUTS, by `bb.compare`."),
 }
+
+
+@dataclass(frozen=True)
+class Untried:
+    """What is left to a user: the option that would raise the effort, if any, and `auto`."""
+
+    effort: str = ""
+    auto: bool = True
+
+    def advice(self, check: Check) -> str:
+        remedy = WORDING[check][1]
+        if check in (Check.TOLERANCE, Check.TIME, Check.UNCHECKED):
+            return remedy
+        more = f"raise `{self.effort}`" if self.effort and check.question is Question.EFFORT else ""
+        other = "try `auto`" if self.auto else "" if remedy else "use NUTS"
+        steps = ", or ".join(filter(None, [more, other]))
+        return " ".join(filter(None, [steps and f"{steps[0].upper()}{steps[1:]}.", remedy]))

@@ -19,8 +19,8 @@ def test_hard_models(name):
         return
     fit = case.fit("auto")
     if name == "heavy_tails":
-        assert not fit.trusted
-        assert "location" in fit.reason
+        assert (fit.trusted, fit.withheld) == (True, ("location",))
+        assert case.error(fit) < 0.1
         return
     assert fit.trusted
     assert case.error(fit) < 0.03

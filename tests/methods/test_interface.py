@@ -8,7 +8,7 @@ import pytest
 
 import bayesbench as bb
 from bayesbench.model.compiled import target_of
-from tests.methods.known import CASES, METHODS, known
+from tests.methods.known import CASES, HARD, METHODS, known
 
 PROMISE = 0.1
 
@@ -40,8 +40,11 @@ def assert_promise(fit, case):
             assert found["sd"] <= 1e-9 * abs(found["mean"]), f"{label} has no moments"
 
 
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("name", CASES)
+# Chains compile a program of their own, so they meet only the hardest cases.
+PAIRS = [(n, m) for n in CASES for m in METHODS if m != "hamiltonian" or n in (*HARD, "bod")]
+
+
+@pytest.mark.parametrize(("name", "method"), PAIRS)
 def test_a_method_declines_or_keeps_its_promise(name, method):
     case = known(name)
     try:

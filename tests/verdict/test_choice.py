@@ -37,3 +37,10 @@ def test_of_two_doubted_routes_the_one_with_a_handful_of_points_loses():
     collapsed = answer("collapsed", 0.0).noting(Finding(Check.FEW_POINTS, 6**-0.5))
     found = first_trusted([collapsed, answer("one long tail", 3.0)])
     assert found.diagnostics["name"] == "one long tail"
+
+
+def test_a_doubt_about_modes_holds_for_the_answer_of_any_other_route():
+    split = answer("split", 3.0).noting(Finding.failed(Check.INNER_MODE, "Two modes."))
+    found = first_trusted([split, answer("chains", 0.06)])
+    assert found.diagnostics["name"] == "chains"
+    assert [doubt.code for doubt in doubts_about(found)] == ["cross_check", "inner_mode"]

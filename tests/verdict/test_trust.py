@@ -13,7 +13,7 @@ from bayesbench.methods import find_method
 from bayesbench.model.compiled import target_of
 from bayesbench.verdict.thresholds import LIMITS, REQUIRED
 from bayesbench.verdict.trust import doubts_about
-from bayesbench.verdict.wording import WORDING
+from bayesbench.verdict.wording import Untried
 from tests.methods.known import known
 
 
@@ -24,6 +24,7 @@ from tests.methods.known import known
         ("bioassay", "importance"),
         ("bioassay", "grid"),
         ("eight_schools", "nested"),
+        ("bioassay", "hamiltonian"),
     ],
 )
 def test_an_answer_loses_its_trust_with_any_one_check(name, method):
@@ -41,7 +42,7 @@ def test_an_answer_loses_its_trust_with_any_one_check(name, method):
 
 def test_every_check_has_a_limit_and_advice():
     assert set(LIMITS) == set(Check) - {Check.UNCHECKED, Check.METHOD}
-    assert all(WORDING[check][1] for check in LIMITS)
+    assert all(Untried(auto=False).advice(check) for check in LIMITS)
 
 
 @pytest.mark.parametrize(
@@ -70,6 +71,6 @@ def test_out_of_time_the_best_answer_so_far_comes_with_a_doubt(name):
 def test_the_promise_covers_only_the_variables_asked_for():
     with pm.Model() as model:
         pm.Deterministic("inverse", 1 / pm.Normal("x", 0.5))
-    assert bb.approximate(model).doubts[0].label == "inverse"
-    fit = bb.approximate(model, variables=["x"])
+    assert bb.approximate(model, "importance").doubts[0].label == "inverse"
+    fit = bb.approximate(model, "importance", variables=["x"])
     assert fit.trusted and list(fit.summary().index) == ["x"]

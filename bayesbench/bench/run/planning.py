@@ -112,7 +112,7 @@ def _planned_method(source: str, ladder: Any, config: Config) -> PlannedMethod:
         source=source if is_file_name(source) else method.name,
         built_in=method.name in built_in_methods(),
         family=method.family,
-        settings=settings_of(method, ladder, config.max_evaluations),
+        settings=settings_of(method, ladder, config.limit_for(method.options)),
         seeds=seeds_of(method, config.seeds),
         digest=method_digest,
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.posteriors import Quadrature
+from bayesbench.integrate.importance.renewal import Renewal
 from bayesbench.numerics import Array, hermite, product, weighted
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Sample
@@ -36,7 +37,9 @@ def integrate(
         standard = hermite.smooth_sample(masses, nodes, dim, smooth_size(nodes), seed)
         return Sample(frame.place(standard.values), standard.weights)
 
-    return Quadrature(grid, masses, smooth), log_total + frame.log_volume
+    return Quadrature(
+        grid, masses, smooth, Renewal(log_density, frame)
+    ), log_total + frame.log_volume
 
 
 def refitted(rule: Quadrature, frame: Frame) -> Frame:

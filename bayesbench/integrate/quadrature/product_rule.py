@@ -28,7 +28,10 @@ def choose_nodes(nodes: int | None, defaults: Mapping[int, int], dim: int, limit
 
 
 def integrate(
-    target: Target, axes: Sequence[Axis], place: Callable[[Array], Array]
+    target: Target,
+    axes: Sequence[Axis],
+    place: Callable[[Array], Array],
+    fresh: Callable[[int, int], Sample] | None = None,
 ) -> tuple[Quadrature, float]:
     """The rule's posterior, and the log of its integral over the variables of the axes."""
     grid = product.ProductGrid([axis.nodes for axis in axes], place)
@@ -38,7 +41,7 @@ def integrate(
     if not np.isfinite(log_total):
         raise NotApplicable("The density is zero at every node.")
 
-    def fresh(count: int, seed: int) -> Sample:
+    def in_own_cells(count: int, seed: int) -> Sample:
         """The density itself weighs these, since the interpolant can misplace a narrow mode."""
         cube = sobol.uniform(count, len(axes) + 1, seed)
         values, log_proposal = in_cells(axes, masses.reshape(grid.shape), cube)
@@ -53,7 +56,7 @@ def integrate(
         dense = smooth_sample(axes, masses.reshape(grid.shape), cube)
         return Sample(place(dense.values), dense.weights)
 
-    return Quadrature(grid, masses, smooth, fresh), log_total
+    return Quadrature(grid, masses, smooth, fresh or in_own_cells), log_total
 
 
 def reordered(frame: Frame, order: Array) -> Frame:

@@ -4,10 +4,11 @@ import numpy as np
 from pydantic import PositiveInt
 
 from bayesbench.core.answer import Answer
-from bayesbench.core.posteriors import ProposedPoints
+from bayesbench.core.posteriors import RenewedPoints
 from bayesbench.methods.peers._adapter import SEED, timed_fairly
 from bayesbench.model.target import Target
 from bayesbench.numerics import sobol
+from bayesbench.numerics.weighted import from_logs
 
 FAMILY = "peer"
 POINTS = 4096
@@ -32,5 +33,7 @@ def approximate(target: Target, *, steps: PositiveInt = 10_000, seed: int = SEED
         return centre + scale * sobol.normal(count, target.dim, seed), np.zeros(count)
 
     points = centre + scale * sobol.balanced_normal(POINTS, target.dim, seed)
-    posterior = ProposedPoints(points, np.zeros(POINTS), propose)
+    posterior = RenewedPoints(
+        points, np.zeros(POINTS), lambda *asked: from_logs(*propose(*asked)), proposed=True
+    )
     return Answer(posterior, diagnostics={"last_loss": float(fitted.hist[-1])})

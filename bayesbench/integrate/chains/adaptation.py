@@ -1,0 +1,187 @@
+"""Chains that go on tuning their map, their step and their trajectories between windows.
+
+All chains share one tuning, which no single draw can sway, and it settles as the run grows.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesbench.integrate.chains.dynamics import (
+    CHAINS,
+    LONGEST_STEP,
+    WINDOW,
+    Dynamics,
+    Window,
+)
+from bayesbench.integrate.chains.fitting import fit_transport
+from bayesbench.integrate.chains.tilt import Tilt
+from bayesbench.integrate.chains.transport import Transport
+from bayesbench.numerics import Array
+
+WANTED_ACCEPTANCE, MOST_LEAPS = 0.8, 512
+# With so few steps in a trajectory, a better map would not repay its fitting.
+FEW_LEAPS = 3.5
+# Doubles in the draws that a map is fitted to, and the draws for each dimension that are plenty.
+FITTED_ELEMENTS, PLENTY = 2**21, 24
+# Trajectories are long enough when no coordinate remembers more than this of its last draw.
+WANTED_MEMORY = 0.4
+# With a lower acceptance, trajectories run into walls or jumps, and shorter ones would not.
+WALLED_IN = 0.35
+# Divergences beyond this share of the transitions call for shorter steps, up to this acceptance.
+TOLERATED_DIVERGENCES, HIGHEST_ACCEPTANCE = 0.0012, 0.99
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """`time` is the length of a trajectory. A Gaussian turns once in 2 pi."""
+
+    transport: Transport
+    tilt: Tilt
+    step: float
+    time: float = np.pi / 2
+    longest_time: float = np.pi / 2
+    acceptance: float = WANTED_ACCEPTANCE
+    # A step this short suits the usual forces. Rejections that remain are at walls or jumps.
+    safe_step: float = 0.0
+
+    @property
+    def leaps(self) -> float:
+        return float(np.clip(min(self.time, self.longest_time) / self.step, 1, MOST_LEAPS))
+
+    def run(
+        self, dynamics: Dynamics, points: Array, rng: np.random.Generator, count: int
+    ) -> Window:
+        # A long trajectory would bring some directions back to their start, unless it varies.
+        spread = min(0.6, 0.4 * self.leaps * self.step / np.pi)
+        lengths = self.leaps * (1 + spread * rng.permutation(np.linspace(-1, 1, count + 2)[1:-1]))
+        lengths = np.maximum(np.floor(lengths + rng.random(count)), 1).astype(int)
+        steps = np.full(len(points), self.step)
+        return dynamics.run(self.transport, points, steps, lengths, rng, tilt=self.tilt)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Chains after `windows` windows, of which `history` has the last few.
+
+    `age` counts those under the present map, and `alarm` the divergences beyond the tolerated.
+    """
+
+    tuning: Tuning
+    history: tuple[Window, ...]
+    windows: int = 0
+    refit_at: int = 0
+    age: int = 0
+    alarm: float = 0.0
+
+    @classmethod
+    def after(cls, descent: Window) -> "Run":
+        last = descent.points[-1, 0]
+        unfitted, step = Transport.diagonal(last, last), float(np.median(descent.steps[-1]))
+        return cls(Tuning(unfitted, Tilt.none(len(last)), step), (descent,))
+
+    @property
+    def window(self) -> Window:
+        return self.history[-1]
+
+    @property
+    def weights(self) -> Array:
+        return np.exp(-self.tuning.tilt.log_gain(self.window.points))
+
+    def cost(self, draws: float) -> float:
+        """In gradients."""
+        return draws * (self.tuning.leaps + 1 / WINDOW)
+
+    def without(self, lost: Array) -> "Run":
+        """Copies of the other chains take their places, under a map that they have not spoilt."""
+        kept = np.flatnonzero(~lost)
+        chains = np.where(lost, kept[np.arange(CHAINS) % len(kept)], np.arange(CHAINS))
+        return replace(self, history=(self.window.at(chains=chains),), windows=1, refit_at=1)
+
+    def tilted(self, tilt: Tilt) -> "Run":
+        """The map is fitted again once the chains have seen the new tails."""
+        tuning = replace(self.tuning, tilt=tilt)
+        return replace(self, tuning=tuning, refit_at=self.windows + 2, age=0)
+
+
+def advance(dynamics: Dynamics, run: Run, rng: np.random.Generator) -> Run:
+    """By one window. A map is fitted each time that the run has doubled."""
+    points = run.window.points[-1]
+    points, tuning = points[np.arange(CHAINS) % len(points)], run.tuning
+    if run.windows == run.refit_at:
+        run = replace(run, refit_at=2 * run.windows + (run.windows != 1))
+        if run.windows < 2 or tuning.leaps > FEW_LEAPS:
+            tuning, points = _with_step_found(_refitted(dynamics, run), dynamics, points, rng)
+            run = replace(run, age=0, alarm=0.0)
+    window = tuning.run(dynamics, points, rng, WINDOW)
+    alarm = max(
+        0, run.alarm + window.divergent.sum() - TOLERATED_DIVERGENCES * window.divergent.size
+    )
+    if alarm > 2.5:
+        cautious = min(1 - 0.6 * (1 - tuning.acceptance), HIGHEST_ACCEPTANCE)
+        tuning, run, alarm = replace(tuning, acceptance=cautious), replace(run, age=0), 0.0
+    dim, gain = dynamics.density.dim, (1 + run.age) ** -0.5
+    held = max(1, min(max(PLENTY * dim, 4096), FITTED_ELEMENTS // dim) // (WINDOW * CHAINS))
+    tuning = replace(
+        tuning, step=_step_for(tuning, window, gain), time=_time_for(tuning, window, gain)
+    )
+    return Run(
+        tuning, (*run.history, window)[-held:], run.windows + 1, run.refit_at, run.age + 1, alarm
+    )
+
+
+def _refitted(dynamics: Dynamics, run: Run) -> Tuning:
+    density, tuning = dynamics.density, run.tuning
+    recent = run.history[-max(1, -(-2 * run.windows // 3)) :]
+    points, gradients = map(np.concatenate, zip(*(each.rows for each in recent), strict=True))
+    transport, spread, divergence = fit_transport(
+        points, gradients, density.coordinates, density.transformed
+    )
+    # The first trajectories are short, since the first maps are soon replaced.
+    longest = min(np.pi * 0.75 * spread.max(), tuning.step * 12 * 2 ** min(run.windows, 10))
+    # The new map may have undone what made the old one diverge.
+    acceptance = max(1 - 1.5 * (1 - tuning.acceptance), WANTED_ACCEPTANCE)
+    return replace(
+        tuning,
+        transport=transport,
+        longest_time=longest,
+        acceptance=acceptance,
+        safe_step=0.25 / np.sqrt(1 + divergence),
+    )
+
+
+def _with_step_found(
+    tuning: Tuning, dynamics: Dynamics, points: Array, rng: np.random.Generator
+) -> tuple[Tuning, Array]:
+    """A new map may take steps of quite another length. Single iterations find it cheaply."""
+    for _ in range(8):
+        window = replace(tuning, time=min(tuning.time, 6 * tuning.step)).run(
+            dynamics, points, rng, 1
+        )
+        points, change = window.points[-1], _step_for(tuning, window, 1.0) / tuning.step
+        if abs(np.log(change)) < 0.25:
+            break
+        tuning = replace(tuning, step=change * tuning.step)
+    return tuning, points
+
+
+def _step_for(tuning: Tuning, window: Window, gain: float) -> float:
+    """The share of rejections grows about as the square of the step."""
+    rejected = np.clip(1 - window.acceptance.mean(), 0.1 * (1 - tuning.acceptance), 1)
+    step = tuning.step * ((1 - tuning.acceptance) / rejected) ** (gain / 2.5)
+    shortest = tuning.safe_step * (1 - tuning.acceptance) / (1 - WANTED_ACCEPTANCE)
+    return float(np.clip(step, shortest, LONGEST_STEP))
+
+
+def _time_for(tuning: Tuning, window: Window, gain: float) -> float:
+    """By the variance within chains, since no trajectory would join those in separate modes."""
+    z = window.standard
+    jumps = np.square(np.diff(z, axis=0)).mean(axis=(0, 1))
+    jumps /= 2 * z.var(axis=0, ddof=1).mean(axis=0) + 1e-300
+    # Of many coordinates, the slowest in one window is so partly by chance.
+    slowest = jumps.min() * (1 + np.sqrt(2 * np.log(len(jumps)) / window.acceptance.size))
+    longer = np.clip((1 - WANTED_MEMORY) / max(slowest, 1e-9), 0.5, 2) ** gain
+    time = min(tuning.time, tuning.longest_time)
+    if window.acceptance.mean() < WALLED_IN:
+        return max(time * 0.7**gain, tuning.step)
+    return max(time * longer, min(1.2, 1.2 * time))

@@ -1,0 +1,66 @@
+"""Sends chains into the long tails of chosen coordinates more often, as umbrella sampling does.
+
+The chains sample the posterior times b(x) >= 1, and each draw weighs 1 / b(x). A variance that
+rests on rare, far draws then rests on many light ones.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesbench.core.density import Density
+from bayesbench.numerics import Array, weighted
+from bayesbench.numerics.product import batches
+from bayesbench.numerics.weighted import Sample
+
+# A tail begins at this mass. Its log density then falls by so much less, up to so many times.
+TAIL, FLATTENING, MOST_GAIN = 0.05, 0.7, 100.0
+MOST_ROWS = 8192
+SIDES = np.array([-1.0, 1.0])[:, None]
+
+
+class Tilt(NamedTuple):
+    """Each array has a row for the lower tails and one for the upper."""
+
+    chosen: Array
+    starts: Array
+    rates: Array
+
+    @classmethod
+    def none(cls, dim: int) -> "Tilt":
+        return cls(*np.zeros((3, 2, dim)))
+
+    @classmethod
+    def towards(cls, chosen: Array, draws: Sample) -> "Tilt":
+        levels = weighted.quantiles(draws, np.array([TAIL, 1 - TAIL, TAIL / 5, 1 - TAIL / 5]))
+        starts, lengths = levels[:2], np.abs(levels[2:] - levels[:2]) / np.log(5)
+        lengths = np.maximum(lengths, 0.03 * (starts[1] - starts[0]) + 1e-100)
+        return cls(chosen * 1.0, starts, chosen * SIDES * FLATTENING / lengths)
+
+    def log_gain(self, points: Any) -> Any:
+        xp = points.__array_namespace__()
+        gains = xp.exp(xp.minimum(self.rates * (points[..., None, :] - self.starts), 30))
+        return xp.log1p((self.chosen * gains / (1 + gains / MOST_GAIN)).sum(axis=(-2, -1)))
+
+
+def tails_behind(density: Density, draws: Sample, columns: Array) -> Array:
+    """For these scalars, the tails where their own far draws lie, as side * dim + coordinate."""
+    points = draws.values[-MOST_ROWS:]
+    parts = batches(len(points), max(1, 2**21 // density.layout.size))
+    values = np.concatenate([density.scalars(points[rows])[:, columns] for rows in parts])
+    scores = (points - points.mean(axis=0)) / (points.std(axis=0) + 1e-300)
+    with np.errstate(all="ignore"):
+        offsets = np.nan_to_num(values - np.median(values, axis=0))
+    far = np.abs(offsets) >= np.quantile(np.abs(offsets), 1 - TAIL / 5, axis=0)
+    tails = []
+    for side in (offsets < 0, offsets > 0):
+        counts = (far & side).sum(axis=0)
+        shifts = (far & side).T @ scores / np.maximum(counts, 1)[:, None]
+        shifts = shifts[counts > far.sum(axis=0) / 5]
+        # A product of two variables has its tail where both are large.
+        displaced = np.abs(shifts) > np.maximum(
+            0.7 * np.abs(shifts).max(axis=1, keepdims=True), 1.2
+        )
+        tails += [*np.flatnonzero((displaced & (shifts < 0)).any(axis=0))]
+        tails += [*density.dim + np.flatnonzero((displaced & (shifts > 0)).any(axis=0))]
+    return np.array(tails, int)
