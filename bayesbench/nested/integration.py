@@ -11,6 +11,7 @@ import numpy as np
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
+from bayesbench.core.limits import require_affordable
 from bayesbench.core.posteriors import Quadrature, WeightedPoints
 from bayesbench.integrate.importance.student_mixture import adapt, proposal_at
 from bayesbench.integrate.modes import ModeSearch
@@ -34,6 +35,8 @@ from bayesbench.verdict.trust import examined, failed, fails
 
 # Outer points are dear, so product rules give way to Sobol points sooner, and those start fewer.
 LARGEST_PRODUCT, FIRST_EXACT = 700, 256
+# No fit takes fewer outer points than this, times the square of one more than their dimension.
+FEWEST_POINTS = 12
 # The first Sobol set on a surrogate, and its most points.
 FIRST_ON_SURROGATE, MOST_ON_SURROGATE = 2048, 2**15
 # The outer rule's checks watch the outer scalars, and so many of those that respond most to them.
@@ -152,6 +155,9 @@ def _settled(stage: Stage, effort: Effort) -> Stage:
     )
     homes = _homes(exact, search)
     refined, findings = inner.refined(homes, effort.tolerance)
+    if stage.sound:
+        points = FEWEST_POINTS * (stage.marginal.dim + 1) ** 2
+        require_affordable(inner.target.evaluations + points * refined.evaluations(), effort.budget)
     if refined is not inner:
         gaps = refined.log_integrals(homes) - homes.log_integrals
         if search.modes and stage.sound and np.ptp(gaps) / AXIS_RADIUS > LARGE_MOVE:

@@ -96,7 +96,9 @@ def _quantiles(
     # The mixture's few points miss the moments by a little, of which moving them mends a part.
     true_centre, true_width = (gaussian.mean - origin) / scale, gaussian.sd / scale
     missed = np.abs(centre - true_centre) + TAIL_SCORE * np.abs(width - true_width)
+    missed *= limit.UNMENDED_SHARE * scale / moments.sd
     rough = np.flatnonzero((errors > limit.TRUSTED_ERROR) & np.isin(columns, tally.units.kept))
+    failing = np.hypot(errors, missed) > limit.TRUSTED_QUANTILE_ERROR
     if len(rough):
         asked = np.r_[probabilities, LEVELS]
         levels = mixture_quantiles(means[:, rough], sds[:, rough], weights, asked)
@@ -104,11 +106,11 @@ def _quantiles(
         useful = (weights @ variances > SLIGHT * (moments.sd / scale) ** 2)[rough]
         drawn, noise = _from_draws(tally, columns[rough], asked, np.where(useful, levels, np.nan))
         noise *= (scale / moments.sd)[rough]
-        better = (noise < errors[rough]) | (errors[rough] > limit.TRUSTED_QUANTILE_ERROR)
+        better = (noise < errors[rough]) | failing[rough]
         rough, drawn = rough[better], drawn[: len(probabilities), better]
         values[:, rough] = origin[rough] + scale[rough] * drawn
         errors[rough] = noises[rough] = noise[better]
-    errors = np.hypot(errors, limit.UNMENDED_SHARE * missed * scale / moments.sd)
+    errors = np.hypot(errors, missed)
     return Quantiles(np.where(moments.varying, values, moments.mean), errors, noises)
 
 

@@ -90,16 +90,15 @@ class Surrogate:
         rows = np.flatnonzero(self._falls < SHALLOW + self.points.shape[1] / 2)
         table = np.stack([part[np.ix_(rows, columns)] for part in (self.means, self.sds)], axis=1)
         with np.errstate(all="ignore"):
-            unit = (
-                FAR * (np.median(np.abs(table[:, 0] - table[0, 0]), axis=0) + table[0, 1]) + 1e-300
-            )
+            unit = FAR * (np.median(np.abs(table[:, 0] - table[0, 0]), axis=0) + table[0, 1])
+            unit += 1e-12 * np.abs(table[0, 0]) + 1e-100  # for a constant
             values = np.arcsinh((table - table[0]) / unit)
         lost = ~np.isfinite(values).all(axis=0)
         low, high = values.min(axis=0), values.max(axis=0)
         spline = self._spline(rows, np.where(lost, 0, values))
 
         def moments(points: Array) -> Array:
-            found = np.clip(spline(points), 2 * low, 2 * high)
+            found = np.clip(spline(points), low - 1, high + 1)
             means, sds = (table[0] + unit * np.sinh(found)).swapaxes(0, 1)
             return np.array([means, np.square(sds)])
 
