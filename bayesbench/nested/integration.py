@@ -110,7 +110,8 @@ def integrated(inner: Inner, effort: Effort, rule: Rule | None = None) -> Answer
 def _homes(exact: Exact, search: ModeSearch, radius: float = AXIS_RADIUS) -> Modes:
     """The latent modes at the main outer mode, around it, and at the next few."""
     others = [mode.frame.centre for mode in search.modes[1:4]]
-    modes = exact.modes(np.vstack([outer.axis_points(search, radius), *others]))
+    points = np.vstack([outer.axis_points(search, radius), *others])
+    modes = replace(exact, floor=-np.inf).modes(points)
     return modes[modes.found]
 
 

@@ -43,6 +43,8 @@ class Climb(NamedTuple):
     rest: Any
     solved: Solved
     concave: Any
+    # After a step back, the decrement no longer says how far away the top is.
+    rose: Any
     iterations: Any
 
     @property
@@ -89,6 +91,7 @@ def ascend(
             jnp.where(jnp.isfinite(rest), rest, state.rest),
             jax.tree.map(either, solved, back),
             either(concave, state.concave),
+            rose,
             state.iterations + 1,
         )
 
@@ -98,9 +101,9 @@ def ascend(
         ).all()
         return (state.iterations == 0) | (going & (state.iterations < MOST_ITERATIONS))
 
-    low = jnp.full(groups, -jnp.inf)
+    low, no = jnp.full(groups, -jnp.inf), jnp.zeros(groups, bool)
     nothing = Solved(blank, jnp.zeros_like(start), -low, jnp.zeros(groups))
-    first = Climb(start, low, low[0], nothing, jnp.zeros(groups, bool), jnp.zeros((), int))
+    first = Climb(start, low, low[0], nothing, no, no, jnp.zeros((), int))
     end = jax.lax.while_loop(unfinished, iterate, first)
     found = (end.solved.decrements <= converged(end)) & end.concave
     return end, found.all() & jnp.isfinite(end.height)

@@ -6,6 +6,7 @@ end is taken apart, into clusters that share no term, and each is put into the m
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -184,5 +185,5 @@ def _heavy_elsewhere(exact: Exact, rival: Modes, least: float) -> bool:
     top, branch = climbed(Exact(exact.inner).starting_at(rival.centres), rival.outer[0])
     if not top.values[0] > least:
         return False
-    usual = exact.modes(top.points, FINE)
+    usual = replace(exact, floor=-np.inf).modes(top.points, FINE)
     return not usual.found[0] or _apart(branch.modes(top.points, FINE).centres[0], usual)

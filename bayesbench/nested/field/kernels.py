@@ -90,7 +90,8 @@ class FieldKernels:
 
         def enough(state: newton.Climb) -> Any:
             depth = floor - state.height - state.solved.log_volumes[0] - constant
-            return converged + jnp.where(state.concave & (depth > 0), SHARE_OF_DEPTH * depth, 0)
+            deep = state.concave & state.rose & (depth > 0)
+            return converged + jnp.where(deep, SHARE_OF_DEPTH * depth, 0)
 
         nothing, exact = (blank[None], jnp.zeros((1, size))), converged >= newton.QUADRATIC
         end, found = newton.ascend(local, start[None], nothing, enough, exact, pinned[None])
