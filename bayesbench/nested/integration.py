@@ -5,6 +5,7 @@ The cheap checks come first, and after a doubt only a rough answer is made.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -339,19 +340,20 @@ def _completed(stage: Stage, answer: Answer, effort: Effort) -> Answer:
         context.keep(joint)
         if not sound:
             return joint
-        scatter = posterior.scatter()
-        if not (count := left and effort.more_points(inner, tally, scatter.size)):
+        count = effort.more_points(inner, tally, (scatter := posterior.scatter()).size)
+        if not count and not fails(scatter):
             quantiles, noise = posterior.quantile_errors()
-            share = TRUSTED_ERROR / limit.TRUSTED_QUANTILE_ERROR
-            if not (fails(quantiles) and not fails(scatter) and noise > quantiles.size / 2):
-                break
-            if not (count := left and effort.more_points(inner, tally, share * quantiles.size)):
-                break
+            if fails(quantiles) and noise > quantiles.size / 2:
+                share = TRUSTED_ERROR / limit.TRUSTED_QUANTILE_ERROR
+                count = effort.more_points(inner, tally, share * quantiles.size)
+        if not (count and left):
+            break
         tally = more(count, tally)
-    joint = joint.noting(scatter, quantiles, posterior.far_points())
-    return examined(
-        joint, inner.tails(_homes(exact, stage.search), posterior.moments(inner.target))
-    )
+    tails = inner.tails(_homes(exact, stage.search), posterior.moments(inner.target))
+    joint = examined(joint, chain([posterior.far_points()], tails))
+    # Once all else has passed, the noise in one scalar is no concern of the others.
+    confine = not failed(joint)
+    return joint.noting(posterior.scatter(confine), posterior.quantile_errors(confine)[0])
 
 
 def _joint(stage: Stage, answer: Answer, posterior: NestedPosterior) -> Answer:

@@ -56,6 +56,8 @@ class NestedPosterior(Posterior):
     def __init__(self, outer: Outer, tally: Tally) -> None:
         self.outer, self.tally, self.inner = outer, tally, outer.marginal.inner
         self.seed = outer.marginal.context.stream(5)
+        if chains := tally.schedule:
+            self.draw_cost = (chains.temperatures + 1) * chains.steps
 
     @cached_property
     def _estimate(self) -> tuple[Moments, Array]:
@@ -96,18 +98,19 @@ class NestedPosterior(Posterior):
             np.where(whole, values.round(), values), *np.where(whole, 0, [errors, noises])
         )
 
-    def scatter(self) -> Finding:
+    def scatter(self, confine: bool = False) -> Finding:
         moments, errors = self._estimate
         multiple, target = limit.TRUSTED_ERROR / limit.TRUSTED_STANDARD_ERROR, self.inner.target
         how = f"which is {multiple:g} standard errors"
-        return worst_of(Check.DRAWS, target, multiple * errors, promised(target, moments), how)
+        among = promised(target, moments)
+        return worst_of(Check.DRAWS, target, multiple * errors, among, how, confine)
 
-    def quantile_errors(self) -> tuple[Finding, float]:
+    def quantile_errors(self, confine: bool = False) -> tuple[Finding, float]:
         """The finding, and the most of it that is noise."""
         target, (_, errors, noises) = self.inner.target, self._summary
         among = promised(target, self._estimate[0])
         noise = worst_of(Check.QUANTILES, target, noises, among).size
-        return worst_of(Check.QUANTILES, target, errors, among), noise
+        return worst_of(Check.QUANTILES, target, errors, among, confine=confine), noise
 
     def far_points(self) -> Finding:
         """The Pareto shape of the terms of the variance that rests most on one draw."""

@@ -1,7 +1,7 @@
-"""Quantiles of some draws, corrected by companions whose distribution is a known Gaussian mixture.
+"""Quantiles of some draws, corrected by twins whose distribution is a known Gaussian mixture.
 
-The companions' exact quantile is read off the plot of one sorted set against the other. That has no
-error at all for a draw that is a monotone function of its companion.
+The twins' exact quantile is read off the plot of one sorted set against the other. That has no
+error at all for a draw that is a monotone function of its twin.
 """
 
 import numpy as np
@@ -44,8 +44,8 @@ def mixture_quantiles(means: Array, sds: Array, weights: Array, probabilities: A
     return found
 
 
-def read_off(draws: Array, companions: Array, weights: Array, levels: Array) -> Array:
-    """The draws that have as much weight below them as `levels` have among the companions.
+def read_off(draws: Array, twins: Array, weights: Array, levels: Array) -> Array:
+    """The draws that have as much weight below them as `levels` have among the twins.
 
     Each scalar is a row of the first two, and a column of `levels`.
     """
@@ -53,9 +53,9 @@ def read_off(draws: Array, companions: Array, weights: Array, levels: Array) -> 
     totals, slack = weights.take(order).cumsum(axis=1), weights.min() / 2
     result = np.empty(levels.shape)
     for place, level in enumerate(levels):
-        below = companions < level[:, None]
-        low = companions.max(axis=1, where=below, initial=-np.inf)
-        high = companions.min(axis=1, where=~below, initial=np.inf)
+        below = twins < level[:, None]
+        low = twins.max(axis=1, where=below, initial=-np.inf)
+        high = twins.min(axis=1, where=~below, initial=np.inf)
         share = np.nan_to_num((level - low) / (high - low))
         above = np.count_nonzero(totals < (below @ weights + slack)[:, None], axis=1)
         ends = draws[rows, order[rows, np.clip([above - 1, above], 0, len(weights) - 1)]]

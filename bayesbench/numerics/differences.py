@@ -15,26 +15,26 @@ def _at(function: Function, points: Array) -> Array:
 
 
 class Differences:
-    """Steps are fitted to give a second difference of `bend`, which is their square in sds.
+    """Steps are fitted to give a second difference of `curvature`, which is their square in sds.
 
     Each call starts from the steps that the last one found.
     """
 
-    def __init__(self, bend: float = 1e-5, first_step: float = 1e-4) -> None:
-        self.bend = bend
+    def __init__(self, curvature: float = 1e-5, first_step: float = 1e-4) -> None:
+        self.curvature = curvature
         self._steps: Array | float = first_step
 
     def _fit(self, function: Function, points: Array, values: Array) -> tuple[Array, Array, Array]:
         """Steps (n, d), and the function one step ahead and one behind along each axis."""
-        wanted = np.maximum(self.bend, 1e-10 * np.abs(values))[:, None]
+        wanted = np.maximum(self.curvature, 1e-10 * np.abs(values))[:, None]
         steps = np.maximum(self._steps, 1e-10 * np.abs(points))
         for attempt in range(12):
             offsets = steps[:, :, None] * np.eye(points.shape[1])
             ahead, behind = _at(function, points[:, None] + np.stack([offsets, -offsets]))
-            bend, rise = np.abs(ahead + behind - 2 * values[:, None]), np.abs(ahead - behind)
+            curvature, rise = np.abs(ahead + behind - 2 * values[:, None]), np.abs(ahead - behind)
             # Where the function is nearly linear, its rise limits the step instead.
-            change = np.minimum(np.sqrt(wanted / bend), 300 * np.sqrt(wanted) / rise)
-            change = np.where(np.isfinite(bend), np.clip(change, 1e-3, 1e2), 0.05)
+            change = np.minimum(np.sqrt(wanted / curvature), 300 * np.sqrt(wanted) / rise)
+            change = np.where(np.isfinite(curvature), np.clip(change, 1e-3, 1e2), 0.05)
             poor = ((change < 0.3) | (change > 5)) & np.isfinite(values)[:, None]
             if not poor.any() or attempt == 11:
                 break
@@ -66,13 +66,13 @@ class Differences:
                 hessians = (forward - backward) / (2 * steps[:, :, None])
                 return values, gradient(points), (hessians + hessians.swapaxes(1, 2)) / 2
 
-            bends = ahead + behind - 2 * values[:, None]
-            second = bends[:, :, None] * np.eye(dim)
+            seconds = ahead + behind - 2 * values[:, None]
+            second = seconds[:, :, None] * np.eye(dim)
             if dim > 1:
                 row, column = np.triu_indices(dim, 1)
                 diagonals = offsets[:, row] + offsets[:, column]
                 both = _at(function, points[:, None] + np.stack([diagonals, -diagonals])).sum(0)
-                cross = (both - 2 * values[:, None] - bends[:, row] - bends[:, column]) / 2
+                cross = (both - 2 * values[:, None] - seconds[:, row] - seconds[:, column]) / 2
                 second[:, row, column] = second[:, column, row] = cross
             hessians = second / steps[:, :, None] / steps[:, None]
             return values, (ahead - behind) / (2 * steps), hessians

@@ -167,28 +167,20 @@ GROWING = 0.005
 # Points with less weight than this are beyond MCMC's reach too, and often rounding error.
 NEGLIGIBLE_WEIGHT = 1e-9
 
-# Latent variables. A second conditional mode counts if it is this many sds from the first,
-RIVAL_DISTANCE = 2.0
-# and within this log mass of it.
-RIVAL_DEPTH = 10.0
-# So many lighter ones are followed to their own best outer points. One whose log mass there is
-# within this of the usual mode's has merged with it.
-FOLLOWED_RIVALS, SAME_BRANCH = 3, 0.1
+# Latent variables. A second conditional mode counts if it is this many sds from the first. So many
+# light ones are followed to their own best outer points.
+RIVAL_DISTANCE, FOLLOWED_RIVALS = 2.0, 3
 # In sds: how far some thousands of draws of a field reach.
 FIELD_REACH = 3.5
-# In a larger field, weighted points are too uneven to find or weigh a curved arm.
-LARGEST_PROBED_FIELD = 48
+# In a larger field weights are too uneven, so curved arms are sought only in a slice of it.
+LARGEST_WEIGHED_FIELD = 48
 # Up to this size rays follow every coordinate of a field. In a larger one, each coordinate's
 # curvature is looked at this many sds out, and rays follow so many of the worst.
 ALL_RAYS, SCREENING_RADII, SUSPECT_RAYS = 1000, (4.0, 12.0), 64
 # With a larger share beyond that reach, so many coordinates are followed at other outer points too.
 SLIGHT_TAIL, LONGEST_TAILS = 0.002, 4
-# A normal's mass beyond 1.25 sds on one side, for which a probe at 2 sds stands.
-PROBE_MASS = 0.1
-# Standard errors of a coupled comparison that are put down to noise, and the most that may be.
-COUPLED_NOISE_ALLOWED, MOST_COUPLED_NOISE = 2.0, 0.04
-# The share of that allowance that is left to a gap which exceeds it.
-NOISE_OF_REAL_GAP = 0.5
+# A normal's mass beyond 1.25 sds on one side, for which an outer point at 2 sds stands.
+SIDE_MASS = 0.1
 
 # Discrete variables. One with a smaller sd has one value with a probability of 99% or more. Its sd
 # then hangs on events too rare for MCMC to see, and the promise does not extend to it.

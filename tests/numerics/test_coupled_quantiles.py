@@ -13,17 +13,17 @@ def test_few_draws_of_a_monotone_function_give_its_quantiles():
         np.array([[0.0], [0.5]]), np.array([[0.3], [1.0]]), np.array([0.6, 0.4]), levels
     )
     assert exact[:, 0] == pytest.approx(mixture.icdf(levels), abs=1e-4)
-    companions = mixture.sample((1, 400), rng=rng)
-    found = read_off(np.exp(companions), companions, np.full(400, 1 / 400), exact)
+    twins = mixture.sample((1, 400), rng=rng)
+    found = read_off(np.exp(twins), twins, np.full(400, 1 / 400), exact)
     assert found[:, 0] == pytest.approx(np.exp(mixture.icdf(levels)), rel=2e-3)
 
 
 def test_unequal_weights_give_the_quantiles_of_the_weighted_mixture():
     levels, shares, sds = np.array([0.05, 0.5, 0.95]), np.array([0.9, 0.1]), np.array([[0.3], [1]])
-    companions = sds * stats.norm.ppf((np.arange(4000) + 0.5) / 4000)
-    draws = companions + np.array([[0.0], [1.0]])
+    twins = sds * stats.norm.ppf((np.arange(4000) + 0.5) / 4000)
+    draws = twins + np.array([[0.0], [1.0]])
     exact = mixture_quantiles(0 * sds, sds, shares, levels)
     weights = np.repeat(shares / 4000, 4000)
-    found = read_off(draws.reshape(1, -1), companions.reshape(1, -1), weights, exact)
+    found = read_off(draws.reshape(1, -1), twins.reshape(1, -1), weights, exact)
     parts = [stats.Normal(mu=0.0, sigma=0.3), stats.Normal(mu=1.0, sigma=1.0)]
     assert found[:, 0] == pytest.approx(stats.Mixture(parts, weights=shares).icdf(levels), abs=5e-3)

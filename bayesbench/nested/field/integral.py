@@ -201,7 +201,7 @@ class Field(Inner):
             return Simulation.direct(draws, means[:, None] + self._linear(slopes, moves))
         remainder, shape = partial(self.remainder, modes), (len(modes), BUNDLE, size)
         state, log_weights = chains.annealed(remainder, shape, schedule, rng, True)
-        first, states = state.remainder, [state]
+        first, states = state.standard, [state]
         draws, twins = np.empty((2, len(modes), schedule.draws, BUNDLE, means.shape[1]))
         for number in range(schedule.draws):
             momentum = chains.normal(rng, shape, True)
@@ -213,7 +213,7 @@ class Field(Inner):
             )
         bridged = schedule.bridged and modes.outer.size
         rises = chains.rises(remainder, states) if bridged else np.zeros(len(modes))
-        stuck = STUCK_EFFECT * np.mean(state.remainder == first)
+        stuck = STUCK_EFFECT * np.mean(state.standard[..., 0] == first[..., 0])
         bias = stuck + chains.bias(draws, twins, schedule)[self._checked].max()
         draws, twins = (part.reshape(len(modes), -1, means.shape[1]) for part in (draws, twins))
         return Simulation(draws, twins, log_weights, rises, float(bias))

@@ -69,7 +69,7 @@ def field_tails(
             break
     missed, longest = central.copy(), order[np.argsort(depths)[::-1][: limit.LONGEST_TAILS]]
     for other in others if central.max() > limit.SLIGHT_TAIL else ():
-        missed += limit.PROBE_MASS * np.maximum(_along_rays(other, longest)[0] - central, 0)
+        missed += limit.SIDE_MASS * np.maximum(_along_rays(other, longest)[0] - central, 0)
     yield worst_of(Check.INNER_TAILS, field.target, missed, among)
     if not field.split.quadratic:
         yield worst_of(Check.INNER_TAILS, field.target, _in_arms(centre, longest), among)
@@ -138,7 +138,7 @@ def _slice_of(around: _Around, longest: Array) -> _Slice:
     """All of a small field. In a large one weights are too uneven, so it takes the short variables,
     as of a nonlinear predictor, and the longest tails with what is most correlated with them."""
     field, chosen = around.field, np.arange(around.field.size)
-    if field.size > limit.LARGEST_PROBED_FIELD:
+    if field.size > limit.LARGEST_WEIGHED_FIELD:
         ties = np.abs(around.columns(longest[:2])) * np.sqrt(around.home.curvatures)
         short = np.bincount(field.owners)[field.owners] <= LONGEST_OUTER_VECTOR
         tied = np.argsort(-ties * ~short, axis=1)[:, :3]
