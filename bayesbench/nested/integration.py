@@ -350,7 +350,8 @@ def _completed(stage: Stage, answer: Answer, effort: Effort) -> Answer:
             break
         tally = more(count, tally)
     tails = inner.tails(_homes(exact, stage.search), posterior.moments(inner.target))
-    joint = examined(joint, chain([posterior.far_points()], tails))
+    bias = Finding(Check.INNER_ERROR, tally.bias, how=UNSETTLED)  # now at all the points
+    joint = examined(joint, chain([bias, posterior.far_points()], tails))
     # Once all else has passed, the noise in one scalar is no concern of the others.
     confine = not failed(joint)
     return joint.noting(posterior.scatter(confine), posterior.quantile_errors(confine)[0])

@@ -9,7 +9,7 @@ from bayesbench.core.answer import Answer
 from bayesbench.core.context import Context
 from bayesbench.core.density import Density
 from bayesbench.core.findings import Check, Finding, Form
-from bayesbench.integrate.importance.defensive import Probe, defended
+from bayesbench.integrate.importance.defensive import WideSample, defended
 from bayesbench.integrate.importance.student_mixture import Proposal, adapt, proposal_at
 from bayesbench.integrate.modes import ModeSearch
 from bayesbench.integrate.quadrature import adaptive_hermite
@@ -17,7 +17,7 @@ from bayesbench.numerics.sizes import power_of_two
 from bayesbench.numerics.weighted import Moments
 from bayesbench.refinement import fixed
 from bayesbench.verdict.comparison import largest, shift
-from bayesbench.verdict.cross_check import cross_check, probe_size
+from bayesbench.verdict.cross_check import cross_check, wide_sample_size
 from bayesbench.verdict.modes import other_modes
 from bayesbench.verdict.thresholds import GROUNDED, SECOND_LOOK, SURROUNDINGS, TRUSTED_ERROR
 from bayesbench.verdict.trust import (
@@ -160,10 +160,10 @@ def _into_the_tails(
 ) -> Proposal:
     """The mixture that the cross-check ends with, which has components wherever it found mass."""
     wide = defended(density, core, search.modes)
-    probe = Probe.drawn(
-        density, wide, probe_size(density.dim, size), density.context.stream(size + 9)
+    wider = WideSample.drawn(
+        density, wide, wide_sample_size(density.dim, size), density.context.stream(size + 9)
     )
-    return cross_check(density, answer.posterior, probe, eager=True)[1].proposal
+    return cross_check(density, answer.posterior, wider, eager=True)[1].proposal
 
 
 def _contradicted(answer: Answer, tolerance: float) -> bool:

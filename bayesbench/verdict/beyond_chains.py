@@ -13,13 +13,13 @@ from bayesbench.core.density import Density
 from bayesbench.core.findings import Check, Finding
 from bayesbench.integrate.chains import scouts
 from bayesbench.integrate.chains.posterior import ChainDraws
-from bayesbench.integrate.importance.defensive import Probe, defended
+from bayesbench.integrate.importance.defensive import WideSample, defended
 from bayesbench.integrate.importance.student_mixture import Proposal
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.verdict import thresholds as limit
 from bayesbench.verdict.comparison import promised, worst_of
-from bayesbench.verdict.cross_check import cross_check, probe_size
+from bayesbench.verdict.cross_check import cross_check, wide_sample_size
 from bayesbench.verdict.rays import NOTHING, integral_along, log_variance_density
 
 # In sds. A mode's own side of the valley before it is wider than one of these steps.
@@ -132,8 +132,8 @@ def widely_weighed(draws: ChainDraws, withheld: Array) -> list[Finding]:
     mean, covariance = weighted.covariance(draws.points)
     root = np.linalg.cholesky(covariance + np.diag(1e-9 * np.diag(covariance) + 1e-300))
     wide = defended(density, Proposal((Frame(mean, root),), np.ones(1)), [])
-    size = probe_size(density.dim, len(draws.points.weights))
-    points = Probe.drawn(density, wide, size, density.context.stream(100))
+    size = wide_sample_size(density.dim, len(draws.points.weights))
+    points = WideSample.drawn(density, wide, size, density.context.stream(100))
     # A zero sd leaves a scalar out.
     checked = replace(draws, known=known._replace(sd=np.where(withheld, 0, known.sd)))
     return [cross_check(density, checked, points)[0]]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from bayesbench.core.density import Density
-from bayesbench.integrate.importance.defensive import Probe
+from bayesbench.integrate.importance.defensive import WideSample
 from bayesbench.numerics import Array, product, weighted
 from bayesbench.numerics.weighted import Moments, Sample
 from bayesbench.verdict import thresholds as limit
@@ -38,18 +38,18 @@ def tail_moments(rule: Iterable[Sample], moments: Moments) -> Array:
 
 
 class CrossScores:
-    """Weighted sums over a probe. As it grows its weights change, but each point's terms do not."""
+    """Sums over a wide sample. As it grows its weights change, but each point's terms do not."""
 
-    def __init__(self, density: Density, probe: Probe, moments: Moments) -> None:
+    def __init__(self, density: Density, wider: WideSample, moments: Moments) -> None:
         self.density, self.moments, self.among = density, moments, promised(density, moments)
         self._batches: list[tuple[Array, Array | None]] = []
         self._scored = np.zeros(0, bool)
-        self.follow(probe)
+        self.follow(wider)
 
-    def follow(self, probe: Probe) -> None:
-        """`probe` begins with the points of the last one."""
-        weights, scalars = probe.weights, len(self.among)
-        self.points, heavy = probe.points, weights > limit.NEGLIGIBLE_WEIGHT
+    def follow(self, wider: WideSample) -> None:
+        """`wider` begins with the points of the last one."""
+        weights, scalars = wider.weights, len(self.among)
+        self.points, heavy = wider.points, weights > limit.NEGLIGIBLE_WEIGHT
         self.weights = np.where(heavy, weights, 0)
         scored = np.pad(self._scored, (0, len(heavy) - len(self._scored)))
         new, self._scored = np.flatnonzero(heavy & ~scored), heavy | scored
@@ -106,7 +106,7 @@ class CrossScores:
         return np.minimum(self.sums[1] - 1, self.sums[2] - own_tail)
 
     def emphases(self, errors: Array) -> list[Array]:
-        """Weightings of the probe's points towards the longest tails, and towards a suspect's."""
+        """Weightings of the points towards the longest tails, and towards a suspect's."""
         count, suspect, lengths = len(errors), int(np.argmax(errors)), self.sums[LENGTHS]
         tails = np.argsort(-lengths.ravel())[:FOLLOWED_TAILS]
         if errors[suspect] > limit.SECOND_LOOK:

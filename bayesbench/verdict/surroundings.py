@@ -8,11 +8,11 @@ import numpy as np
 from bayesbench.core.density import Density
 from bayesbench.core.findings import Finding
 from bayesbench.core.posteriors import Posterior
-from bayesbench.integrate.importance.defensive import Probe, defended
+from bayesbench.integrate.importance.defensive import WideSample, defended
 from bayesbench.integrate.importance.student_mixture import Proposal, proposal_at
 from bayesbench.integrate.modes import Mode, ModeSearch
 from bayesbench.numerics.elliptical import Frame
-from bayesbench.verdict.cross_check import cross_check, probe_size
+from bayesbench.verdict.cross_check import cross_check, wide_sample_size
 from bayesbench.verdict.modes import other_modes, search_coverage
 from bayesbench.verdict.rays import Reach, tails
 from bayesbench.verdict.walls import wall
@@ -43,8 +43,8 @@ class Surroundings:
         if isinstance(core, Frame):
             core = Proposal((core,), np.ones(1))
         yield tails(density, core.main_frame, self.posterior.moments(density), self.reach)
-        size = probe_size(density.dim, self.answer_points)
+        size = wide_sample_size(density.dim, self.answer_points)
         wide = defended(density, core, modes)
-        probe = Probe.drawn(density, wide, size, density.context.stream(100))
-        yield wall(density, core.main_frame, probe.points, probe.heights)
-        yield cross_check(density, self.posterior, probe)[0]
+        wider = WideSample.drawn(density, wide, size, density.context.stream(100))
+        yield wall(density, core.main_frame, wider.points, wider.heights)
+        yield cross_check(density, self.posterior, wider)[0]

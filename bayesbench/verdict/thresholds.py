@@ -154,7 +154,7 @@ TAIL_NOISE = 0.52
 NOISE_ALLOWED = 3.0
 # An error beyond that is not chance, and the full allowance would hide half of the promise.
 NOISE_OF_REAL_ERROR = 1.5
-# However noisy the probe is, its standard error is taken as at most this share of a variance.
+# However noisy the wide sample is, its standard error counts as at most this share of a variance.
 MOST_NOISE = 0.04
 # A smaller figure than the limit already sends more points into the tails.
 SECOND_LOOK = 0.015

@@ -47,7 +47,7 @@ def defended(density: Density, core: Proposal, modes: list[Mode]) -> Proposal:
 
 
 @dataclass(frozen=True)
-class Probe:
+class WideSample:
     """Points from a mixture that may grow. Each is weighed against the whole mixture."""
 
     proposal: Proposal
@@ -56,7 +56,7 @@ class Probe:
     log_proposal: Array
 
     @classmethod
-    def drawn(cls, density: LogDensity, proposal: Proposal, size: int, seed: int) -> "Probe":
+    def drawn(cls, density: LogDensity, proposal: Proposal, size: int, seed: int) -> "WideSample":
         points, log_proposal = proposal.draw(size, seed)
         return cls(proposal, points, density.log_density(points), log_proposal)
 
@@ -64,7 +64,9 @@ class Probe:
     def weights(self) -> Array:
         return weighted.normalise(self.heights - self.log_proposal)[0]
 
-    def towards(self, density: LogDensity, emphases: list[Array], size: int, seed: int) -> "Probe":
+    def towards(
+        self, density: LogDensity, emphases: list[Array], size: int, seed: int
+    ) -> "WideSample":
         """With `size` more points, from a component fitted to each of these weightings."""
         main, dim = self.proposal.main_frame, self.points.shape[1]
         standard, frames = main.standardise(self.points), []
@@ -80,7 +82,7 @@ class Probe:
         points = np.concatenate([self.points, more])
         earlier = np.concatenate([self.log_proposal, self.proposal.log_density(more)])
         shares = np.concatenate([self.proposal.shares * (1 - share), added.shares * share])
-        return Probe(
+        return WideSample(
             replace(added, frames=self.proposal.frames + added.frames, shares=shares),
             points,
             np.concatenate([self.heights, density.log_density(more)]),

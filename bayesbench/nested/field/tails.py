@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from bayesbench.core.findings import Check, Finding
-from bayesbench.integrate.importance.defensive import Probe, widened_copies
+from bayesbench.integrate.importance.defensive import WideSample, widened_copies
 from bayesbench.nested.inner import BATCH_ELEMENTS, Inner, Modes
 from bayesbench.nested.structure import LONGEST_OUTER_VECTOR
 from bayesbench.numerics import Array, product
@@ -161,7 +161,7 @@ def _in_arms(around: _Around, longest: Array) -> Array:
     reach = scipy.stats.chi2.isf(2 * scipy.stats.norm.sf(limit.FIELD_REACH), size)
     wide = widened_copies(Frame(np.zeros(size), np.eye(size)))
     count = FIRST_POINTS // (1 if size == around.field.size else 4)
-    sample = Probe.drawn(density, wide, count, stream(120))
+    sample = WideSample.drawn(density, wide, count, stream(120))
     for number in range(ROUNDS + 1):
         weights = np.where(sample.weights > limit.NEGLIGIBLE_WEIGHT, sample.weights, 0)
         far = squared_norm(sample.points) > reach
