@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.limits import MOST_DENSE_DIMENSIONS
 from bayesbench.model.target import Target
+from bayesbench.nested.routes import FEW_OUTER
 from bayesbench.nested.split import find_field, structure_of
 
 # Directions that one gradient's work carries in a vector, and the gradients in a sparse Hessian.
 DIRECTIONS, SPARSE_HESSIAN = 3, 8
-# Of the chains: with Gaussian priors, with others, and with products, where they seldom serve.
-GAUSSIAN_CHAINS, OTHER_CHAINS, HOPELESS_CHAINS = 20_000, 60_000, 500_000
+# Of the chains that correct a field. They seldom serve where latent variables multiply each other,
+# or where more than a few have priors that are not Gaussian.
+CHAINS, HOPELESS_CHAINS, FEW_OTHERS = 20_000, 1_000_000, 24
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,9 @@ def forecast(target: Target, latent: Sequence[str] | None = None) -> Forecast | 
     gaussian = set(split.latent) <= set(structure.gaussian)
     gradients = 3 * hessian * points
     if not split.quadratic:
-        chains = GAUSSIAN_CHAINS if gaussian else OTHER_CHAINS
-        gradients = 2 * gradients + (HOPELESS_CHAINS if structure.products else chains)
+        sizes = {name: target.coordinates.columns(name).size for name in split.latent}
+        others = sum(sizes[name] for name in sizes if name not in structure.gaussian)
+        may_be_groups = target.dim - max(sizes.values()) <= FEW_OUTER
+        hopeless = structure.products or (others > FEW_OTHERS and not may_be_groups)
+        gradients = 2 * gradients + (HOPELESS_CHAINS if hopeless else CHAINS)
     return Forecast(outer, size, split.quadratic, gaussian, structure.hierarchical, gradients)

@@ -328,8 +328,8 @@ def _completed(stage: Stage, answer: Answer, effort: Effort) -> Answer:
 
     def more(count: int, earlier: Tally | None) -> Tally:
         points = spread_out(mixed.dense, count, context.stream(13 + len(earlier or ())))
-        schedule = earlier and earlier.schedule
-        return _tallied(exact, points, schedule and schedule._replace(bridged=0), earlier)
+        schedule = earlier.schedule._replace(bridged=0) if earlier and earlier.schedule else None
+        return _tallied(exact, points, schedule, earlier)
 
     known = inner.split.quadratic and inner.split.linear and not np.abs(tally.excess).max() > 1e-6
     if tally.schedule is None and not known:

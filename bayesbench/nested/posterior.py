@@ -145,7 +145,9 @@ class NestedPosterior(Posterior):
             modes = exact.modes(values[rows])
             if modes.found.any():
                 draws = self.inner.draws(modes[modes.found], each, self.tally.schedule, rng)
-                yield Sample(np.vstack(draws), np.repeat(weights[rows][modes.found] / each, each))
+                yield Sample(
+                    np.concatenate(draws), np.repeat(weights[rows][modes.found] / each, each)
+                )
 
     def _joint(self, count: int) -> Iterator[Sample]:
         return self._rows(spread_out(self.outer.dense, count, self.seed), JOINT_DRAWS, self.seed)

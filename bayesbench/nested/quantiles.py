@@ -47,9 +47,9 @@ def latent_quantiles(
     for part in product.batches(len(columns), max(1, 2**20 // len(mixture.weights))):
         own = columns[part]
         given = marginal.watching(own).sample_at(mixture.values, mixture.weights)
-        known = (Moments(mean[own], sd[own]) for mean, sd in (gaussian, moments))
+        twins, known = (Moments(mean[own], sd[own]) for mean, sd in (gaussian, moments))
         with np.errstate(all="ignore"):
-            parts.append(_quantiles(given, tally, own, *known, probabilities))
+            parts.append(_quantiles(given, tally, own, twins, known, probabilities))
     return Quantiles(*(np.concatenate(part, axis=-1) for part in zip(*parts, strict=True)))
 
 
@@ -120,7 +120,7 @@ def _from_draws(tally: Tally, columns: Array, asked: Array, levels: Array) -> tu
     draws, twins = (part[..., places] for part in (tally.rows.draws, tally.rows.twins))
     rows, each, _ = draws.shape
     weights = np.repeat(tally.weights[:rows] / tally.weights[:rows].sum() / each, each)
-    flat_draws, flat_twins = (np.vstack(part).T.copy() for part in (draws, twins))
+    flat_draws, flat_twins = (part.reshape(rows * each, -1).T.copy() for part in (draws, twins))
     found, plain = np.empty(levels.shape), np.isnan(levels).any(axis=0)
     if plain.any():
         found[:, plain] = weighted.quantiles(Sample(flat_draws[plain].T, weights), asked)

@@ -128,7 +128,7 @@ def tallied(
     exact: Exact, sample: Sample, schedule: Schedule | None, rng: Any, earlier: Tally | None = None
 ) -> Tally | None:
     """`earlier` with simulations at these points. None if no point has a latent mode."""
-    inner, correction = exact.inner, earlier and earlier.correction
+    inner, correction = exact.inner, earlier.correction if earlier else None
     parts, units = ([earlier.rows], earlier.units) if earlier else ([], None)
     room = KEPT_ELEMENTS - (earlier.rows.draws.size if earlier else 0)
     log_weights = np.log(sample.weights) - (correction(sample.values) if correction else 0)
@@ -144,13 +144,13 @@ def tallied(
                 part /= units.scale
             excess = np.array([*map(_excess, found.draws, found.twins)], np.float32)
             stored = slice(len(rows) if room > 0 else 0)
-            kept = [
+            draws, twins = [
                 p[stored][..., units.kept].astype(np.float32) for p in (found.draws, found.twins)
             ]
-        room -= kept[0].size
+        room -= draws.size
         number, biases = np.full(len(rows), len(earlier or ())), np.full(len(rows), found.bias)
         chains = found.log_weights, np.roll(points, -1, axis=0), found.rises, biases
-        parts.append(Rows(points, log_weights[rows], number, excess, *kept, *chains))
+        parts.append(Rows(points, log_weights[rows], number, excess, draws, twins, *chains))
     if units is None:
         return None
     columns = ([getattr(part, column.name) for part in parts] for column in fields(Rows))

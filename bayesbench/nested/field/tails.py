@@ -60,7 +60,7 @@ def field_tails(
     centre, *others = (
         _Around(field, dispersed, homes[row : row + 1], moments, among) for row in range(len(homes))
     )
-    order, central, depths = _suspects(centre), np.zeros(len(among)), []
+    order, central, depths = _suspects(centre), np.zeros(len(among)), list[float]()
     each = field.size if field.size <= limit.ALL_RAYS else limit.SUSPECT_RAYS
     for part in product.batches(field.size, each):
         found, heights = _along_rays(centre, order[part])

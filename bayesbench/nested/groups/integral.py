@@ -197,7 +197,7 @@ class Groups(Inner):
         alive = rough[0] > rough[0].max() - DEAD
         for low, high in pairwise(orders):
             how, fine = f"between {low} and {high} nodes in each group", outcome(high)
-            finding = self._change(*([part[alive] for part in both] for both in (rough, fine)), how)
+            finding = self._change([a[alive] for a in rough], [a[alive] for a in fine], how)
             if agreed := finding.size <= tolerance / 2:
                 break
             rough = fine
