@@ -31,9 +31,9 @@ FEW_DIMENSIONS = 4
 # Beyond the first, importance sampling is not tried first. Beyond the second it is hopeless.
 MANY_DIMENSIONS, TOO_MANY_DIMENSIONS = 40, 100
 # The gradients that chains typically take.
-USUAL_CHAINS = 150_000
+USUAL_CHAINS = 300_000
 # A route is left when it expects to cost so many times another, whose forecast is rough.
-DOUBT_OF_FORECASTS = 3
+DOUBT_OF_FORECASTS = 1.5
 # What a deterministic route may spend at the default tolerance, and its share of what is left.
 USUAL_TOLERANCE, DETERMINISTIC_BUDGET, SHARE = 0.02, 500_000, 0.75
 # Evaluations that a route spends before a Deterministic's tails are looked at.

@@ -10,7 +10,7 @@ from bayesbench.core.density import Compilable
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.integrate.chains.adaptation import HIGHEST_ACCEPTANCE, Run, advance
-from bayesbench.integrate.chains.dynamics import CHAINS, DRAWS, Dynamics
+from bayesbench.integrate.chains.dynamics import CHAINS, DRAWS, Dynamics, Window
 from bayesbench.integrate.chains.posterior import ChainDraws
 from bayesbench.integrate.chains.tally import Tally
 from bayesbench.integrate.chains.tilt import Tilt, tails_behind
@@ -36,6 +36,8 @@ LEAST_BUDGET = 20_000
 # A scalar has a long tail if its kurtosis is this high. It is dear if it needs this many times the
 # draws that the others do.
 LONG_TAIL, DEARER = 12.0, 2.0
+# What a scalar costs for each draw, and a coordinate for each step, in entries of the density.
+SCALAR_COST, MAP_COST, MOST_THINNING = 5, 5, 3
 MOST_TILTS, MOST_SUSPECTS = 4, 64
 # The density is looked at beyond the draws once no more than this many times them are needed.
 NEARLY_DONE = 1.3
@@ -92,7 +94,11 @@ class _Sampling:
             answer, wanted = self._answer(precision), self._wanted(precision)
             if precision.errors.mean[precision.among].max(initial=0) < limit.GROUNDED:
                 context.keep(answer)
-            if wanted <= 1 or any(map(fails, self.modes)) or not self._affords(DRAWS):
+            if (
+                wanted <= 1
+                or any(map(fails, self.modes))
+                or not self._affords(MOST_THINNING * DRAWS)
+            ):
                 yield self._finished(answer, precision)
                 return
             yield self.run.cost((wanted - 1) * self.tally.count)
@@ -111,9 +117,18 @@ class _Sampling:
     def _draw(self, windows: int) -> None:
         self.density.context.announce(f"drawing {self.tally.count + windows * DRAWS:,} points")
         for _ in range(windows):
-            if self._affords(DRAWS):
-                self.run = advance(self.dynamics, self.run, self.rng)
-                self.tally.add(self.run.window, self.run.weights)
+            # Where scalars cost more than steps, fewer draws that are less alike are cheaper.
+            steps = self.run.tuning.leaps * (self.density.cost + self.density.dim * MAP_COST)
+            thinning = int(
+                np.clip(SCALAR_COST * self.density.layout.size / steps, 1, MOST_THINNING)
+            )
+            if self._affords(thinning * DRAWS):
+                made = []
+                for _ in range(thinning):
+                    self.run = advance(self.dynamics, self.run, self.rng)
+                    made.append(self.run.window)
+                window = Window.joined(made).at(slice(thinning - 1, None, thinning))
+                self.tally.add(window, np.exp(-self.run.tuning.tilt.log_gain(window.points)))
 
     def _needs(self, precision: Precision) -> tuple[Array, float, Array]:
         """In multiples of the draws so far: each scalar's, and the most of any with short tails.

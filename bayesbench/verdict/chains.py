@@ -62,7 +62,7 @@ class Precision:
     def _of_moments(self, withheld: Array) -> Array:
         errors = np.array([self.errors.mean, self.errors.sd])
         return (
-            _bounds(np.where(self.among & ~withheld, errors, 0), limit.CHANCE_OF_A_MISS).max(axis=0)
+            _bounds(np.where(self.among & ~withheld, errors, 0), limit.MOMENT_MULTIPLES).max(axis=0)
             / limit.PROMISE
         )
 
@@ -73,7 +73,7 @@ class Precision:
             errors = np.where(
                 self.among & (self.quantile_errors != 0), self.quantile_errors / unit, 0
             )
-        return _bounds(errors, limit.CHANCE_OF_A_QUANTILE_MISS) / limit.QUANTILE_PROMISE
+        return _bounds(errors, limit.QUANTILE_MULTIPLES) / limit.QUANTILE_PROMISE
 
     def shortfalls(self, tolerance: float, withheld: Array) -> Array:
         """How many times the present draws each scalar needs, for `tolerance` and for trust."""
@@ -96,9 +96,10 @@ class Precision:
         yield worst_of(Check.QUANTILES, density, sizes, among, confine=True)
 
 
-def _bounds(errors: Array, chance: float) -> Array:
+def _bounds(errors: Array, multiples: tuple[float, float]) -> Array:
     """What these standard errors all stay within. The k-th largest has k chances to stray."""
-    flat = np.nan_to_num(errors.ravel(), nan=np.inf, posinf=np.inf)
-    ranks = np.empty(len(flat))
+    flat, ranks = np.nan_to_num(errors.ravel(), nan=np.inf, posinf=np.inf), np.empty(errors.size)
     ranks[np.argsort(-flat)] = 1 + np.arange(len(flat))
-    return (flat * -scipy.special.ndtri(chance / (2 * ranks))).reshape(errors.shape)
+    least, most = multiples
+    each = np.minimum(-scipy.special.ndtri(scipy.special.ndtr(-least) / ranks), most)
+    return (flat * each).reshape(errors.shape)

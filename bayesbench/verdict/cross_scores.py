@@ -34,7 +34,7 @@ def tail_moments(rule: Iterable[Sample], moments: Moments) -> Array:
             squares = batch.squared_offsets(moments.mean) / moments.sd**2
             totals[0] += batch.weights @ _beyond(squares, limit.TAIL_BEGINS)
             totals[1] += batch.weights @ _beyond(squares, limit.FAR_OUT)
-    return np.nan_to_num(totals)
+    return np.nan_to_num(totals, posinf=LARGEST_SQUARE)
 
 
 class CrossScores:

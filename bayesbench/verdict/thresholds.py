@@ -125,8 +125,9 @@ TELLING_SQUARE = 30.0
 # Draws from a prior that round to a bound have no coordinate. This share moves no moment much.
 MOST_LOST_DRAWS = 1e-3
 
-# Chains. Their errors may leave this chance that any moment, or any quantile, breaks the promise.
-CHANCE_OF_A_MISS, CHANCE_OF_A_QUANTILE_MISS = 1e-3, 5e-3
+# Chains. So many standard errors must fit within the promise: for one scalar, and for very many.
+# The largest of many estimated errors is too large by a fifth, which makes up for their number.
+MOMENT_MULTIPLES, QUANTILE_MULTIPLES = (3.3, 4.2), (2.8, 3.5)
 # `tolerance` bounds the standard error of a mean, and this many times that of an sd.
 SD_OVER_MEAN_ERROR = 1.5
 # The mass that may lie beyond the farthest draws. More would move a quantile.

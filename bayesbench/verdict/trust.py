@@ -25,6 +25,7 @@ def failed(answer: Answer, *checks: Check) -> bool:
 
 
 def doubts_about(answer: Answer, untried: Untried = ONLY_AUTO) -> list[Doubt]:
+    untried = replace(untried, out_of_time=failed(answer, Check.TIME))
     doubts = list(
         dict.fromkeys(_doubt(found, untried) for found in answer.findings if fails(found))
     )

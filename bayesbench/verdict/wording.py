@@ -81,9 +81,13 @@ class Untried:
 
     effort: str = ""
     auto: bool = True
+    # More time is then the one way to more effort.
+    out_of_time: bool = False
 
     def advice(self, check: Check) -> str:
         remedy = WORDING[check][1]
+        if self.out_of_time and check.question is Question.EFFORT:
+            return ""
         if check in (Check.TOLERANCE, Check.TIME, Check.UNCHECKED):
             return remedy
         more = f"raise `{self.effort}`" if self.effort and check.question is Question.EFFORT else ""
