@@ -164,9 +164,14 @@ class _Sampling:
         """Those behind the dear scalars, or those that rays find. Rays also settle `withheld`."""
         needs, others, dear = self._needs(precision)
         if len(dear) and self.tilts < MOST_TILTS - 1:
-            tails = tails_behind(self.density, self.tally.points, dear[:MOST_SUSPECTS])
-            if self._may_enter(tails):
-                return tails
+            points = self.tally.points
+            if self._may_enter(tails_behind(self.density, points, dear[:MOST_SUSPECTS])):
+                # Each new tilt starts the draws again, so it takes in all that may need it.
+                long = np.flatnonzero(precision.errors.kurtosis > LONG_TAIL)
+                long = np.union1d(
+                    dear[:MOST_SUSPECTS], long[np.argsort(-needs[long])[:MOST_SUSPECTS]]
+                )
+                return tails_behind(self.density, points, long)
         last = self.tally.count >= TELLING_DRAWS and not self._affords(
             others * self.tally.count / 2
         )

@@ -1,4 +1,4 @@
-"""Lets a route finish without the Deterministics that have no variance, such as ratios."""
+"""Lets a deterministic route finish without the scalars that have no variance, such as ratios."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -6,11 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from bayesbench.core.answer import Answer
-from bayesbench.core.posteriors import most_rows
+from bayesbench.core.findings import Question
 from bayesbench.model.target import Target
-from bayesbench.numerics import Array, weighted
-from bayesbench.numerics.weighted import Sample
-from bayesbench.verdict.heavy_tails import ROWS, without_variance
+from bayesbench.verdict.heavy_tails import diverging_along_rays, with_power_tails
 from bayesbench.verdict.trust import fails
 
 type Route = Callable[[Target], Iterator[Answer]]
@@ -21,46 +19,33 @@ def withholding(route: Route, target: Target, patience: int = 0) -> Iterator[Ans
 
     Looking costs some thousands of draws, so it waits for `patience` evaluations.
     """
-    looked, start = False, target.evaluations
+    looked, start = set[str](), target.evaluations
     for answer in route(target):
-        due = not looked and target.evaluations - start >= patience
-        if due and _blames_a_deterministic(target, answer):
-            looked = True
-            if len(columns := _without_variance(target, answer)):
+        blamed = _blamed(target, answer) - looked
+        if blamed and target.evaluations - start >= patience:
+            looked |= blamed
+            if len(columns := _without_variance(target, answer, blamed)):
                 labels = tuple(target.labels[column] for column in columns)
-                yield from (replace(a, withheld=labels) for a in route(target.leaving_out(columns)))
+                for again in withholding(route, target.leaving_out(columns), patience):
+                    yield replace(again, withheld=(*labels, *again.withheld))
                 return
         yield answer
 
 
-def _blames_a_deterministic(target: Target, answer: Answer) -> bool:
-    blamed = {
-        found.label.partition("[")[0] for found in answer.findings if found.label and fails(found)
-    }
-    return bool(blamed & (target.layout.slices.keys() - target.coordinates.slices.keys()))
+def _blamed(target: Target, answer: Answer) -> set[str]:
+    """The variables that the doubts name."""
+    doubts = [f for f in answer.findings if fails(f) and f.check.question is not Question.MODES]
+    return {(found.label or "").partition("[")[0] for found in doubts} & target.layout.slices.keys()
 
 
-def _without_variance(target: Target, answer: Answer) -> Array:
-    derived = target.covered & ~target.layout.is_whole
-    for name in target.coordinates.slices.keys() & target.layout.slices.keys():
-        derived[target.layout.slices[name]] = False
-    # Of very many, those whose moments so far are most at odds with their quantiles.
-    columns, count = np.flatnonzero(derived), min(ROWS, most_rows(target))
-    if len(columns) > (most := 2**23 // ROWS):
-        low, high = answer.posterior.quantiles(target, np.array([0.05, 0.95]))[:, columns]
-        with np.errstate(all="ignore"):
-            columns = columns[
-                np.argsort((high - low) / answer.posterior.moments(target).sd[columns])[:most]
-            ]
-    values, weights = [], []
-    for number in range(-(-ROWS // count)):
-        if (
-            rows := answer.posterior.draws(target, count, target.context.stream(50 + number))
-        ) is None:
-            return columns[:0]
-        values.append(rows.values[:, columns])
-        weights.append(rows.weights)
-    pooled = np.concatenate(weights) / len(weights)
-    if not weighted.effective_size(pooled) > ROWS / 8:
-        return columns[:0]
-    return np.sort(columns[without_variance(Sample(np.concatenate(values), pooled))])
+def _without_variance(target: Target, answer: Answer, names: set[str]) -> np.ndarray:
+    suspects = np.zeros(target.layout.size, bool)
+    for name in names:
+        suspects[target.layout.slices[name]] = True
+    suspects &= target.covered & ~target.layout.is_whole
+    if (shown := suspects & diverging_along_rays(target)).any():
+        return np.flatnonzero(shown)
+    # A free variable's tail is the route's own weak spot, so its draws are no evidence of it.
+    for name in names & target.coordinates.slices.keys():
+        suspects[target.layout.slices[name]] = False
+    return with_power_tails(target, answer.posterior, np.flatnonzero(suspects))

@@ -155,12 +155,16 @@ class Tally:
         with np.errstate(all="ignore"):
             means, by_batch = self._means(), np.zeros((4, len(self.unit)))
             first, variance, short = means[0], means[1] - means[0] ** 2, means.astype(np.float32)
+            largest = np.zeros(len(self.unit))
             for sums, weights in zip(self._sums, self._weights, strict=True):
                 offsets = sums - weights[:, None].astype(np.float32) * short[:, None]
                 offsets[1] -= 2 * short[0] * offsets[0]
                 by_chain += offsets
+                largest = np.maximum(largest, offsets[1].max(axis=0))
                 by_batch += np.einsum("ics,ics->is", offsets, offsets)
-            chains = by_chain.shape[1]
+            # One far excursion raises a variance by its own share, and not by several times that.
+            tamed = np.sqrt(np.maximum(by_batch[1] - largest**2, 0)) + largest / 2
+            by_batch[1], chains = np.minimum(by_batch[1], tamed**2), by_chain.shape[1]
             between = np.einsum("ics,ics->is", by_chain, by_chain) * chains / total**2
             errors = np.maximum(BATCH_BIAS * by_batch / total**2, between / chains / CHAIN_NOISE**2)
             fourth = self._fourths / total

@@ -15,7 +15,7 @@ from bayesbench.numerics.weighted import Sample
 
 # A tail begins at this mass. Its log density then falls by so much less, up to so many times.
 TAIL, FLATTENING, MOST_GAIN = 0.05, 0.7, 100.0
-MOST_ROWS = 8192
+MOST_ROWS, MOST_SIBLINGS = 8192, 128
 SIDES = np.array([-1.0, 1.0])[:, None]
 
 
@@ -63,4 +63,10 @@ def tails_behind(density: Density, draws: Sample, columns: Array) -> Array:
         )
         tails += [*np.flatnonzero((displaced & (shifts < 0)).any(axis=0))]
         tails += [*density.dim + np.flatnonzero((displaced & (shifts > 0)).any(axis=0))]
-    return np.array(tails, int)
+    chosen = np.isin(np.arange(2 * density.dim), tails).reshape(2, -1)
+    # Entries of one variable share their prior, so one that has not yet shown its tail soon will.
+    for part in density.coordinates.slices.values():
+        own = chosen[:, part]
+        if own.shape[1] <= MOST_SIBLINGS:
+            own[own.sum(axis=1) >= max(2, own.shape[1] / 8)] = True
+    return np.flatnonzero(chosen)
