@@ -1,8 +1,9 @@
 BIN := .venv/bin
 READY := .venv/.ready
 CORES ?= 2
+PYTEST = $(BIN)/pytest -n $(CORES) --dist loadfile
 
-.PHONY: run check test lint bench peers pins
+.PHONY: run check test test-all lint bench peers pins
 
 run: $(READY)
 	$(BIN)/bayesbench run --suite quick --cores $(CORES)
@@ -11,7 +12,10 @@ check: run
 	$(BIN)/bayesbench check results/baseline results/quick
 
 test: lint
-	$(BIN)/pytest -n $(CORES) --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-all: test
+	$(PYTEST) -m slow
 
 lint: $(READY)
 	$(BIN)/ruff check .
