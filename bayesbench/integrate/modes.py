@@ -51,10 +51,6 @@ class ModeSearch:
     def others(self) -> list[Mode]:
         return self.modes[1:]
 
-    @property
-    def smooth_others(self) -> list[Mode]:
-        return [mode for mode in self.others if not mode.defect]
-
     def smooth_mode(self) -> Mode:
         """The main mode, for a method that needs a Gaussian there."""
         if self.modes[0].defect:

@@ -24,6 +24,7 @@ from bayesbench.nested.forecast import forecast
 from bayesbench.refinement import rising
 from bayesbench.refinement.search import searched
 from bayesbench.refinement.withholding import withholding
+from bayesbench.verdict.modes import has_several_modes
 from bayesbench.verdict.trust import doubts_about_modes, estimated_error, failed
 
 # Up to here a product rule on all the variables is cheaper than any use of structure.
@@ -106,12 +107,13 @@ class _Routes:
         if "joint" in self.finished or (self.answers and self.target.dim > TOO_MANY_DIMENSIONS):
             return
         self.search = search = self.search or searched(self.target)
-        if self._modes_in_doubt and not search.smooth_others:
+        several = has_several_modes(search)
+        if self._modes_in_doubt and not several:
             return
         effort = rising.Effort(self.tolerance, self._limit())
         # Chains do not weigh separate modes, so with those there is no rival to give way to.
         most = DOUBT_OF_FORECASTS * USUAL_CHAINS * (USUAL_TOLERANCE / self.tolerance) ** 2
-        on_trial = on_trial and not search.smooth_others
+        on_trial = on_trial and not several
         self.finished.add("joint")
 
         def promising() -> Iterator[Answer]:

@@ -10,12 +10,13 @@ from bayesbench.core.density import Compilable
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
 from bayesbench.integrate.chains.adaptation import HIGHEST_ACCEPTANCE, Run, advance
-from bayesbench.integrate.chains.dynamics import CHAINS, DRAWS, Dynamics, Window
+from bayesbench.integrate.chains.dynamics import CHAINS, DRAWS, WINDOW, Dynamics, Window
 from bayesbench.integrate.chains.posterior import ChainDraws
 from bayesbench.integrate.chains.tally import Tally
 from bayesbench.integrate.chains.tilt import Tilt, tails_behind
 from bayesbench.integrate.modes import ModeSearch
 from bayesbench.numerics import Array
+from bayesbench.numerics.sizes import power_of_two
 from bayesbench.refinement.warm_up import warm_up
 from bayesbench.verdict import thresholds as limit
 from bayesbench.verdict.beyond_chains import (
@@ -221,7 +222,8 @@ class _Sampling:
     def _draws(self, precision: Precision) -> ChainDraws:
         error = precision.errors.mean[precision.among & ~self.withheld].max(initial=1e-9)
         effective = min(float(np.nan_to_num(error**-2)), self.tally.count)
-        estimates = precision.moments, precision.quantiles, effective
+        thinning = power_of_two(int(1.5 * self.tally.count / max(effective, 1)), 1, WINDOW // 2)
+        estimates = precision.moments, precision.quantiles, effective, thinning
         return ChainDraws(self.dynamics, self.run.tuning, self.tally.points, *estimates)
 
     def _answer(self, precision: Precision) -> Answer:

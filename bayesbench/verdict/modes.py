@@ -7,7 +7,7 @@ import numpy as np
 from bayesbench.core.findings import Check, Finding
 from bayesbench.integrate.modes import Mode, ModeSearch
 from bayesbench.numerics import Array
-from bayesbench.verdict.thresholds import FEWEST_STARTS, MAJOR_MODE
+from bayesbench.verdict.thresholds import FEWEST_STARTS, MAJOR_MODE, TRUSTED_MODE_SHARE
 
 
 def search_coverage(search: ModeSearch) -> Finding:
@@ -30,6 +30,12 @@ def other_modes(main: Mode, left_out: Sequence[Mode]) -> Finding:
     leverages = 1 + np.minimum(distances, 1e50)
     share = masses.sum() / (1 + masses.sum())
     return Finding(Check.OTHER_MODE, float(masses @ leverages), how=f"{100 * share:.2g}%")
+
+
+def has_several_modes(search: ModeSearch) -> bool:
+    """Smooth ones that matter."""
+    smooth = [mode for mode in search.others if not mode.defect]
+    return other_modes(search.modes[0], smooth).size > TRUSTED_MODE_SHARE
 
 
 def unvisited_modes(search: ModeSearch, points: Array) -> Finding:

@@ -29,7 +29,9 @@ WANTED_MEMORY = 0.4
 # With a lower acceptance, trajectories run into walls or jumps, and shorter ones would not.
 WALLED_IN = 0.35
 # Divergences beyond this share of the transitions call for shorter steps, up to this acceptance.
-TOLERATED_DIVERGENCES, HIGHEST_ACCEPTANCE = 0.0012, 0.99
+TOLERATED_DIVERGENCES, HIGHEST_ACCEPTANCE = 0.0018, 0.99
+# So many beyond that raise the alarm. A calm stretch earns credit, up to so many.
+ALARM, MOST_CREDIT = 2.5, 10.0
 
 
 @dataclass(frozen=True)
@@ -112,12 +114,13 @@ def advance(dynamics: Dynamics, run: Run, rng: np.random.Generator) -> Run:
         run = replace(run, refit_at=2 * run.windows + (run.windows != 1))
         if run.windows < 2 or tuning.leaps > FEW_LEAPS:
             tuning, points = _with_step_found(_refitted(dynamics, run), dynamics, points, rng)
-            run = replace(run, age=0, alarm=0.0)
+            run = replace(run, age=0, alarm=min(run.alarm, 0))
     window = tuning.run(dynamics, points, rng, WINDOW)
     alarm = max(
-        0, run.alarm + window.divergent.sum() - TOLERATED_DIVERGENCES * window.divergent.size
+        -MOST_CREDIT,
+        run.alarm + window.divergent.sum() - TOLERATED_DIVERGENCES * window.divergent.size,
     )
-    if alarm > 2.5:
+    if alarm > ALARM:
         cautious = min(1 - 0.6 * (1 - tuning.acceptance), HIGHEST_ACCEPTANCE)
         tuning, run, alarm = replace(tuning, acceptance=cautious), replace(run, age=0), 0.0
     dim, gain = dynamics.density.dim, (1 + run.age) ** -0.5

@@ -24,11 +24,12 @@ BRIDGE_DRAWS, WANTED_EVIDENCE_ERROR = (2**12, 2**14, 2**16), 0.015
 EVIDENCE_STANDARD_ERRORS = 3.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ChainDraws(Posterior):
     """`points` are the weighted draws that were kept, and the estimates are those of all.
 
-    `effective` is the least effective sample size of a mean.
+    `effective` is the least effective sample size of a mean. Fresh draws are `thinning`
+    iterations apart, and so nearly independent.
     """
 
     dynamics: Dynamics
@@ -37,12 +38,13 @@ class ChainDraws(Posterior):
     known: Moments
     at_levels: Array
     effective: float
+    thinning: int
 
     on_points = True
 
     @property
     def draw_cost(self) -> float:  # type: ignore[override]
-        return self.tuning.leaps
+        return self.tuning.leaps * self.thinning
 
     def moments(self, target: Density) -> Moments:
         return self.known
@@ -78,7 +80,9 @@ class ChainDraws(Posterior):
         return sample, min(count, self.effective)
 
     def draws(self, target: Density, count: int, seed: int) -> Sample:
-        points = self._continued(count, seed).reshape(-1, target.dim)[-count:]
+        windows = self._windows(-(-count // CHAINS) * CHAINS * self.thinning, seed)
+        kept = [window[self.thinning - 1 :: self.thinning] for window in windows]
+        points = np.concatenate(kept).reshape(-1, target.dim)[-count:]
         return target.sample_at(points, np.full(count, 1 / count))
 
     def log_evidence(self, target: Density) -> tuple[float, float] | None:
@@ -116,9 +120,6 @@ class ChainDraws(Posterior):
             window = self._untilted.run(self.dynamics, points, rng, min(WINDOW, iterations - done))
             points = window.points[-1]
             yield window.points
-
-    def _continued(self, count: int, seed: int) -> Array:
-        return np.concatenate(list(self._windows(count, seed)))
 
     @staticmethod
     def _at(target: Density, points: Sample) -> Iterator[Sample]:
