@@ -35,11 +35,11 @@ from bayesbench.verdict.thresholds import TRUSTED_ERROR
 from bayesbench.verdict.trust import examined, failed, fails
 
 # Outer points are dear, so product rules give way to Sobol points sooner, and those start fewer.
-LARGEST_PRODUCT, FIRST_EXACT = 700, 256
+LARGEST_PRODUCT, FIRST_EXACT, FIRST_ON_SURROGATE = 700, 256, 2048
 # No fit takes fewer outer points than this, times the square of one more than their dimension.
 FEWEST_POINTS = 12
-# The first Sobol set on a surrogate, and its most points.
-FIRST_ON_SURROGATE, MOST_ON_SURROGATE = 2048, 2**15
+# An outer density that needs more points at the usual tolerance is better left to chains.
+USUAL_POINTS, USUAL_TOLERANCE = 2**15, 0.02
 # The outer rule's checks watch the outer scalars, and so many of those that respond most to them.
 WATCHED, ALL_WATCHED, WATCHING_POINTS = 32, 8192, 128
 # Outer points: of a trial of chains, of the first draws, and the most, with the numbers they hold.
@@ -304,10 +304,12 @@ def _outer_answer(stage: Stage, effort: Effort, rule: Rule | None) -> Answer | N
         return Answer(WeightedPoints(points, logs), log_evidence=evidence).noting(
             chosen="importance"
         )
+    most = int(USUAL_POINTS * max(1, USUAL_TOLERANCE / effort.tolerance) ** 2)
     if marginal.source is marginal.exact:
-        budget, each, first = effort.budget, marginal.inner.evaluations(), FIRST_EXACT
+        each, first = marginal.inner.evaluations(), FIRST_EXACT
+        budget = min(effort.budget, context.evaluations + most * each)
     else:
-        budget, each, first = context.evaluations + MOST_ON_SURROGATE, 1, FIRST_ON_SURROGATE
+        budget, each, first = context.evaluations + min(most, effort.budget), 1, FIRST_ON_SURROGATE
     own = rising.Effort(
         effort.tolerance, budget, each, LARGEST_PRODUCT, first, _pilot_size(marginal)
     )
@@ -323,8 +325,10 @@ def _completed(stage: Stage, answer: Answer, effort: Effort) -> Answer:
     assert isinstance(answer.posterior, Quadrature)
     mixed = outer_of(Marginal(exact, marginal.source, marginal.correction), answer.posterior)
     sound = stage.sound and not failed(answer)
-    if not sound and stage.search.others:  # so that whatever takes over knows of them
-        stage = stage.noting(other_modes(stage.search.modes[0], stage.search.others))
+    # Whatever takes over should know of other modes, if the marginal is good enough to show them.
+    others = [mode for mode in stage.search.others if not mode.defect]
+    if others and stage.sound and not sound:
+        stage = stage.noting(other_modes(stage.search.modes[0], others))
 
     def more(count: int, earlier: Tally | None) -> Tally:
         points = spread_out(mixed.dense, count, context.stream(13 + len(earlier or ())))

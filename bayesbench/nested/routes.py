@@ -16,6 +16,7 @@ from bayesbench.verdict.trust import failed
 SMALL_FIELD = 150
 # Groups leave intercepts and slopes outside. With at most this many, the outer rule stays small.
 FEW_OUTER = 3
+INNER = Check.INNER_ERROR, Check.INNER_TAILS, Check.DRAWS, Check.QUANTILES
 
 
 def answers(
@@ -27,7 +28,8 @@ def answers(
 ) -> Iterator[Answer]:
     """A finished answer from each way to integrate the latent variables, the cheapest first.
 
-    Another way cannot mend a second mode, and might only miss it.
+    Another way cannot mend a second mode, and might only miss it. Nor can groups mend the outer
+    integral of a field, since they leave more variables to it.
     """
     declined: list[NotApplicable] = []
     answer = None
@@ -40,7 +42,8 @@ def answers(
             continue
         if found is not None:
             yield (answer := found)
-            if failed(answer, Check.INNER_MODE, Check.OTHER_MODE):
+            is_done = len(split.blocks) == 1 and (split.quadratic or not failed(answer, *INNER))
+            if is_done or failed(answer, Check.INNER_MODE, Check.OTHER_MODE):
                 return
     if answer is None and declined:
         raise declined[0]

@@ -23,6 +23,8 @@ SMALL_GAIN = 0.01
 STEP, FOR_DIFFERENCES = 3e-4, 1e-10
 # Newton steps that bring a start onto its own ridge, and the work that all the starts may take.
 FIRST_STEPS, FIRST_WORK, LEAST_WORK = 4, 2e7, 1e4
+# After so many evaluations, a climb that does not come to rest ends the search.
+PATIENCE = 30_000
 # Shares of the way from a mode to a start, at which the path between them is looked at.
 PATH = np.array([1, 0.7, 0.4, 0.15])
 # In sds. A straight line predicts the conditional mode well only this near.
@@ -106,6 +108,8 @@ def whole_search(laplace: Exact, first: list[Top]) -> tuple[ModeSearch, Exact]:
     points = FIRST_STEPS * ((marginal.dim + 1) ** 2 + 3) * inner.evaluations()
     count = int(FIRST_WORK / points / (inner.work + LEAST_WORK)) * (marginal.dim > 1)
 
+    patience = marginal.context.evaluations + PATIENCE
+
     def climb(_: Density, starts: Array) -> newton.Ascent:
         ends, starts, tried = [top for top, _ in first], starts[len(first) :].copy(), 0
         first.clear()
@@ -115,6 +119,8 @@ def whole_search(laplace: Exact, first: list[Top]) -> tuple[ModeSearch, Exact]:
             if tried == len(tops):
                 tops.append(climbed(laplace, starts[0]))
                 ends, starts = [*ends, tops[-1][0]], starts[1:]
+                if not ends[-1].stationary[0] and marginal.context.evaluations > patience:
+                    raise NotApplicable("Laplace's marginal has peaks that are not smooth.")
             (top, near), tried = tops[tried], tried + 1
             reached = _uphill(near, starts, top)
             ends += [replace(top, merged=np.ones(1, bool))] * int(reached.sum())
