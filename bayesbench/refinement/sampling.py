@@ -41,7 +41,8 @@ LONG_TAIL, DEARER = 12.0, 2.0
 SCALAR_COST, MAP_COST, MOST_THINNING = 5, 5, 3
 MOST_TILTS, MOST_SUSPECTS = 4, 64
 # The density is looked at beyond the draws once no more than this many times them are needed.
-NEARLY_DONE = 1.3
+NEARLY_DONE, LONG_RUN = 1.3, 4.0
+SLIGHT_SHARE = limit.TRUSTED_TAIL_SHARE / 4
 # From so many draws on, a forecast of those still needed is good enough to give up by.
 TELLING_DRAWS = 16 * DRAWS
 
@@ -73,6 +74,7 @@ class _Sampling:
     modes: list[Finding]
     run: Run
     tilts: int = 0
+    looks: int = 0
     far: FarTails | None = None
     crossed: list[Finding] = field(default_factory=list)
     tally: Tally = field(init=False)
@@ -162,7 +164,7 @@ class _Sampling:
         return float(wanted)
 
     def _tails_to_enter(self, precision: Precision) -> Array | None:
-        """Those behind the dear scalars, or those that rays find. Rays also settle `withheld`."""
+        """Those behind the dear scalars, or those that rays find."""
         needs, others, dear = self._needs(precision)
         if len(dear) and self.tilts < MOST_TILTS - 1:
             points = self.tally.points
@@ -173,29 +175,34 @@ class _Sampling:
                     dear[:MOST_SUSPECTS], long[np.argsort(-needs[long])[:MOST_SUSPECTS]]
                 )
                 return tails_behind(self.density, points, long)
-        last = self.tally.count >= TELLING_DRAWS and not self._affords(
-            others * self.tally.count / 2
-        )
-        if not ((others <= NEARLY_DONE or last) if self.far is None else needs.max() <= 1):
-            return None
-        if (
-            self.far is not None
-            and self.far.shares[~self.withheld].max(initial=0) < limit.SLIGHT_TAIL
-        ):
-            return None
-        draws = self._draws(precision)
+        telling = self.tally.count >= TELLING_DRAWS
+        if self.far is None:
+            hopeless = telling and not self._affords(others * self.tally.count / 2)
+            due = others <= NEARLY_DONE or hopeless
+        else:  # again at the end, unless there was next to nothing
+            due = needs.max() <= 1 and self.far.shares[~self.withheld].max(initial=0) > SLIGHT_SHARE
+        # A long run is looked beyond early too, since a tilt would start it again.
+        early = telling and others > LONG_RUN and not self.looks
+        return self._look_beyond(precision, dear, due) if due or early else None
+
+    def _look_beyond(self, precision: Precision, dear: Array, due: bool) -> Array | None:
+        """The tails to enter, if any. A look that is `due` also settles `far` and `withheld`."""
+        draws, self.looks = self._draws(precision), self.looks + 1
         self.density.context.announce("checking the tails")
         scanned = scan(draws)
         self.modes = [*self.modes, other_modes_along(draws, scanned)]
         if self.known:
             self.modes.append(unvisited_modes(self.known, draws.points.values))
-        self.far = far = far_tails(draws, scanned)
+        far = far_tails(draws, scanned)
         worth_a_visit = (far.shares > limit.TRUSTED_TAIL_SHARE / 2) & (
             far.shares < limit.BEYOND_REACH
         )
         missed = (far.shares > limit.TRUSTED_TAIL_SHARE) & ~self.withheld
         if self._may_enter(tails := far.tails[worth_a_visit & ~self.withheld]):
             return tails
+        if not due:
+            return None
+        self.far = far
         # Mass that the draws give no hint of is no long tail, but something that they have missed.
         self.withheld = self.withheld | (missed & ~(precision.errors.kurtosis <= LONG_TAIL))
         self.withheld[resting_on_far_points(self.density, draws, dear)] = True

@@ -26,6 +26,8 @@ FEW_LEAPS = 3.5
 FITTED_ELEMENTS, PLENTY = 2**21, 24
 # Trajectories are long enough when no coordinate remembers more than this of its last draw.
 WANTED_MEMORY = 0.4
+# Lengths vary by this share. So many coordinates judge them, and a draw costs so many steps more.
+LENGTH_SPREAD, SLOWEST, DRAW_COST = 0.5, 3, 3.0
 # With a lower acceptance, trajectories run into walls or jumps, and shorter ones would not.
 WALLED_IN = 0.35
 # Divergences beyond this share of the transitions call for shorter steps, up to this acceptance.
@@ -51,13 +53,14 @@ class Tuning:
     def leaps(self) -> float:
         return float(np.clip(min(self.time, self.longest_time) / self.step, 1, MOST_LEAPS))
 
+    def lengths(self, rng: np.random.Generator, count: int) -> Array:
+        """They vary, so that no direction always comes back to its start, and to show what pays."""
+        shares = 1 + LENGTH_SPREAD * rng.permutation(np.linspace(-1, 1, count + 2)[1:-1])
+        return np.maximum(np.floor(self.leaps * shares + rng.random(count)), 1).astype(int)
+
     def run(
-        self, dynamics: Dynamics, points: Array, rng: np.random.Generator, count: int
+        self, dynamics: Dynamics, points: Array, rng: np.random.Generator, lengths: Array
     ) -> Window:
-        # A long trajectory would bring some directions back to their start, unless it varies.
-        spread = min(0.6, 0.4 * self.leaps * self.step / np.pi)
-        lengths = self.leaps * (1 + spread * rng.permutation(np.linspace(-1, 1, count + 2)[1:-1]))
-        lengths = np.maximum(np.floor(lengths + rng.random(count)), 1).astype(int)
         steps = np.full(len(points), self.step)
         return dynamics.run(self.transport, points, steps, lengths, rng, tilt=self.tilt)
 
@@ -115,7 +118,8 @@ def advance(dynamics: Dynamics, run: Run, rng: np.random.Generator) -> Run:
         if run.windows < 2 or tuning.leaps > FEW_LEAPS:
             tuning, points = _with_step_found(_refitted(dynamics, run), dynamics, points, rng)
             run = replace(run, age=0, alarm=min(run.alarm, 0))
-    window = tuning.run(dynamics, points, rng, WINDOW)
+    lengths = tuning.lengths(rng, WINDOW)
+    window = tuning.run(dynamics, points, rng, lengths)
     alarm = max(
         -MOST_CREDIT,
         run.alarm + window.divergent.sum() - TOLERATED_DIVERGENCES * window.divergent.size,
@@ -126,7 +130,7 @@ def advance(dynamics: Dynamics, run: Run, rng: np.random.Generator) -> Run:
     dim, gain = dynamics.density.dim, (1 + run.age) ** -0.5
     held = max(1, min(max(PLENTY * dim, 4096), FITTED_ELEMENTS // dim) // (WINDOW * CHAINS))
     tuning = replace(
-        tuning, step=_step_for(tuning, window, gain), time=_time_for(tuning, window, gain)
+        tuning, step=_step_for(tuning, window, gain), time=_time_for(tuning, window, lengths, gain)
     )
     return Run(
         tuning, (*run.history, window)[-held:], run.windows + 1, run.refit_at, run.age + 1, alarm
@@ -141,7 +145,7 @@ def _refitted(dynamics: Dynamics, run: Run) -> Tuning:
         points, gradients, density.coordinates, density.transformed
     )
     # The first trajectories are short, since the first maps are soon replaced.
-    longest = min(np.pi * 0.75 * spread.max(), tuning.step * 12 * 2 ** min(run.windows, 10))
+    longest = min(2 * np.pi * spread.max(), tuning.step * 12 * 2 ** min(run.windows, 10))
     # The new map may have undone what made the old one diverge.
     acceptance = max(1 - 1.5 * (1 - tuning.acceptance), WANTED_ACCEPTANCE)
     return replace(
@@ -158,9 +162,7 @@ def _with_step_found(
 ) -> tuple[Tuning, Array]:
     """A new map may take steps of quite another length. Single iterations find it cheaply."""
     for _ in range(8):
-        window = replace(tuning, time=min(tuning.time, 6 * tuning.step)).run(
-            dynamics, points, rng, 1
-        )
+        window = tuning.run(dynamics, points, rng, np.array([min(round(tuning.leaps), 6)]))
         points, change = window.points[-1], _step_for(tuning, window, 1.0) / tuning.step
         if abs(np.log(change)) < 0.25:
             break
@@ -176,15 +178,20 @@ def _step_for(tuning: Tuning, window: Window, gain: float) -> float:
     return float(np.clip(step, shortest, LONGEST_STEP))
 
 
-def _time_for(tuning: Tuning, window: Window, gain: float) -> float:
-    """By the variance within chains, since no trajectory would join those in separate modes."""
-    z = window.standard
-    jumps = np.square(np.diff(z, axis=0)).mean(axis=(0, 1))
-    jumps /= 2 * z.var(axis=0, ddof=1).mean(axis=0) + 1e-300
-    # Of many coordinates, the slowest in one window is so partly by chance.
-    slowest = jumps.min() * (1 + np.sqrt(2 * np.log(len(jumps)) / window.acceptance.size))
-    longer = np.clip((1 - WANTED_MEMORY) / max(slowest, 1e-9), 0.5, 2) ** gain
+def _time_for(tuning: Tuning, window: Window, lengths: Array, gain: float) -> float:
+    """Longer while the slowest coordinates' jumps grow faster than their cost."""
     time = min(tuning.time, tuning.longest_time)
     if window.acceptance.mean() < WALLED_IN:
         return max(time * 0.7**gain, tuning.step)
-    return max(time * longer, min(1.2, 1.2 * time))
+    # Squared jumps over twice the variance, which are one between independent draws.
+    jumps = np.square(np.diff(window.points, axis=0)).mean(axis=1)
+    jumps /= 2 * window.points.var(axis=(0, 1)) + 1e-300
+    jumps = jumps[:, np.argsort(jumps.mean(axis=0))[:SLOWEST]]
+    # Of many coordinates, the slowest in one window is so partly by chance.
+    chance = np.sqrt(2 * np.log(window.points.shape[2]) / window.acceptance.size)
+    wanted = (1 - WANTED_MEMORY) / max(jumps[:, 0].mean() * (1 + chance), 1e-9)
+    if wanted > 1 and np.ptp(logs := np.log(lengths[1:])):
+        relative = (jumps / (jumps.mean(axis=0) + 1e-300)).mean(axis=1)
+        power = np.cov(logs, relative, bias=True)[0, 1] / logs.var()
+        wanted = min(wanted, np.exp(0.6 * (power - tuning.leaps / (tuning.leaps + DRAW_COST))))
+    return max(time * np.clip(wanted, 0.7, 2) ** gain, min(1.2, 1.2 * time))

@@ -53,6 +53,8 @@ class Standings(NamedTuple):
         # The highest of many noisy masses is too high.
         best = max(masses[leaders].mean(), masses.max() - 2 * noise)
         margins = masses - best + 2 * np.log1p(distances) + NEGLIGIBLE + 2 * noise
+        # Along a funnel the masses are rougher still, and a chain so near will come by itself.
+        margins += (distances <= FAR) * (NEGLIGIBLE + 2 * noise)
         return cls(masses, margins, distances > FAR)
 
     @property

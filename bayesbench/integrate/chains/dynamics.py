@@ -194,8 +194,10 @@ class Dynamics(NamedTuple):
     ) -> Window:
         """An iteration for each of `leaps`. With `learning`, each chain tunes its own step."""
         if len(leaps) > 1 and leaps.sum() * len(points) * self.density.cost > LONGEST_CALL:
-            first = self.run(transport, points, steps, leaps[::2], rng, learning, tilt)
-            rest = first.points[-1], first.steps[-1], leaps[1::2], rng, learning, tilt
+            first = self.run(
+                transport, points, steps, leaps[: len(leaps) // 2], rng, learning, tilt
+            )
+            rest = first.points[-1], first.steps[-1], leaps[len(leaps) // 2 :], rng, learning, tilt
             return Window.joined([first, self.run(transport, *rest)])
         count, shape = len(leaps), (len(leaps), len(points))
         self.density.context.spend(len(points) * (1 + int(leaps.sum())))

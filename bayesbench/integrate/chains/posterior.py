@@ -117,7 +117,8 @@ class ChainDraws(Posterior):
         rng, iterations = np.random.default_rng(seed), -(-count // CHAINS)
         points = self.points.values[weighted.resample(self.points.weights, CHAINS, seed)]
         for done in range(0, iterations, WINDOW):
-            window = self._untilted.run(self.dynamics, points, rng, min(WINDOW, iterations - done))
+            lengths = self.tuning.lengths(rng, min(WINDOW, iterations - done))
+            window = self._untilted.run(self.dynamics, points, rng, lengths)
             points = window.points[-1]
             yield window.points
 
