@@ -11,7 +11,7 @@ from bayesbench.core.errors import unknown
 from bayesbench.nested import integration
 from bayesbench.refinement.rising import first_within
 from bayesbench.refinement.search import searched
-from bayesbench.verdict.surroundings import Surroundings
+from bayesbench.verdict.mass.surroundings import Surroundings
 from benchmarks.processes import alone
 from benchmarks.tables import print_table
 from benchmarks.timing import model_of, repeated

@@ -135,11 +135,11 @@ def test_the_command_line_narrows_the_config_and_keeps_its_ladders(tmp_path):
     assert [setting for _, setting in plan.settings] == ["nodes=3", "nodes=7", "nodes=15"]
 
 
-def test_the_defaults_are_the_quick_suite_and_every_method_but_the_peers(tmp_path):
+def test_the_defaults_are_the_quick_suite_and_every_deterministic_method(tmp_path):
     plan = make_plan(load_config(), tmp_path)
     ours = {name for name, path in built_in_methods().items() if path.parent.name != "peers"}
     assert {case.name for case in plan.cases.values()} == set(catalogue.suite("quick"))
-    assert {method.name for method in plan.methods} == ours
+    assert {method.name for method in plan.methods} == ours - {"hamiltonian"}
 
 
 @pytest.mark.parametrize("file", sorted(WORKFLOW_ROOT.glob("config/*.yaml")), ids=lambda f: f.stem)

@@ -51,8 +51,8 @@ class CodeCache:
         return self.folder / f"{key}-checked-cache"
 
     def _evict(self) -> None:
-        files = [(file.stat(), file) for file in self.folder.iterdir()]
+        files = [(file.stat(), file.path) for file in os.scandir(self.folder)]
         room = MOST_BYTES
         for status, file in sorted(files, key=lambda pair: -pair[0].st_mtime_ns):
             if (room := room - status.st_size) < 0:
-                file.unlink(missing_ok=True)
+                Path(file).unlink(missing_ok=True)

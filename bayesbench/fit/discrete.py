@@ -10,7 +10,7 @@ from bayesbench.discrete.windows import MOST_WIDENINGS
 from bayesbench.model.compiled import remember, widened
 from bayesbench.model.target import Target
 from bayesbench.numerics.weighted import resample
-from bayesbench.verdict.discrete import estimates, overflowing, truncation
+from bayesbench.verdict.effort.discrete import estimates, overflowing, truncation
 from bayesbench.verdict.thresholds import BLOCKS, HEAVIEST_WINDOW_EDGE
 from bayesbench.verdict.trust import failed, fails
 

@@ -7,7 +7,7 @@ from bayesbench.model.normalised import is_normalised
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 from bayesbench.refinement.fixed import ADAPTATION_ROUNDS, pilot_size
-from bayesbench.verdict.evidence import error_against, is_small
+from bayesbench.verdict.effort.evidence import error_against, is_small
 
 # Of the importance sample that checks an evidence, and the most dimensions in which it can.
 CONTROL_POINTS, MOST_DIMENSIONS = 2**14, 200

@@ -33,7 +33,7 @@ from bayesbench.model.initvals import points_of
 from bayesbench.model.snapshot import Snapshot
 from bayesbench.model.target import Target
 from bayesbench.numerics.weighted import Moments
-from bayesbench.verdict.evidence import own_error
+from bayesbench.verdict.effort.evidence import own_error
 from bayesbench.verdict.trust import doubts_about, out_of_time, reason_for
 from bayesbench.verdict.wording import Untried
 

@@ -16,7 +16,7 @@ from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.product import batches
 from bayesbench.numerics.weighted import Sample
 from bayesbench.verdict.comparison import absent_moments
-from bayesbench.verdict.quantiles import LEVELS, inherited_error, quantile_error
+from bayesbench.verdict.effort.quantiles import LEVELS, inherited_error, quantile_error
 from bayesbench.verdict.trust import doubts_about, examined, fails, out_of_time
 
 FRESH_POINTS = (2**12, 2**14, 2**16, 2**18)

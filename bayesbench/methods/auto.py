@@ -32,7 +32,7 @@ FEW_DIMENSIONS = 4
 # Beyond the first, importance sampling is not tried first. Beyond the second it is hopeless.
 MANY_DIMENSIONS, TOO_MANY_DIMENSIONS = 40, 100
 # The gradients that chains typically take.
-USUAL_CHAINS = 300_000
+USUAL_CHAINS = 250_000
 # A route is left when it expects to cost so many times another, whose forecast is rough.
 DOUBT_OF_FORECASTS = 1.5
 # What a deterministic route may spend at the default tolerance, and its share of what is left.

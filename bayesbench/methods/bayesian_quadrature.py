@@ -15,15 +15,15 @@ from pydantic import Field, NonNegativeInt
 from bayesbench.core.answer import Answer
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
-from bayesbench.core.posteriors import RenewedPoints
+from bayesbench.core.posteriors import RenewedPoints, WeightedPoints
 from bayesbench.integrate.importance.renewal import Renewal
 from bayesbench.model.target import Target
 from bayesbench.numerics import kernel_quadrature, sobol
 from bayesbench.numerics.kernel_quadrature import log_envelope
 from bayesbench.refinement.search import searched
 from bayesbench.verdict.comparison import shift
-from bayesbench.verdict.process import misfit
-from bayesbench.verdict.surroundings import Surroundings
+from bayesbench.verdict.effort.process import misfit
+from bayesbench.verdict.mass.surroundings import Surroundings
 from bayesbench.verdict.trust import examined
 
 # The fit costs the cube of the points, and so few of them say nothing in many dimensions.
@@ -79,7 +79,7 @@ def approximate(
 
     def further_checks() -> Iterator[Finding]:
         within = ((design.min(axis=0) <= dense) & (dense <= design.max(axis=0))).all(axis=1)
-        seen = RenewedPoints(placed[within], log_weights[within])
+        seen = WeightedPoints(placed[within], log_weights[within])
         how = "with what the process extrapolates beyond the points"
         yield shift(Check.ORDER, target, seen.moments(target), moments, how)
         reach = np.abs(design).max(axis=0).min() - 1

@@ -22,9 +22,9 @@ from bayesbench.model.target import Target
 from bayesbench.numerics import gauss
 from bayesbench.numerics.axes import Axis, simpson, trapezoid
 from bayesbench.refinement.search import searched
-from bayesbench.verdict.box import edge, spacing
 from bayesbench.verdict.comparison import against_lower_orders
-from bayesbench.verdict.surroundings import Surroundings
+from bayesbench.verdict.effort.box import edge, spacing
+from bayesbench.verdict.mass.surroundings import Surroundings
 from bayesbench.verdict.trust import examined
 
 RULES = {"trapezoid": trapezoid, "simpson": simpson, "legendre": gauss.legendre}

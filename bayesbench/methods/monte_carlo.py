@@ -22,10 +22,10 @@ from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.elliptical import Frame, log_normal
 from bayesbench.numerics.pareto import pareto_k
 from bayesbench.refinement.search import searched
-from bayesbench.verdict.surroundings import Surroundings
+from bayesbench.verdict.effort.weights import Scatter, few_points, independent_scatter, pareto
+from bayesbench.verdict.mass.surroundings import Surroundings
 from bayesbench.verdict.thresholds import MOST_LOST_DRAWS
 from bayesbench.verdict.trust import examined
-from bayesbench.verdict.weights import Scatter, few_points, independent_scatter, pareto
 
 MOST_STORED_NUMBERS = 50_000_000
 # In sds. Draws from the prior go wherever it does, so only a far tail can escape them.

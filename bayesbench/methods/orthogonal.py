@@ -24,7 +24,7 @@ from bayesbench.numerics import gauss
 from bayesbench.numerics.axes import Axis
 from bayesbench.refinement.search import searched
 from bayesbench.verdict.comparison import against_lower_orders
-from bayesbench.verdict.surroundings import Surroundings
+from bayesbench.verdict.mass.surroundings import Surroundings
 from bayesbench.verdict.trust import examined
 
 DEFAULT_NODES = {1: 31, 2: 21, 3: 15, 4: 11, 5: 8, 6: 6, 7: 5}

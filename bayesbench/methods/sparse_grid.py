@@ -24,7 +24,7 @@ from bayesbench.numerics.elliptical import Frame, log_normal
 from bayesbench.numerics.weighted import Sample
 from bayesbench.refinement.search import searched
 from bayesbench.verdict.comparison import against_lower_orders
-from bayesbench.verdict.surroundings import Surroundings
+from bayesbench.verdict.mass.surroundings import Surroundings
 from bayesbench.verdict.trust import examined
 
 MOST_DIMENSIONS = 100

@@ -19,7 +19,7 @@ from bayesbench.numerics.elliptical import Frame, squared_norm
 from bayesbench.numerics.sizes import power_of_two
 from bayesbench.numerics.weighted import Moments, Sample
 from bayesbench.verdict.comparison import promised
-from bayesbench.verdict.rays import tails
+from bayesbench.verdict.mass.rays import tails
 from bayesbench.verdict.thresholds import NEGLIGIBLE_WEIGHT, TRUSTED_ERROR
 
 MOST_DIMENSIONS, MOST_POINTS, FEWEST_TESTS = 8, 1100, 32

@@ -17,10 +17,10 @@ from bayesbench.numerics import Array, hermite, weighted
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Sample
 from bayesbench.verdict.comparison import against_lower_orders
-from bayesbench.verdict.evidence import error_of_weights
-from bayesbench.verdict.surroundings import Surroundings
+from bayesbench.verdict.effort.evidence import error_of_weights
+from bayesbench.verdict.effort.weights import Scatter, few_points
+from bayesbench.verdict.mass.surroundings import Surroundings
 from bayesbench.verdict.trust import estimated_error, examined
-from bayesbench.verdict.weights import Scatter, few_points
 
 ADAPTATION_ROUNDS, LARGEST_PILOT = 12, 2**13
 # A Student-t has stray points far out, but too few of them to integrate there. The reach of a

@@ -10,9 +10,9 @@ from bayesbench.core.findings import Check, Form
 from bayesbench.core.gaussians import Mixture
 from bayesbench.integrate.modes import Mode, ModeSearch
 from bayesbench.numerics import weighted
-from bayesbench.verdict.gaussians import reweighted
+from bayesbench.verdict.effort.gaussians import reweighted
+from bayesbench.verdict.mass.surroundings import Surroundings
 from bayesbench.verdict.modes import other_modes
-from bayesbench.verdict.surroundings import Surroundings
 from bayesbench.verdict.thresholds import LEAST_REACH
 from bayesbench.verdict.trust import examined
 

@@ -17,7 +17,7 @@ from bayesbench.numerics.sizes import power_of_two
 from bayesbench.numerics.weighted import Moments
 from bayesbench.refinement import fixed
 from bayesbench.verdict.comparison import largest, shift
-from bayesbench.verdict.cross_check import cross_check, wide_sample_size
+from bayesbench.verdict.mass.cross_check import cross_check, wide_sample_size
 from bayesbench.verdict.modes import other_modes
 from bayesbench.verdict.thresholds import GROUNDED, SECOND_LOOK, SURROUNDINGS, TRUSTED_ERROR
 from bayesbench.verdict.trust import (

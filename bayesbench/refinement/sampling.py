@@ -19,16 +19,16 @@ from bayesbench.numerics import Array
 from bayesbench.numerics.sizes import power_of_two
 from bayesbench.refinement.warm_up import warm_up
 from bayesbench.verdict import thresholds as limit
-from bayesbench.verdict.beyond_chains import (
+from bayesbench.verdict.comparison import worst_of
+from bayesbench.verdict.effort.chains import Precision
+from bayesbench.verdict.mass.beyond_chains import (
     FarTails,
     far_tails,
     other_modes_along,
     scan,
     widely_weighed,
 )
-from bayesbench.verdict.chains import Precision
-from bayesbench.verdict.comparison import worst_of
-from bayesbench.verdict.heavy_tails import resting_on_far_points
+from bayesbench.verdict.mass.heavy_tails import resting_on_far_points
 from bayesbench.verdict.modes import unvisited_modes
 from bayesbench.verdict.trust import failed, fails
 

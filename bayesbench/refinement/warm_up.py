@@ -10,7 +10,7 @@ from bayesbench.integrate.chains.adaptation import HIGHEST_ACCEPTANCE, Run, adva
 from bayesbench.integrate.chains.descent import Standings, descend
 from bayesbench.integrate.chains.dynamics import DRAWS, WINDOW, Dynamics, Window
 from bayesbench.numerics import Array
-from bayesbench.verdict.chains import starts_agree
+from bayesbench.verdict.effort.chains import starts_agree
 from bayesbench.verdict.thresholds import TRUSTED_DIVERGENT_SHARE
 from bayesbench.verdict.trust import fails
 

@@ -8,7 +8,7 @@ import numpy as np
 from bayesbench.core.answer import Answer
 from bayesbench.core.findings import Question
 from bayesbench.model.target import Target
-from bayesbench.verdict.heavy_tails import diverging_along_rays, with_power_tails
+from bayesbench.verdict.mass.heavy_tails import diverging_along_rays, with_power_tails
 from bayesbench.verdict.trust import fails
 
 type Route = Callable[[Target], Iterator[Answer]]

@@ -18,7 +18,7 @@ from bayesbench.supplied.marginal import SuppliedMarginal
 from bayesbench.supplied.posterior import MixedPosterior
 from bayesbench.supplied.stretched import StretchedGrid
 from bayesbench.verdict.comparison import largest, promised, shift, worst_of
-from bayesbench.verdict.surroundings import Surroundings
+from bayesbench.verdict.mass.surroundings import Surroundings
 from bayesbench.verdict.thresholds import HEAVIEST_FACE, LARGEST_DENSITY_GAP, LIMITS
 from bayesbench.verdict.trust import examined
 

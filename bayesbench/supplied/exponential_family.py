@@ -49,7 +49,7 @@ FAMILIES = {
 
 @dataclass(frozen=True)
 class Observed:
-    """One observed variable, flattened. `natural` holds eta at each of the probes."""
+    """One observed variable, flattened. `natural` holds eta at each of the points."""
 
     name: str
     family: str
@@ -58,7 +58,7 @@ class Observed:
     natural: Array
 
     def quantities(self) -> list[Array]:
-        """What the marginal gives moments of, at each probe: eta, and for counts exp(eta)."""
+        """What the marginal gives moments of, at each point: eta, and for counts exp(eta)."""
         with np.errstate(over="ignore"):
             return [self.natural, *([np.exp(self.natural)] if self.family == "poisson" else [])]
 
@@ -103,7 +103,7 @@ class Observed:
         ]
 
 
-def observed_families(target: Target, probes: Array) -> list[Observed]:
+def observed_families(target: Target, points: Array) -> list[Observed]:
     """The model's observed variables that belong to one of FAMILIES."""
     model, found = target.frozen.model, []
     for variable in model.observed_RVs:
@@ -117,6 +117,6 @@ def observed_families(target: Target, probes: Array) -> list[Observed]:
             flat = [part.astype("float64").ravel() for part in pt.broadcast_arrays(*parts)]
             return model.replace_rvs_by_values(flat)
 
-        data, fixed, values = target.evaluate(("natural", variable.name), graphs, probes)
+        data, fixed, values = target.evaluate(("natural", variable.name), graphs, points)
         found.append(Observed(variable.name, family, data[0], fixed[0], values))
     return found

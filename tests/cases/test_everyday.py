@@ -36,7 +36,7 @@ def test_the_whitened_spline_is_a_change_of_variables():
 
 def test_the_n_mixture_s_exact_answer_matches_importance_sampling():
     answer = exact("untuned_discrete")
-    forest, seen = available("untuned_discrete").definitions["_search"]()
+    forest, seen = available("untuned_discrete").definitions["_survey"]()
     proposal = stats.multivariate_t([1.3, 0.3, 0.1], np.diag([0.2, 0.15, 0.3]) ** 2, df=5, seed=0)
     points = proposal.rvs(3000)
     a, b, p = points[:, 0], points[:, 1], expit(points[:, 2])

@@ -7,13 +7,12 @@ import pymc as pm
 import pytest
 
 import bayesbench as bb
-from bayesbench.methods import built_in_methods
+from tests.methods.known import METHODS
 
 DIMENSIONS = 20_000
 # These never hold a matrix of all the coordinates.
-NOT_DENSE = {"auto", "nested", "conditional"}
-NOT_DENSE |= {"pymc_nuts", "pymc_advi", "extras_dadvi", "extras_pathfinder"}
-DENSE = sorted(set(built_in_methods()) - NOT_DENSE)
+NOT_DENSE = {"auto", "nested", "conditional", "hamiltonian"}
+DENSE = sorted({*METHODS, "extras_laplace"} - NOT_DENSE)
 
 
 @pytest.fixture(scope="module")

@@ -90,6 +90,18 @@ def test_a_budget_that_ends_the_run_is_kept_and_is_a_doubt():
         bb.approximate(gammas(), "hamiltonian", max_evaluations=1000)
 
 
+@pytest.mark.slow
+def test_the_units_of_the_variables_do_not_matter():
+    sds = np.array([1e-6, 1.0, 1e6])
+    with pm.Model() as model:
+        x = pm.Flat("x", shape=3)
+        pm.Normal("y", x, sds, observed=[0.002, -40.0, 3e8])
+    fit = bb.approximate(model, "hamiltonian")
+    assert fit.trusted, fit.reason
+    assert np.abs((fit.summary()["mean"] - [0.002, -40.0, 3e8]) / sds).max() < 0.1
+    np.testing.assert_allclose(fit.summary()["sd"], sds, rtol=0.1)
+
+
 @cache
 def _contaminated():
     with pm.Model() as model:

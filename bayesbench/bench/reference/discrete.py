@@ -7,7 +7,7 @@ from arviz_stats.base import array_stats
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
 from bayesbench.numerics.product import batches
-from bayesbench.verdict.discrete import overflowing
+from bayesbench.verdict.effort.discrete import overflowing
 
 ELEMENTS, FEWEST_CHECKED = 2**21, 4096
 # In sds. Where a conditional moment never moves, a truncated sum still leaves an error.

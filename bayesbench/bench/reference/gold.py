@@ -26,7 +26,7 @@ from bayesbench.discrete.windows import MOST_WIDENINGS
 from bayesbench.model.compiled import target_of, widened
 from bayesbench.model.target import Target
 from bayesbench.numerics import Array
-from bayesbench.verdict.discrete import truncation
+from bayesbench.verdict.effort.discrete import truncation
 
 MOST_ATTEMPTS = 8
 # posteriordb publishes 10,000 draws, whose worst estimated ESS falls a little short of that.

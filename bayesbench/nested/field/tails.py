@@ -15,8 +15,8 @@ from bayesbench.numerics.elliptical import Frame, squared_norm
 from bayesbench.numerics.weighted import Moments
 from bayesbench.verdict import thresholds as limit
 from bayesbench.verdict.comparison import promised, worst_of
-from bayesbench.verdict.cross_scores import LARGEST_SQUARE
-from bayesbench.verdict.rays import NOTHING, log_variance_density, share_beyond
+from bayesbench.verdict.mass.cross_scores import LARGEST_SQUARE
+from bayesbench.verdict.mass.rays import NOTHING, log_variance_density, share_beyond
 
 # Of the search for arms: its points, and in a large field its dimensions and its scalars.
 FIRST_POINTS, ROUNDS = 1024, 3

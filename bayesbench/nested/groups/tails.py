@@ -12,7 +12,7 @@ from bayesbench.numerics import Array, product
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Moments
 from bayesbench.verdict.comparison import promised, worst_of
-from bayesbench.verdict.rays import log_variance_density, share_beyond
+from bayesbench.verdict.mass.rays import log_variance_density, share_beyond
 from bayesbench.verdict.thresholds import FIELD_REACH
 
 WIDE_POINTS = 2048

@@ -12,7 +12,7 @@ from bayesbench.core.posteriors import Posterior
 from bayesbench.integrate.importance.defensive import WideSample
 from bayesbench.verdict import thresholds as limit
 from bayesbench.verdict.comparison import worst_of
-from bayesbench.verdict.cross_scores import CrossScores, tail_moments
+from bayesbench.verdict.mass.cross_scores import CrossScores, tail_moments
 
 # The points of each round, and the numbers of rounds that are sure and that a hint brings.
 ROUND_SIZES, SURE_ROUNDS, HINTED_ROUNDS = (128, 128, 256, 256, 512, 1024, 2048), 2, 4

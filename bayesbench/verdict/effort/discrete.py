@@ -13,7 +13,7 @@ from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.weighted import Sample
 from bayesbench.verdict import thresholds as limit
 from bayesbench.verdict.comparison import shift
-from bayesbench.verdict.weights import Scatter
+from bayesbench.verdict.effort.weights import Scatter
 
 
 def overflowing(target: Target, values: Array, edges: Array, weights: Array) -> list[str]:

@@ -11,8 +11,8 @@ from bayesbench.core.posteriors import WeightedPoints
 from bayesbench.numerics import Array, sobol
 from bayesbench.numerics.elliptical import Frame, log_normal
 from bayesbench.verdict.comparison import largest, shift
+from bayesbench.verdict.effort.weights import pareto
 from bayesbench.verdict.thresholds import TRUSTED_MODE_SHARE
-from bayesbench.verdict.weights import pareto
 
 POINTS = 1024
 

@@ -19,8 +19,8 @@ from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.elliptical import Frame
 from bayesbench.verdict import thresholds as limit
 from bayesbench.verdict.comparison import promised, worst_of
-from bayesbench.verdict.cross_check import cross_check, wide_sample_size
-from bayesbench.verdict.rays import NOTHING, integral_along, log_variance_density
+from bayesbench.verdict.mass.cross_check import cross_check, wide_sample_size
+from bayesbench.verdict.mass.rays import NOTHING, integral_along, log_variance_density
 
 # In sds. A mode's own side of the valley before it is wider than one of these steps.
 SCAN_RADII = 1.55 ** np.arange(15) * 2

@@ -8,13 +8,13 @@ import math
 from bayesbench.core.answer import Answer
 from bayesbench.core.findings import Check, Form
 from bayesbench.numerics import Array, weighted
+from bayesbench.verdict.effort.weights import pareto
 from bayesbench.verdict.thresholds import (
     EVIDENCE_STANDARD_ERRORS,
     TELLING_SHARE,
     TRUSTED_EVIDENCE_ERROR,
 )
 from bayesbench.verdict.trust import fails
-from bayesbench.verdict.weights import pareto
 
 
 def error_of_weights(weights: Array) -> float:

@@ -12,10 +12,10 @@ from bayesbench.integrate.importance.defensive import WideSample, defended
 from bayesbench.integrate.importance.student_mixture import Proposal, proposal_at
 from bayesbench.integrate.modes import Mode, ModeSearch
 from bayesbench.numerics.elliptical import Frame
-from bayesbench.verdict.cross_check import cross_check, wide_sample_size
+from bayesbench.verdict.mass.cross_check import cross_check, wide_sample_size
+from bayesbench.verdict.mass.rays import Reach, tails
+from bayesbench.verdict.mass.walls import wall
 from bayesbench.verdict.modes import other_modes, search_coverage
-from bayesbench.verdict.rays import Reach, tails
-from bayesbench.verdict.walls import wall
 
 
 @dataclass(frozen=True)

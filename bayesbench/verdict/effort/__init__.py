@@ -1,0 +1,1 @@
+"""Are there enough points?"""

@@ -1,0 +1,1 @@
+"""Is there mass where the method has no points?"""
