@@ -33,8 +33,9 @@ FEW_DIMENSIONS = 4
 MANY_DIMENSIONS, TOO_MANY_DIMENSIONS = 40, 100
 # The gradients that chains typically take.
 USUAL_CHAINS = 250_000
-# A route is left when it expects to cost so many times another, whose forecast is rough.
-DOUBT_OF_FORECASTS = 1.5
+# Importance sampling is left when it expects so many points. Chains are left when they expect to
+# cost so many times the forecast of `nested`, which is rough, and which may end in a doubt.
+MOST_TRIAL_POINTS, DOUBT_OF_FORECASTS = 400_000, 3
 # What a deterministic route may spend at the default tolerance, and its share of what is left.
 USUAL_TOLERANCE, DETERMINISTIC_BUDGET, SHARE = 0.02, 500_000, 0.75
 # Evaluations that a route spends before a Deterministic's tails are looked at.
@@ -112,7 +113,7 @@ class _Routes:
             return
         effort = rising.Effort(self.tolerance, self._limit())
         # Chains do not weigh separate modes, so with those there is no rival to give way to.
-        most = DOUBT_OF_FORECASTS * USUAL_CHAINS * (USUAL_TOLERANCE / self.tolerance) ** 2
+        most = MOST_TRIAL_POINTS * (USUAL_TOLERANCE / self.tolerance) ** 2
         on_trial = on_trial and not several
         self.finished.add("joint")
 

@@ -41,9 +41,9 @@ from bayesbench.verdict.trust import failed
 if TYPE_CHECKING:
     from bayesbench.supplied.exponential_family import Observed
 
-# The near probes find the straight lines, and the far ones show whether they bend.
-NEAR_PROBES = 8
-PROBE_SPREADS = np.repeat([0.5, 3.0, 10.0, 100.0], NEAR_PROBES)
+# The near points find the straight lines, and the far ones show whether they curve.
+NEAR_POINTS = 8
+SPREADS = np.repeat([0.5, 3.0, 10.0, 100.0], NEAR_POINTS)
 
 
 def approximate(
@@ -98,15 +98,15 @@ def _recognise(target: Target) -> tuple[list["Observed"], Links]:
     from bayesbench.supplied.exponential_family import observed_families
 
     rng = np.random.default_rng(target.context.stream(3))
-    offsets = rng.normal(size=(len(PROBE_SPREADS), target.dim))
-    probes = target.starts[0] + PROBE_SPREADS[:, None] * offsets
-    if not (observed := observed_families(target, probes)):
+    offsets = rng.normal(size=(len(SPREADS), target.dim))
+    scattered = target.starts[0] + SPREADS[:, None] * offsets
+    if not (observed := observed_families(target, scattered)):
         raise NotApplicable(
             "Tweedie's formula needs observations that are normal with a known sd, Poisson or "
             "binomial."
         )
     quantities = np.hstack([values for one in observed for values in one.quantities()])
-    links = affine_links(target.scalars(probes), quantities, NEAR_PROBES)
+    links = affine_links(target.scalars(scattered), quantities, NEAR_POINTS)
     if not len(links.columns):
         raise NotApplicable(
             f"No variable is the natural parameter of {observed[0].name!r}. "

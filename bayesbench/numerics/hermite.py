@@ -47,7 +47,7 @@ def cardinal(points: Array, nodes: int) -> Array:
 
 
 @lru_cache(maxsize=16)
-def probe(nodes: int, dim: int, size: int, seed: int) -> tuple[Array, list[Array], Array]:
+def candidates(nodes: int, dim: int, size: int, seed: int) -> tuple[Array, list[Array], Array]:
     """Points that cover the nodes, the cardinal functions there, and their inverse density."""
     # Heavier tails than the normal's, because the interpolant reaches as far as the nodes do.
     dof = 2.0 + 2 * dim
@@ -79,7 +79,7 @@ def _small_grid(nodes: int, dim: int) -> tuple[Array, Array]:
 
 def smooth_sample(masses: Array, nodes: int, dim: int, size: int, seed: int) -> Sample:
     """Standard points weighted by the interpolant of a product rule's normalised masses."""
-    points, bases, inverse_density = probe(nodes, dim, size, seed)
+    points, bases, inverse_density = candidates(nodes, dim, size, seed)
     ceiling = _ceiling(masses, nodes, dim).take(_nearest_nodes(nodes, dim, size, seed))
     weights = np.minimum(interpolate(np.sqrt(masses), bases) ** 2, ceiling) * inverse_density
     return Sample(points, weights / weights.sum())
@@ -87,7 +87,7 @@ def smooth_sample(masses: Array, nodes: int, dim: int, size: int, seed: int) -> 
 
 @lru_cache(maxsize=16)
 def _nearest_nodes(nodes: int, dim: int, size: int, seed: int) -> Array:
-    roots, points = rule(nodes)[0], probe(nodes, dim, size, seed)[0]
+    roots, points = rule(nodes)[0], candidates(nodes, dim, size, seed)[0]
     digits = np.searchsorted((roots[1:] + roots[:-1]) / 2, points.T)
     return np.ravel_multi_index(tuple(digits), (nodes,) * dim)
 

@@ -55,12 +55,14 @@ def _climb(derivatives: Derivatives, starts: Array, which: Array) -> _Crest:
     crest = _Crest(starts.copy(), h, log_density, np.zeros((count, dim)), np.zeros(count, bool))
     rows = np.arange(count)
     for _ in range(MOST_CORRECTIONS):
-        height, gradient, hessian, level, slope, bend = derivatives(crest.points[rows], which[rows])
+        height, gradient, hessian, level, slope, second = derivatives(
+            crest.points[rows], which[rows]
+        )
         crest.walled[rows] = np.isneginf(height)
         size = np.linalg.norm(slope, axis=1)
         normal = slope / size[:, None]
         multiplier = np.einsum("ni,ni->n", gradient, normal) / size
-        curvature = multiplier[:, None, None] * bend - hessian
+        curvature = multiplier[:, None, None] * second - hessian
         across = normal[:, :, None] * normal[:, None]
         along = np.eye(dim) - across
         within = along @ curvature @ along + across

@@ -77,8 +77,8 @@ def outer_rule(outer: Target, nodes: int | None, row_size: int, limit: int) -> O
     # The fall in log density that the rule spans: few nodes are better spent near the mode.
     fall = float(np.clip(0.7 * nodes, 9, 40))
     rays = np.stack([-mode.frame.scale.T, mode.frame.scale.T])
-    probes = mode.frame.centre + RADII[:, None, None, None] * rays
-    heights = outer.log_density(probes.reshape(-1, outer.dim)).reshape(probes.shape[:-1])
+    far = mode.frame.centre + RADII[:, None, None, None] * rays
+    heights = outer.log_density(far.reshape(-1, outer.dim)).reshape(far.shape[:-1])
     within = np.where(heights > mode.log_density - fall, RADII[:, None, None], RADII[0])
     reach = 1.15 * within.max(axis=0)
 

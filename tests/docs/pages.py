@@ -6,7 +6,13 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 PAGES = sorted(
     path.relative_to(ROOT).as_posix()
-    for pattern in ("README.md", "config/README.md", "results/README.md", "docs/*.md")
+    for pattern in (
+        "README.md",
+        "CHANGELOG.md",
+        "config/README.md",
+        "results/README.md",
+        "docs/*.md",
+    )
     for path in ROOT.glob(pattern)
 )
 

@@ -1,6 +1,6 @@
 """A map from nearly standard normal coordinates z to a posterior's own, x.
 
-It skews each coordinate, correlates them, bends ridges along a few coordinates, and lets a few
+It skews each coordinate, correlates them, curves ridges along a few coordinates, and lets a few
 scale variables set the spread of the others, which undoes funnels. Each layer's `forward` works on
 the rows of NumPy's arrays and of JAX's.
 """

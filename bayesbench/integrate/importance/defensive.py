@@ -34,7 +34,7 @@ def widened_copies(frame: Frame) -> Proposal:
 
 
 def defended(density: Density, core: Proposal, modes: list[Mode]) -> Proposal:
-    """`core`, with wider copies, the spread of the starts and every summit that was found."""
+    """`core`, with wider copies, the spread of the starts and every mode that was found."""
     frames = [*core.frames, *_wider(core.main_frame)]
     shares = [*CORE * core.shares, *WIDER, PRIOR]
     rest = [mode for mode in modes[1:] if mode.log_density > modes[0].log_density - DEEPEST_MODE]

@@ -110,14 +110,14 @@ def _between(points: Array, tail: float) -> Array:
     return outer + share * (inner - outer)
 
 
-def apart(density: Density, summits: list[Mode]) -> list[Mode]:
+def apart(density: Density, modes: list[Mode]) -> list[Mode]:
     """The highest few that are not the same place, on the scale of the starts."""
     kept: list[Mode] = []
-    unit = _spread(density.starts) if summits else 1
-    for summit in summits:
-        gaps = [squared_norm((summit.frame.centre - k.frame.centre) / unit) for k in kept]
+    unit = _spread(density.starts) if modes else 1
+    for mode in modes:
+        gaps = [squared_norm((mode.frame.centre - k.frame.centre) / unit) for k in kept]
         if min(gaps, default=1) > 0.01 and len(kept) < 4:
-            kept.append(summit)
+            kept.append(mode)
     return kept
 
 

@@ -59,10 +59,10 @@ class _Tilted:
 
         which, points = np.rint(points[:, -1]).astype(int), points[:, :-1]
         values, gradients, hessians = self.target.derivatives(points)
-        h, slopes, bends = scalar_derivatives(self.target, points, self.columns[which])
+        h, slopes, curvatures = scalar_derivatives(self.target, points, self.columns[which])
         log_factor, first, second = self._tilt(which, h)
         gradients = gradients + first[:, None] * slopes
-        hessians = hessians + first[:, None, None] * bends
+        hessians = hessians + first[:, None, None] * curvatures
         hessians += np.einsum("n,ni,nj->nij", second, slopes, slopes)
         hessians = np.pad(hessians, ((0, 0), (0, 1), (0, 1)))
         hessians[:, -1, -1] = -1
@@ -87,9 +87,9 @@ def laplace_moments(target: Target, mode: Mode, columns: Array, by_ratio: Array)
     h^2 g. Otherwise they are the derivatives at zero of the log integral of exp(t h) g.
     """
     standard = sobol.normal(256, target.dim, target.context.stream(3))
-    probes = mode.frame.place(np.concatenate([0 * standard[:1], standard, 3 * standard]))
-    inside = np.isfinite(target.log_density(probes))
-    values = target.scalars(probes[inside])[:, columns]
+    nearby = mode.frame.place(np.concatenate([0 * standard[:1], standard, 3 * standard]))
+    inside = np.isfinite(target.log_density(nearby))
+    values = target.scalars(nearby[inside])[:, columns]
     origins = values[0]
     with np.errstate(all="ignore"):
         low, high = np.quantile(values[: np.count_nonzero(inside[:257])], [0.16, 0.84], axis=0)

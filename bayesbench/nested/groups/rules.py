@@ -42,7 +42,7 @@ def _candidates(nodes: int, size: int, seed: int) -> tuple[Array, Array, float]:
         edges, width = np.linspace(-reach, reach, max(48, 5 * nodes) + 1, retstep=True)
         points = edges[1:] - width / 2
         return points[:, None], hermite.cardinal(points, nodes).T, float(width)
-    points, bases, inverse_density = hermite.probe(nodes, size, CANDIDATES, seed)
+    points, bases, inverse_density = hermite.candidates(nodes, size, CANDIDATES, seed)
     return points, product.row_products(bases, len(points)).T * np.sqrt(inverse_density), 0.0
 
 
