@@ -156,7 +156,7 @@ def _run(target: Target, method: Method, options: dict[str, Any]) -> Answer:
 
 
 def _untried(method: Method, options: Mapping[str, Any], evaluations: int) -> Untried:
-    fixed = [name for name in ("points", "nodes") if name in method.options]
+    fixed: list[str] = [name for name in ("points", "nodes") if name in method.options]
     if "tolerance" in method.options:  # its effort rises by itself, unless the user has fixed it
         fixed = [name for name in fixed if options.get(name)]
         budget = options.get("max_evaluations", math.inf)

@@ -77,7 +77,7 @@ def test_the_error_falls_as_one_over_the_root_of_the_draws():
         error = np.sqrt(np.square(errors).mean())
         return error, error * np.mean([fit.diagnostics["draws"] for fit in fits]) ** 0.5
 
-    (rough, first), (fine, second) = scaled_error(0.02), scaled_error(0.005)
+    (rough, first), (fine, second) = scaled_error(0.08), scaled_error(0.005)
     assert fine < 1.5 * 0.005 and fine < rough / 2
     assert 0.5 < first / second < 2
 

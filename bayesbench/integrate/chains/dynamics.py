@@ -144,10 +144,11 @@ def _window(
         state = jax.tree.map(lambda a, b: jnp.where(accepted, a.T, b.T).T, new, old)
         change = jnp.exp(learning * (acceptance - LEARNING_ACCEPTANCE))
         steps = jnp.where(move.placed, steps, jnp.minimum(steps * change, LONGEST_STEP))
-        seen = state.point, state.height, state.gradient, state.z, acceptance, divergent, steps
+        seen: Any = state.point, state.height, state.gradient, state.z, acceptance, divergent, steps
         return (state, jnp.where(accepted, potential, level), steps), Window(*seen)
 
-    rows, numbers = jnp.zeros(moves.noise.shape[1:]), jnp.zeros(len(steps))
+    rows: Any = jnp.zeros(moves.noise.shape[1:])
+    numbers: Any = jnp.zeros(len(steps))
     blank = _State(rows, rows, rows, numbers, rows)
     first = blank, numbers, steps
 
@@ -245,7 +246,7 @@ class Dynamics(NamedTuple):
         def move(start: int) -> Window:
             own = slice(start, start + self.group)
             each = transport._replace(linear=linear._replace(centre=centre[own], scale=scale[own]))
-            given = _Moves(*(part[:, own] for part in moves[:3]), *moves[3:])
+            given = _Moves._make([*(part[:, own] for part in moves[:3]), *moves[3:]])
             window = self.compiled(data, each, factors, tilt, given, steps[own], learning)
             return Window(*(np.asarray(part)[rows] for part in window))
 
