@@ -12,6 +12,8 @@ import numpy as np
 import scipy.ndimage
 import scipy.stats  # noqa: F401
 
+import bayesbench.nested.forecast
+import bayesbench.refinement.sampling  # noqa: F401
 from bayesbench.core.answer import Answer
 from bayesbench.core.context import Context, OutOfTime
 from bayesbench.core.errors import BayesBenchError

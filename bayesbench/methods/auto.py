@@ -19,8 +19,6 @@ from bayesbench.core.findings import Check
 from bayesbench.core.limits import MAX_EVALUATIONS
 from bayesbench.integrate.modes import ModeSearch
 from bayesbench.model.target import Target
-from bayesbench.nested import routes as nested_routes
-from bayesbench.nested.forecast import forecast
 from bayesbench.refinement import rising
 from bayesbench.refinement.search import searched
 from bayesbench.refinement.withholding import withholding
@@ -81,6 +79,8 @@ class _Routes:
     finished: set[str] = field(default_factory=set)
 
     def in_order(self) -> list[Callable[[], Iterator[Answer]]]:
+        from bayesbench.nested.forecast import forecast  # these routes load JAX and PyMC
+
         if self.latent is not None:
             return [self.nested, self.chains, self.joint]
         if self.target.dim <= FEW_DIMENSIONS:
@@ -132,14 +132,16 @@ class _Routes:
             yield answer
 
     def nested(self) -> Iterator[Answer]:
+        from bayesbench.nested import routes
+
         if "nested" not in self.finished and not self._modes_in_doubt:
             self.finished.add("nested")
             asked = self.latent, self.tolerance, self._limit()
-            yield from withholding(lambda t: nested_routes.answers(t, *asked), self.target)
+            yield from withholding(lambda t: routes.answers(t, *asked), self.target)
 
     @cached_property
     def _chains(self) -> Iterator[float | Answer]:
-        from bayesbench.refinement.sampling import sampled  # which loads JAX
+        from bayesbench.refinement.sampling import sampled
 
         return sampled(self.target, self.tolerance, self.budget, self.search)
 

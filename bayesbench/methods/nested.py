@@ -15,11 +15,6 @@ from bayesbench.core.errors import BayesBenchError, NotApplicable
 from bayesbench.core.limits import require_affordable
 from bayesbench.integrate.modes import ModeSearch
 from bayesbench.model.target import Target
-from bayesbench.nested.groups.integral import Groups
-from bayesbench.nested.integration import Effort, integrated
-from bayesbench.nested.marginal import Marginal
-from bayesbench.nested.routes import answers
-from bayesbench.nested.split import find_groups
 from bayesbench.numerics import hermite
 from bayesbench.refinement.fixed import by_importance, by_product_rule
 from bayesbench.refinement.rising import first_trusted
@@ -40,6 +35,13 @@ def approximate(
     max_evaluations: PositiveInt = 1_000_000,
 ) -> Answer:
     """`nodes` or `points` fixes the outer rule. With neither, the effort rises to `tolerance`."""
+    # Here, since they load JAX and PyMC.
+    from bayesbench.nested.groups.integral import Groups
+    from bayesbench.nested.integration import Effort, integrated
+    from bayesbench.nested.marginal import Marginal
+    from bayesbench.nested.routes import answers
+    from bayesbench.nested.split import find_groups
+
     if nodes and points:
         raise BayesBenchError("`nested` takes nodes or points for its outer rule, not both.")
 

@@ -27,7 +27,8 @@ def call_of(method: Method, options: Mapping[str, Any]) -> str:
     for name, value in sorted(options.items()):
         default = getattr(parameters.get(name), "default", None)
         # A method with this default only declines past its limit, and does not spend up to it.
-        is_idle = name == "max_evaluations" and is_built_in and value <= default == MAX_EVALUATIONS
+        is_limit = name == "max_evaluations" and "tolerance" not in parameters
+        is_idle = is_limit and is_built_in and value <= default == MAX_EVALUATIONS
         if name != "seed" and repr(value) != repr(default) and not is_idle:
             arguments.append(f"{name}={_literal(value) or _from_the_file(name)}")
     return f"bb.approximate(model, {', '.join(arguments)})"
