@@ -12,6 +12,7 @@ from benchmarks.timing import model_of, repeated
 from benchmarks.yardstick import Cost, sampler_cost
 
 RIGHT, DOUBTED, FAILED, WRONGLY_TRUSTED = "trusted", "doubted", "failed", "WRONGLY TRUSTED"
+LONG_FIT = 3.0
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ def measure(
         fit, found = first, judged(case, seed, first, StoredTruth.of(case) if scored else None)
     if not timed:
         return found
-    ours = repeated(attempt).cpu
+    # A long fit is not made twice. Its own time has the summary in it, and no compilation.
+    ours = fit.seconds if fit and fit.seconds > LONG_FIT else repeated(attempt).cpu
     theirs, ess, sampler = known or sampler_cost(model, fit if found.verdict == RIGHT else None)
     return replace(found, ours=ours, theirs=theirs, ess=ess, sampler=sampler)
 
