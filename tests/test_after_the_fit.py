@@ -61,6 +61,7 @@ def normal_posterior(y):
     return stats.norm(variance * y.sum(), variance**0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method", ["auto", "importance", "grid", "sparse_grid", "monte_carlo", "bayesian_quadrature"]
 )

@@ -12,6 +12,7 @@ def bayesbench(*arguments, cwd, flags=()):
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "shown"),
     [

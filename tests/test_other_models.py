@@ -11,6 +11,8 @@ from scipy import stats
 
 import bayesbench as bb
 
+pytestmark = pytest.mark.slow
+
 DIMS_AFTER_A_FIT = """
 import numpy as np, pymc as pm, bayesbench as bb
 from scipy import stats

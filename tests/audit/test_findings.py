@@ -49,6 +49,7 @@ def audited(model, method):
     return Evidence(subject.fitter.method.name, True, trials_of(subject, range(400)), [])
 
 
+@pytest.mark.slow
 def test_auto_passes_on_a_conjugate_model():
     evidence = audited(conjugate, "auto")
     assert advise(evidence)[0] == "holds"
@@ -57,6 +58,7 @@ def test_auto_passes_on_a_conjugate_model():
     assert evidence.calibration["coverage90"].tolist() == pytest.approx([0.9, 0.9], abs=0.045)
 
 
+@pytest.mark.slow
 def test_laplace_is_exposed_on_a_skewed_model():
     evidence = audited(skewed, "laplace")
     outcome, sentence = advise(evidence)

@@ -44,7 +44,7 @@ def python(folder, *arguments):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_an_audit_runs_through_and_plain_snakemake_finds_it_done(tmp_path):
     for name, text in {"shop.py": MODEL, "biased.py": METHOD, "y.txt": "1 2 3 4 5"}.items():
         (tmp_path / name).write_text(text)

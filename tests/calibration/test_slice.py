@@ -4,6 +4,8 @@ import pytest
 
 from benchmarks.calibration import fits, held_out, tuning
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("family", [tuning.FAMILIES[0], held_out.FAMILIES[0]], ids=lambda f: f.name)
 def test_no_method_is_wrongly_trusted(family):

@@ -31,6 +31,7 @@ def test_the_halves_have_the_same_mix_of_kinds():
     assert len({family.name for family in FAMILIES}) == len(FAMILIES) >= 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
 def test_both_forms_of_a_family_are_one_density(family):
     with pytensor.config.change_flags(cxx=""):

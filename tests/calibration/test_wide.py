@@ -19,6 +19,7 @@ def test_the_halves_have_the_same_kinds_in_20_to_200_dimensions():
     assert all(20 <= len(wide.labels_of(family)) <= 200 for family in FAMILIES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.name)
 def test_the_exact_law_is_the_model_s_and_has_the_moments_of_its_draws(family):
     d, rng, count = Names(**family.data(0)), np.random.default_rng(0), 4000

@@ -63,6 +63,7 @@ def test_a_case_describes_itself_and_has_a_truth(name):
     assert settings.sampler != "none" or (settings.reason and "exact" in case.definitions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in FULL if "exact" not in loaded(name).definitions])
 def test_a_case_without_an_exact_answer_compiles_with_jax(name):
     target = target_of(available(name).model)

@@ -10,6 +10,7 @@ from bayesbench.bench import catalogue
 from tests.cases.loading import available, exact
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*catalogue.suite("everyday"), *catalogue.suite("working")])
 def test_a_case_builds_and_gives_no_hints(name):
     case = available(name)
@@ -34,6 +35,7 @@ def test_the_whitened_spline_is_a_change_of_variables():
         assert densities[0](scale | {"white": white}) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_the_n_mixture_s_exact_answer_matches_importance_sampling():
     answer = exact("untuned_discrete")
     forest, seen = available("untuned_discrete").definitions["_survey"]()

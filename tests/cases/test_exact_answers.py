@@ -17,6 +17,8 @@ from bayesbench.core.layout import Layout
 from bayesbench.model.compiled import target_of
 from tests.cases.loading import available, exact, loaded
 
+pytestmark = pytest.mark.slow
+
 
 def defining(function):
     return [name for name in catalogue.suite("full") if function in loaded(name).definitions]

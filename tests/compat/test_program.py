@@ -3,6 +3,7 @@ import pytest
 from tests.compat import program
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", program.CALLS, ids=[call[0] for call in program.CALLS])
 def test_each_released_method_takes_its_options_and_gives_its_diagnostics(call):
     program.method(*call)

@@ -105,6 +105,7 @@ def test_the_folder_gets_a_report(stored):
     ).read_text()
 
 
+@pytest.mark.slow
 def test_the_folder_compares_with_its_baseline_and_gives_a_new_one(stored):
     command(
         "check baseline out --error-ratio 1.1 --error-slack 0 --evidence-slack 0.005 "

@@ -29,6 +29,7 @@ def assert_right(fit, truths, within=0.02):
         assert found == pytest.approx([mean, sd], abs=within * sd), label
 
 
+@pytest.mark.slow
 class TestAChangePointWithMissingCounts:
     """Given the change, each rate has a gamma posterior and the gap a negative binomial one."""
 
@@ -141,6 +142,7 @@ def test_occupancy_with_a_total_over_the_sites():
     assert_right(bb.approximate(model), truths)
 
 
+@pytest.mark.slow
 def test_a_total_far_beyond_its_first_window_is_widened_to():
     def model():
         with pm.Model() as built:

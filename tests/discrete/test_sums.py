@@ -30,6 +30,7 @@ def assert_sums_to(target, point, states, log_joint, name):
     assert sample.variances[0, columns] == pytest.approx(masses @ (states - mean) ** 2, abs=1e-8)
 
 
+@pytest.mark.slow
 def test_a_thousand_labels_cost_three_passes():
     y = np.random.default_rng(0).normal(0, 2, 1000)
     with pm.Model() as model:
@@ -49,6 +50,7 @@ def test_a_thousand_labels_cost_three_passes():
     assert target.cost <= 4 * 3000
 
 
+@pytest.mark.slow
 def test_a_second_change_point_that_is_bounded_by_the_first():
     y, time = np.array([0.1, -0.3, 0.2, 1.9, 2.2, 1.4, -1.0, -0.7, -1.2]), np.arange(9)
     with pm.Model() as model:
@@ -65,6 +67,7 @@ def test_a_second_change_point_that_is_bounded_by_the_first():
     assert_sums_to(target_of(model), point, pairs[:, 1], log_joint, "second")
 
 
+@pytest.mark.slow
 def test_indicators_that_meet_in_every_row_are_summed_jointly():
     rng = np.random.default_rng(1)
     x, y, point = rng.normal(size=(20, 6)), rng.normal(size=20), rng.normal(size=6) / 2
@@ -167,6 +170,7 @@ def test_scopes_are_the_entries_that_change_a_result(name):
     assert [set(scopes.sets[mark]) for mark in scopes.marks[0].ravel()] == found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_elimination_matches_a_sum_over_every_joint_state(seed):
     rng = np.random.default_rng(seed)

@@ -43,6 +43,7 @@ def test_a_method_has_the_listed_options_and_defaults(method):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_a_method_fails_as_described(method):
     text = sections("docs/methods.md")[method]

@@ -144,6 +144,7 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 def test_changed_data_redoes_that_case_alone(folder, way):
     model, store = WAYS[way]

@@ -16,6 +16,8 @@ from bayesbench.nested.inner import Schedule
 from bayesbench.nested.marginal import Exact
 from bayesbench.nested.split import find_field
 
+pytestmark = pytest.mark.slow
+
 SIZE = 4
 SHAPES = np.array([4.0, 16.0, 64.0])
 

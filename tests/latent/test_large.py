@@ -1,9 +1,12 @@
 import numpy as np
 import pymc as pm
+import pytest
 from scipy import special
 
 import bayesbench as bb
 from bayesbench.cases.large import counts
+
+pytestmark = pytest.mark.slow
 
 
 def test_counts_over_a_long_chain_match_the_grid_filter():
@@ -18,6 +21,7 @@ def test_counts_over_a_long_chain_match_the_grid_filter():
     assert np.abs(found["sd"] / sd - 1).max() < 0.05
 
 
+@pytest.mark.long
 def test_rare_binary_outcomes_with_a_large_variance_are_doubted():
     rng, people, items = np.random.default_rng(0), 1200, 30
     person, item = np.repeat(np.arange(people), 2), rng.integers(items, size=2 * people)

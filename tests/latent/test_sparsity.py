@@ -59,6 +59,7 @@ def composed(first, second, likelihood, seed):
 priors = st.sampled_from(list(PRIORS))
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=1, deadline=None)
 @given(priors, priors, st.sampled_from(list(LIKELIHOODS)), st.integers(0, 100))
 @example("ar2", "zero sum", "spread", 0)
@@ -96,6 +97,7 @@ def test_the_sparse_hessian_is_the_dense_one(first, second, likelihood, seed):
     assert len(values) < size**2 / 5
 
 
+@pytest.mark.long
 def test_the_sparse_path_gives_the_dense_paths_answer(monkeypatch):
     sparse = bb.approximate(composed("uneven steps", "zero sum", "poisson", 0), "nested", nodes=7)
     monkeypatch.setattr(planning, "SMALL_FIELD", 1000)
@@ -107,6 +109,7 @@ def test_the_sparse_path_gives_the_dense_paths_answer(monkeypatch):
     assert gaps[["mean", "sd"]].max() < 0.03 and gaps.max() < 0.1
 
 
+@pytest.mark.slow
 def test_a_large_dense_field_is_refused_with_the_reason():
     with pm.Model() as model:
         x = pm.Normal("x", 0, pm.HalfNormal("s"), shape=1200)

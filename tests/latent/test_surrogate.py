@@ -52,6 +52,7 @@ def skewed(t):
     return stats.loggamma.logpdf(np.log(9) + t[:, 0] / 3, 9) - (t[:, 1] - t[:, 0] / 5) ** 2 / 2
 
 
+@pytest.mark.slow
 def test_a_smooth_density_takes_few_points():
     error, points = errors_of(skewed)
     assert error < 0.005

@@ -118,6 +118,7 @@ def test_the_summary_is_one_tidy_table(batch):
     assert table.loc[table["dataset"] == "gaps", "mean"].isna().tolist() == [True]
 
 
+@pytest.mark.slow
 def test_a_fit_of_a_batch_exports_its_real_rows_and_can_be_pickled(batch):
     fit, given = batch[1]["south"], data(16)
     tree = fit.to_datatree(draws=5, log_likelihood=True)
@@ -127,6 +128,7 @@ def test_a_fit_of_a_batch_exports_its_real_rows_and_can_be_pickled(batch):
     pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(fit)).summary(), fit.summary())
 
 
+@pytest.mark.slow
 def test_each_fit_answers_further_questions_about_its_own_data(batch):
     north, east = batch[1]["north"], batch[1]["east"]
     for fit, rows in ((north, 15), (east, 90), (north, 15)):
@@ -135,6 +137,7 @@ def test_each_fit_answers_further_questions_about_its_own_data(batch):
         assert fit.to_datatree(draws=10).posterior["line"].shape == (4, 10, rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["auto", "tierney_kadane"])
 def test_answers_match_single_fits(single, method):
     fits = bb.approximate_many(conjugate(), [data(15), data(40)], method, seed=3)
@@ -225,6 +228,7 @@ def test_a_backend_that_cannot_serve_is_named():
         bb.approximate_many(counts(), [{"hits": 1}])
 
 
+@pytest.mark.slow
 def test_ctrl_c_gives_back_what_is_finished():
     def interrupt(stage):
         if stage.startswith("fitted 3"):
@@ -236,6 +240,7 @@ def test_ctrl_c_gives_back_what_is_finished():
     assert_betas(stop.value.fits, sets[:3])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::bayesbench.BayesBenchWarning")
 def test_a_pickled_batch_keeps_its_records_and_answers_further_questions(batch):
     again = pickle.loads(pickle.dumps(batch[1]))
@@ -246,6 +251,7 @@ def test_a_pickled_batch_keeps_its_records_and_answers_further_questions(batch):
     assert BAD["gaps"][1] in again["gaps"].reason
 
 
+@pytest.mark.slow
 def test_a_refit_that_comes_out_otherwise_brings_its_own_verdict():
     calls = []
 
@@ -265,6 +271,7 @@ def test_a_refit_that_comes_out_otherwise_brings_its_own_verdict():
     assert posterior["p"].mean() == pytest.approx(0.25, abs=0.01)
 
 
+@pytest.mark.slow
 def test_labelled_data_are_aligned_with_the_coords():
     with pm.Model(coords={"arm": ["control", "treated"], "week": [2, 1]}) as model:
         visits, sales = pm.Data("visits", [9, 9]), pm.Data("sales", [1, 1], dims="arm")
@@ -292,6 +299,7 @@ def test_labelled_data_are_aligned_with_the_coords():
         assert reason in fits[reason].reason
 
 
+@pytest.mark.slow
 def test_a_data_frame_is_fitted_under_its_own_labels():
     indexes = (["treated", "control"], ["north", "south"], [7, 3])
     fits = bb.approximate_many(
@@ -304,6 +312,7 @@ def test_a_data_frame_is_fitted_under_its_own_labels():
     ]
 
 
+@pytest.mark.slow
 def test_an_index_out_of_range_is_refused_each_time():
     with pm.Model() as model:
         group, y = pm.Data("group", [0, 1]), pm.Data("y", [0.0, 1.0])

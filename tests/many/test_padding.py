@@ -84,6 +84,7 @@ def build(add):
     return model
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAFE)
 def test_spare_rows_change_no_density(name):
     model = build(SAFE[name])

@@ -10,6 +10,7 @@ from tests.cases.test_posteriordb import clone  # noqa: F401
 from tests.methods.known import HARD, known
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", HARD)
 def test_hard_models(name):
     case = known(name)
@@ -32,6 +33,7 @@ def test_an_sd_that_does_not_exist_is_never_trusted(points):
     assert not known("heavy_tails").fit("importance", points=points).trusted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("points", [1024, 2048, 4096, 8192])
 def test_a_light_curved_arm_is_covered_or_doubted(points):
     # Half of the variance of `limit` lies on an arm that a proposal for the posterior misses.
@@ -95,6 +97,7 @@ def far_modes():
     return stats.norm(mixture.mean(), mixture.standard_deviation())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("build", [wall, kink, flat_top, underflow, far_modes])
 def test_awkward_shapes(build):
     with pm.Model() as model:
@@ -105,6 +108,7 @@ def test_awkward_shapes(build):
     assert fit.summary().loc["x", "sd"] == pytest.approx(truth.std(), rel=0.03)
 
 
+@pytest.mark.slow
 def test_all_six_labellings_of_three_components_are_found():
     y = np.repeat([-5.0, 0.0, 6.0], 8) + np.tile(np.linspace(-0.6, 0.6, 8), 3)
     with pm.Model() as model:
@@ -141,6 +145,7 @@ def empty_group():
     pm.Poisson("y", pm.math.exp(pm.Flat("a", shape=6)), observed=[3, 1, 0, 4, 2, 2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "build", [only_a_sum, only_a_product, unused_scale, separated_off_centre, empty_group]
 )

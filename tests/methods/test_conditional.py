@@ -32,6 +32,7 @@ def student_means(x, sigma=1.0):
     return m
 
 
+@pytest.mark.slow
 def test_example17_has_its_reference_values():
     reducible.assert_example17(reducible.fitted("example17", "conditional"), 1e-8)
 
@@ -48,6 +49,7 @@ def test_every_scalar_is_near_the_exact_answer(name):
     assert (errors < 0.05).all(axis=None)
 
 
+@pytest.mark.slow
 def test_draws_agree_with_the_closed_forms():
     fit = reducible.fitted("pumps", "conditional")
     draws = fit.to_datatree().posterior
@@ -56,6 +58,7 @@ def test_draws_agree_with_the_closed_forms():
     assert fit.expect(lambda v: v["rate"][9]) == pytest.approx(1.98983491, abs=2e-3)
 
 
+@pytest.mark.slow
 def test_ten_thousand_means():
     x = np.random.default_rng(1).normal(0, 1.3, 10_000)
     fit = bb.approximate(student_means(x), "conditional", conditional=scale_mixture(x))
@@ -68,6 +71,7 @@ def test_ten_thousand_means():
     assert fit.trusted, fit.reason
 
 
+@pytest.mark.slow
 def test_a_funnel_without_a_joint_mode():
     def results():
         with pm.Model() as m:
@@ -83,6 +87,7 @@ def test_a_funnel_without_a_joint_mode():
         assert dict(fit.summary()[column]) == pytest.approx(funnel_no_mode.EXPECT[column], abs=1e-6)
 
 
+@pytest.mark.slow
 def test_moments_that_do_not_exist_are_doubted_and_the_quantiles_hold():
     with pm.Model() as results:
         precision = pm.Gamma("precision", 0.5, 0.5)
@@ -93,6 +98,7 @@ def test_moments_that_do_not_exist_are_doubted_and_the_quantiles_hold():
     assert fit.summary()["q95"]["location"] == pytest.approx(stats.cauchy.ppf(0.95, 1.5), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_conjugate_regression_needs_no_outer_variable():
     design, y = np.array([[1.0, 0], [1, 1], [1, 3]]), np.array([0.2, 1.1, 2.7])
     covariance = np.linalg.inv(design.T @ design + np.eye(2))
@@ -108,6 +114,7 @@ def test_a_conjugate_regression_needs_no_outer_variable():
     np.testing.assert_allclose(fit.correlation(), covariance / np.outer(sd, sd))
 
 
+@pytest.mark.slow
 def test_misprint_the_outer_weight_is_the_posterior_and_not_the_prior():
     with pm.Model() as model:
         pm.Normal("x", pm.Normal("phi", pm.Normal("psi")), observed=1.5)
@@ -126,6 +133,7 @@ def test_misprint_the_outer_weight_is_the_posterior_and_not_the_prior():
     assert (printed.trusted, printed.estimate("phi")) == (False, pytest.approx(0.75))
 
 
+@pytest.mark.slow
 def test_misprint_the_student_constant_has_tau_to_the_minus_k():
     model, supplied = student_means(X), reducible.built("example17")[1]
     reducible.assert_example17(bb.approximate(model, "conditional", conditional=supplied), 1e-8)
@@ -138,6 +146,7 @@ def test_misprint_the_student_constant_has_tau_to_the_minus_k():
     )
 
 
+@pytest.mark.slow
 def test_misprint_the_shrinkage_is_not_its_complement():
     printed = scale_mixture(X, shrinkage=lambda z: 1 / (1 + TAU**2 * z))
     fit = bb.approximate(reducible.built("example17")[0], "conditional", conditional=printed)
@@ -145,6 +154,7 @@ def test_misprint_the_shrinkage_is_not_its_complement():
     assert "not this model's" in fit.reason
 
 
+@pytest.mark.slow
 def test_misprint_sigma_does_not_vanish():
     model = student_means(X, sigma=2.0)
     fit = bb.approximate(model, "conditional", conditional=scale_mixture(X, sigma=2.0))

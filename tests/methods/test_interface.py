@@ -44,6 +44,7 @@ def assert_promise(fit, case):
 PAIRS = [(n, m) for n in CASES for m in METHODS if m != "hamiltonian" or n in (*HARD, "bod")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "method"), PAIRS)
 def test_a_method_declines_or_keeps_its_promise(name, method):
     case = known(name)

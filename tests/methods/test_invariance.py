@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 import bayesbench as bb
 from tests.methods.known import METHODS
 
+pytestmark = pytest.mark.slow
+
 # The first three need a structure that this model does not have. Chains amplify
 # rounding, so they agree only within their errors, which test_hamiltonian.py shows.
 LEFT_OUT = ("conditional", "tweedie", "nested", "hamiltonian", "grid")

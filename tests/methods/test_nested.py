@@ -52,6 +52,7 @@ def test_eight_schools():
     assert fit.expect(lambda v: v["theta"][0] ** 2) == pytest.approx(square, rel=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["logistic", "poisson"])
 def test_two_thousand_small_groups(family):
     y = grouped.simulate(family, 2000)
@@ -82,6 +83,7 @@ def gaussian_posterior(prior, design, noise, y):
     )
 
 
+@pytest.mark.slow
 def test_groups_of_two_variables_and_a_deterministic_across_groups():
     group, x = np.repeat(np.arange(6), 4), np.tile([-1.0, 0, 1, 3], 6)
     y = np.sin(np.arange(24.0)) + x

@@ -26,6 +26,7 @@ def rates(shape, quartic=0.0):
     return _model()
 
 
+@pytest.mark.slow
 def test_it_converges_in_ten_dimensions_and_so_do_its_quantiles():
     law = stats.gamma(40)
     expected = [law.mean(), law.std(), *law.ppf([0.05, 0.5, 0.95])]

@@ -16,6 +16,7 @@ def test_example17_has_its_reference_values():
         fit.estimate("theta", "absolute")
 
 
+@pytest.mark.slow
 def test_pumps_has_its_rates_and_nothing_else():
     fit = reducible.fitted("pumps", "tweedie")
     assert (reducible.errors(fit, "pumps").drop(["a", "b"])[["mean", "sd"]] < 1e-5).all(axis=None)
@@ -23,6 +24,7 @@ def test_pumps_has_its_rates_and_nothing_else():
     assert not fit.trusted
 
 
+@pytest.mark.slow
 def test_misprint_the_marginal_is_of_the_data_and_the_parameter_is_the_natural_one():
     with pm.Model() as model:
         rate = pm.Gamma("rate", 2.0, 1.0)

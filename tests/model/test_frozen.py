@@ -152,6 +152,7 @@ def with_a_label():
     return model
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("build", [lambda: normal_mean(Y), with_a_label], ids=["plain", "discrete"])
 def test_nothing_outlives_a_model_and_its_fits(build):
     model = build()

@@ -3,6 +3,7 @@
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pytensor.compile import Mode
@@ -85,6 +86,7 @@ def test_each_operation_is_read_soundly_and_the_linear_ones_as_linear():
     assert composed(["cumsum", "multiply"])[2] == 2
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.lists(st.sampled_from(list(STEPS)), min_size=2, max_size=3))
 @example(["cumprod", "square"])

@@ -3,6 +3,7 @@
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+import pytest
 from pytensor.graph import FunctionGraph
 from scipy import special
 
@@ -23,6 +24,7 @@ def test_a_bernoulli_takes_one_softplus_and_no_sigmoid():
     assert (kinds.count("Softplus"), kinds.count("Sigmoid")) == (1, 0)
 
 
+@pytest.mark.slow
 def test_the_density_and_its_slope_are_the_closed_forms_however_far_out():
     with pm.Model() as model:
         pm.Bernoulli("seen", logit_p=pt.sqrt(pm.Flat("square")) * DOSE, observed=SEEN)

@@ -29,6 +29,7 @@ def pymc_values(target, point):
     return {names[name]: value for name, value in target.coordinates.split(point).items()}
 
 
+@pytest.mark.slow
 @pytensor.config.change_flags(cxx="")  # or PyMC's own functions would run a C compiler
 def test_density_and_gradient_are_pymcs_own(target, points):
     logp = target.model.compile_logp(mode=INTERPRETED)
@@ -48,6 +49,7 @@ def test_gradients_alone_agree_and_are_counted(target, points):
     assert target.evaluations - before == len(points)
 
 
+@pytest.mark.slow
 def test_gradients_have_no_limit_on_the_dimension():
     with pm.Model() as model:
         pm.Normal("x", pm.Data("centre", np.ones(5000)), 2.0)
@@ -61,6 +63,7 @@ def test_gradients_have_no_limit_on_the_dimension():
     assert not target.counted
 
 
+@pytest.mark.slow
 def test_the_cut_in_log_gamma_is_told_apart_from_the_models_own_bounds():
     with pm.Model() as model:
         kappa = pm.math.exp(pm.Normal("log_kappa"))
@@ -106,6 +109,7 @@ def test_a_parameter_out_of_range_has_no_density():
     np.testing.assert_allclose(heights, [-np.inf, stats.norm.logpdf(2, 1) - 4])
 
 
+@pytest.mark.slow
 def test_logistic_terms_keep_every_digit_and_finite_slopes():
     with pm.Model() as model:
         pm.Bernoulli("y", logit_p=pm.Flat("x"), observed=1)
@@ -116,12 +120,14 @@ def test_logistic_terms_keep_every_digit_and_finite_slopes():
     assert np.isfinite(hessians).all()
 
 
+@pytest.mark.slow
 def test_plain_python_constants_are_taken_in_double_precision():
     with pm.Model() as model:
         pm.Gamma("x", alpha=1e6, beta=2.0)
     assert bb.approximate(model, "gauss_hermite").log_evidence == pytest.approx(0, abs=1e-7)
 
 
+@pytest.mark.slow
 def test_new_data_of_the_same_shape_compile_nothing():
     with pm.Model() as model:
         y = pm.Data("y", np.array([1.0, 2.0, 3.0]))
@@ -143,6 +149,7 @@ def test_new_data_of_the_same_shape_compile_nothing():
     assert bb.approximate(model, "laplace").summary().loc["mu", "mean"] == pytest.approx(5)
 
 
+@pytest.mark.slow
 def test_a_model_that_jax_cannot_take_runs_on_pytensor_and_says_so():
     def density(x):
         return stats.norm.pdf(x) * stats.norm.pdf(1.2, x**3 / 10 + x, 0.5)
@@ -160,6 +167,7 @@ def test_a_model_that_jax_cannot_take_runs_on_pytensor_and_says_so():
     assert fit.summary()["mean"].tolist() == pytest.approx([mean, mean], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_what_cannot_be_a_density_is_refused_by_name():
     with pm.Model() as noisy:
         pm.Deterministic("jittered", pm.Normal("x") + pm.Normal.dist())
@@ -172,6 +180,7 @@ def test_what_cannot_be_a_density_is_refused_by_name():
         bb.approximate(pm.Model())
 
 
+@pytest.mark.slow
 def test_a_long_recursion_has_jittered_starts_and_the_rest_come_from_the_prior():
     with pm.Model() as model:
         pm.Normal("wide", 0, 1000)
@@ -183,6 +192,7 @@ def test_a_long_recursion_has_jittered_starts_and_the_rest_come_from_the_prior()
     assert target.starts[1:, 1:].std(axis=1).min() > 0.5
 
 
+@pytest.mark.slow
 def test_starts_under_vague_priors_are_usable_and_the_other_priors_still_spread_them():
     with pm.Model() as model:
         pm.Normal("wide", 0, 1000)

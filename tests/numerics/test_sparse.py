@@ -27,6 +27,7 @@ def core(cholesky):
     return core(cholesky.inner) if isinstance(cholesky, Condensed) else cholesky
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("side", "rounds", "kind", "width", "ties"),
     [(5, 0, Dense, 0, 0), (18, 3, Dense, 2, 0), (18, 0, Cholmod, 3, 2), (28, 1, Cholmod, 1, 1)],

@@ -33,6 +33,7 @@ def build(case, folder, **settings):
     return build_reference(case, ReferenceSettings(**settings), folder)
 
 
+@pytest.mark.slow
 def test_nuts_escalates_to_a_certificate_on_one_compilation(folder, monkeypatch):
     def model():
         with conjugate.model() as built:
@@ -84,6 +85,7 @@ def funnel(centred):
     return built
 
 
+@pytest.mark.slow
 def test_a_funnel_is_uncertified_and_its_reference_model_is_certified(folder):
     definitions = {"model": lambda: funnel(True), "NO_MOMENTS": ["x"]}
     record = build(Case("funnel", definitions), folder, budget_seconds=1)
@@ -130,6 +132,7 @@ class Square(Op):
         outputs[0][0] = np.asarray(inputs[0] ** 2)
 
 
+@pytest.mark.slow
 def test_an_op_without_a_gradient_is_sampled(folder):
     with pm.Model() as opaque:
         pm.Potential("pull", -1.5 * Square()(pm.Normal("x")))
@@ -140,6 +143,7 @@ def test_an_op_without_a_gradient_is_sampled(folder):
     assert record.log_evidence == pytest.approx(np.log(0.5), abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", [90, 1e-3])
 def test_chains_in_a_trap_without_mass_are_restarted(folder, monkeypatch, budget):
     monkeypatch.setattr(nuts, "compile_with_numba", nuts.compile_with_our_gradient)
@@ -166,6 +170,7 @@ def test_published_draws_give_deterministics_and_an_evidence(folder):
     assert abs(record.log_evidence - conjugate.LOG_EVIDENCE) < 4 * record.log_evidence_se
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stretch", "agrees"), [(1.0, True), (1.1, False)])
 def test_both_reports_how_ours_agrees_with_stan(folder, monkeypatch, stretch, agrees):
     monkeypatch.setattr(nuts, "compile_with_numba", nuts.compile_with_our_gradient)
@@ -177,6 +182,7 @@ def test_both_reports_how_ours_agrees_with_stan(folder, monkeypatch, stretch, ag
     assert (record.stan_z < 4) is agrees
 
 
+@pytest.mark.slow
 def test_chains_that_did_not_mix_give_neither_an_agreement_nor_a_speedup(folder, monkeypatch):
     monkeypatch.setattr(nuts, "compile_with_numba", nuts.compile_with_our_gradient)
     with pm.Model() as two_wells:
@@ -194,6 +200,7 @@ def test_chains_that_did_not_mix_give_neither_an_agreement_nor_a_speedup(folder,
     assert np.isnan(Yardstick.of(record).seconds)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "named"),
     [
@@ -209,6 +216,7 @@ def test_clean_diagnostics_do_not_certify_a_miss_of_the_exact_answer(folder, ans
     assert named in record.reason
 
 
+@pytest.mark.slow
 def test_no_sampler_leaves_the_reason_and_no_older_draws(folder):
     build(conjugate.published_case(), folder)
     case = conjugate.case(exact=conjugate.exact, REFERENCE={"sampler": "none", "reason": "Huge."})
@@ -255,6 +263,7 @@ def slowed(monkeypatch):
 BRIEF = {"chains": 8, "draws": 250, "tune": 200, "ess": 400, "budget_seconds": 0.1}
 
 
+@pytest.mark.slow
 def test_a_runaway_that_leaves_no_chain_is_a_timeout(folder, slowed):
     record = build(slowed(lambda *_: True), folder, **BRIEF)
     assert (record.status, record.certified) == ("timeout", False)
@@ -262,6 +271,7 @@ def test_a_runaway_that_leaves_no_chain_is_a_timeout(folder, slowed):
     assert not folder.reference_draws.exists()
 
 
+@pytest.mark.slow
 def test_a_runaway_keeps_the_chains_that_finished_uncertified(folder, slowed, monkeypatch):
     monkeypatch.setattr(nuts, "dispersed_starts", lambda *_: np.full((1, 1), 1.01))
     record = build(slowed(lambda started, _: started > 4), folder, **BRIEF)
@@ -270,6 +280,7 @@ def test_a_runaway_keeps_the_chains_that_finished_uncertified(folder, slowed, mo
     assert record.summary().at["x", "mean"] == pytest.approx(1, abs=0.02)
 
 
+@pytest.mark.slow
 def test_a_runaway_in_a_trap_is_restarted(folder, slowed, monkeypatch):
     monkeypatch.setattr(nuts, "dispersed_starts", lambda *_: -np.full((1, 1), 1.01))
     monkeypatch.setattr(nuts, "ENDING", 20)
@@ -279,6 +290,7 @@ def test_a_runaway_in_a_trap_is_restarted(folder, slowed, monkeypatch):
     assert record.summary().at["x", "mean"] == pytest.approx(1, abs=0.01)
 
 
+@pytest.mark.slow
 def test_an_angle_is_sampled_over_one_turn(folder):
     def model():
         with pm.Model() as built:

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from scipy.stats import gmean
 
+pytestmark = pytest.mark.slow
+
 KEYS = ["method", "setting"]
 
 

@@ -156,6 +156,7 @@ def test_a_run_whose_only_case_failed_says_so(run):
         assert "The case could not be run. It raised NameError." in path.read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")
 def test_stuck_chains_and_undefined_draws_are_still_drawn(run):
     run.case("stuck", exact=True, certified=False)

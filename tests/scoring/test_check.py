@@ -48,6 +48,7 @@ def found(baseline, tables, **thresholds):
     return {(finding.kind, finding.what) for finding in outcome.findings}
 
 
+@pytest.mark.slow
 def test_fresh_gold_standards_raise_no_alarm(first, baseline, tmp_path):
     for seed in range(1, 3):
         rerun = run(tmp_path / str(seed), cases(seed))
@@ -80,6 +81,7 @@ def raise_an_exception(patch):
     patch.setattr(Target, "running_method", lambda _: 1 / 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("plant", "named"),
     [
@@ -152,6 +154,7 @@ def test_a_folder_with_our_file_names_is_not_taken_for_a_baseline(first, tmp_pat
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
 
 
+@pytest.mark.slow
 def test_a_check_that_compared_nothing_fails(first, baseline, tmp_path):
     changed, declined = read_tables(first), read_tables(first)
     changed.cases["model_digest"] = "00000000-00000000"
@@ -166,6 +169,7 @@ def test_a_check_that_compared_nothing_fails(first, baseline, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_lost_correlations_fail_and_an_older_baseline_says_that_it_has_none(
     first, baseline, tmp_path
 ):
@@ -194,6 +198,7 @@ def replicated(first, shifts):
     return tables._replace(scores=pd.concat(scores), estimates=pd.concat(estimates))
 
 
+@pytest.mark.slow
 def test_replicates_are_judged_together(first):
     shifts = [0.01, 0.05, 0.02, 0.04, 0.01, 0.03, 0.02, 0.04]
     old = Baseline.of(replicated(first, shifts))
@@ -261,6 +266,7 @@ def test_another_cpu_raises_no_alarm(first, baseline):
     assert found(baseline, tables) == set()
 
 
+@pytest.mark.slow
 def test_trust_that_is_lost_or_wrong_fails(first, baseline):
     tables = read_tables(first)
     assert tables.scores["trusted"].any() and not tables.scores["trusted"].all()
@@ -274,6 +280,7 @@ def test_a_missing_row_fails(first, baseline):
     assert found(baseline, tables._replace(scores=tables.scores[1:])) == {("worse", "row")}
 
 
+@pytest.mark.slow
 def test_a_stochastic_method_has_room_and_a_limit(first, baseline):
     tables = read_tables(first)
     own = tables.estimates["method"] == "gauss_hermite"
@@ -285,6 +292,7 @@ def test_a_stochastic_method_has_room_and_a_limit(first, baseline):
     assert ("worse", "mean_error") in found(baseline, tables, stochastic=("gauss_hermite",))
 
 
+@pytest.mark.slow
 def test_time_is_relative_to_nuts_and_advisory_unless_asked(first, baseline):
     def kinds(seconds, yardstick, **thresholds):
         old, new = read_baseline(baseline), read_tables(first)

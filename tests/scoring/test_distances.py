@@ -42,6 +42,7 @@ def test_a_normal_with_the_moments_of_a_student_has_too_short_a_tail():
     assert found.tail_error == pytest.approx(1 - special.ndtri(0.99) / student.ppf(0.99), abs=0.005)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("repeats", [1, 10])
 def test_a_perfect_method_is_mostly_within_the_noise_however_sticky_the_chains(repeats):
     rng, within, shares = np.random.default_rng(1), [], []

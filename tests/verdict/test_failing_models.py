@@ -12,6 +12,7 @@ from tests.methods.known import Known
 PATHS = sorted(Path(__file__).parents[1].glob("failing_models/*.py"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
 def test_each_behaves_as_it_expects(path):
     definitions = runpy.run_path(str(path))

@@ -9,7 +9,7 @@ import pytest
 
 from tests.workflow.project import Project, normal_model
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 
 # Keeps each job's script, and runs it in the background as a scheduler would.
 SUBMIT = """\

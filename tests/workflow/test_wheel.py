@@ -9,7 +9,7 @@ import pytest
 
 from tests.workflow.project import Project, python_example
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 
 UV = Path(sys.executable).with_name("uv")
 
