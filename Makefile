@@ -3,19 +3,23 @@ READY := .venv/.ready
 CORES ?= 2
 PYTEST = $(BIN)/pytest -n $(CORES) --dist loadfile
 
-.PHONY: run check test test-all lint bench peers pins
+.PHONY: run check test test-all test-long lint bench peers pins
 
 run: $(READY)
 	$(BIN)/bayesbench run --suite quick --cores $(CORES)
 
-check: run
+check: $(READY)
+	$(BIN)/bayesbench run --suite quick --cores $(CORES) -- score
 	$(BIN)/bayesbench check results/baseline results/quick
 
 test: lint
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow and not long"
 
 test-all: test
-	$(PYTEST) -m slow
+	$(PYTEST) -m "slow and not long"
+
+test-long: $(READY)
+	$(PYTEST) -m long
 
 lint: $(READY)
 	$(BIN)/ruff check .

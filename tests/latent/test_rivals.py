@@ -25,7 +25,11 @@ def parabola(size):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("size", "options"),
-    [(20, {}), (1500, {}), (300, {"latent": ["x"], "inner_nodes": 7})],
+    [
+        (20, {}),
+        pytest.param(1500, {}, marks=pytest.mark.long),
+        (300, {"latent": ["x"], "inner_nodes": 7}),
+    ],
     ids=["a dense field", "a sparse field", "groups"],
 )
 def test_one_light_mode_among_many_without_mass_is_doubted(size, options):

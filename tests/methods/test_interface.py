@@ -40,8 +40,14 @@ def assert_promise(fit, case):
             assert found["sd"] <= 1e-9 * abs(found["mean"]), f"{label} has no moments"
 
 
-# Chains compile a program of their own, so they meet only the hardest cases.
-PAIRS = [(n, m) for n in CASES for m in METHODS if m != "hamiltonian" or n in (*HARD, "bod")]
+# `make check` scores the quick suite's cases too. Chains compile a program of their own, so they
+# meet only the hardest cases.
+PAIRS = [
+    pytest.param(name, method, marks=() if name in (*HARD, "bioassay") else pytest.mark.long)
+    for name in CASES
+    for method in METHODS
+    if method != "hamiltonian" or name in HARD
+]
 
 
 @pytest.mark.slow

@@ -19,7 +19,13 @@ CHANGES = {
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", CHANGES)
+@pytest.mark.parametrize(
+    "name",
+    [
+        name if name == "regression" else pytest.param(name, marks=pytest.mark.long)
+        for name in CHANGES
+    ],
+)
 def test_a_script_runs_with_only_its_call_changed(name, tmp_path, monkeypatch):
     if name == "survey":
         pytest.importorskip("bambi")

@@ -13,12 +13,15 @@ PATHS = sorted(Path(__file__).parents[1].glob("reported/*.py"))
 
 @pytest.mark.slow
 @pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
-def test_each_behaves_as_it_expects_over_five_seeds(path):
+@pytest.mark.parametrize(
+    "seeds", [[0], pytest.param([1, 2, 3, 4], marks=pytest.mark.long)], ids=str
+)
+def test_each_behaves_as_it_expects(path, seeds):
     definitions = runpy.run_path(str(path))
     case = Known(Case(path.stem, definitions), expected := definitions["EXPECT"])
     # Where a doubt is a right answer, a small budget only makes it come sooner.
     budget = {"max_evaluations": 100_000} if expected["hard"] else {}
-    for seed in range(5):
+    for seed in seeds:
         fit = case.fit("auto", seed=seed, **budget)
         assert fit.trusted or expected["hard"], fit.reason
         assert not fit.trusted or case.error(fit) < 0.1
