@@ -63,6 +63,7 @@ def rows_of(project, method, table="scores"):
     return project.table(table).query("method == @method")
 
 
+@pytest.mark.long
 def test_a_method_that_is_right_on_two_seeds_of_eight_has_eight_rows_and_is_not_advised(project):
     rows = rows_of(project, "planted")
     assert rows["seed"].tolist() == list(range(8))
