@@ -64,12 +64,12 @@ def test_a_change_to_a_model_its_module_or_its_data_redoes_that_case_alone(proje
 
 
 def test_a_change_that_is_undone_brings_its_results_back_without_work(project):
-    archives = {path: path.stat().st_mtime_ns for path in project.out.glob("work/**/*.zip")}
+    archives = {path: path.stat().st_ino for path in project.out.glob("work/**/*.zip")}
     project.write("edited.py", normal_model("2.0"))
     project.run(*RUN, *TABLES_ONLY)
 
     assert project.mean("edited", "laplace") == pytest.approx(1, abs=1e-3)
-    assert {path: path.stat().st_mtime_ns for path in project.out.glob("work/**/*.zip")} == archives
+    assert {path: path.stat().st_ino for path in project.out.glob("work/**/*.zip")} == archives
 
 
 def test_dropped_cases_leave_the_tables_and_added_methods_resample_nothing(project):

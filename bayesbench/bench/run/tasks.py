@@ -66,6 +66,7 @@ class Task:
         paths = (self.shelf / f"{name}.zip" for name in (self.digest, self.failure_digest))
         if (path := next(filter(self._is_whole, paths), None)) is None:
             return False
+        path.touch()  # so that it is the one that stays when the next change comes
         with ZipFile(path) as archive:
             for file in reversed(self.files):
                 if file.name not in archive.namelist():
