@@ -202,8 +202,10 @@ BESIDE = "class Tuning:\n    def shift(self): return {}"
         text("beside.py", BESIDE),
         text("mine.py", METHOD.replace("1.0", "{}")),
         WAYS["environment"][1],
+        text("mine.py", f'FAMILY = "chains"\n{METHOD}'),
+        text("mine.py", f'"""What it does."""\n{METHOD}'),
     ],
-    ids=["data at import", "data at the call", "module", "default", "environment"],
+    ids=["at import", "at the call", "module", "default", "environment", "family", "description"],
 )
 def test_a_users_method_is_redone_when_what_it_uses_changes(folder, store):
     files = {"it.py": source(), "mine.py": METHOD, "beside.py": BESIDE.format(0), "lazy.py": "Z=1"}

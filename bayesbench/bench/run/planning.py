@@ -17,6 +17,7 @@ from bayesbench.bench.run.digests import code_digest, digest, file_digest, versi
 from bayesbench.bench.run.ladders import seeds_of, settings_of
 from bayesbench.bench.run.plan import Plan, PlannedCase, PlannedMethod
 from bayesbench.bench.run.selection import chosen_cases, chosen_methods
+from bayesbench.bench.scoring.usage import description_of
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.core.user_files import PACKAGE
 from bayesbench.methods import Method, built_in_methods, find_method, is_file_name
@@ -102,7 +103,7 @@ def identified_method(source: str) -> tuple[Method, str]:
     )
     is_ours = file is not None and file.parent.name != "peers"
     peers = {} if is_ours else versions(*digests.SAMPLERS, *digests.PEERS)
-    return method, digest(code, contents, peers, file and catalogue.headline(file))
+    return method, digest(code, contents, peers, method.family, description_of(method))
 
 
 def _planned_method(source: str, ladder: Any, config: Config) -> PlannedMethod:
