@@ -111,14 +111,18 @@ def test_text_stays_text_in_a_spreadsheet_and_comes_back_unchanged(tmp_path):
 
 def test_compare_takes_names_functions_and_options():
     methods = ["laplace", ("gauss_hermite", {"nodes": 15}), overconfident]
+    methods += [lambda target: overconfident(target), lambda target: withholding(target)]
     scores = bb.compare(conjugate.model(), methods=methods).set_index("method")
-    assert scores["setting"].tolist() == ["default", "nodes=15", "default"]
+    assert scores["setting"].tolist() == ["default", "nodes=15", *["default"] * 3]
     assert (scores["truth"] == "mcmc").all()
     good = scores.loc["gauss_hermite"]
     assert good["mean_error"] < 2.5 * good["noise"] < 0.05
     assert good["log_evidence_error"] < 0.01
     assert good["speedup"] > 0
-    assert scores["wrongly_trusted"].tolist() == [False, False, True]
+    assert scores["wrongly_trusted"].tolist() == [False, False, True, True, False]
+    # Two functions of one name are each scored on their own draws.
+    assert scores.at["<lambda>", "joint_error"] == scores.at["overconfident", "joint_error"]
+    assert scores.at["<lambda> (2)", "joint_error"] < 0.1
 
 
 def test_compare_refuses_bad_input_before_sampling(monkeypatch):

@@ -75,10 +75,16 @@ def compare(
 
 def _contestants(methods: Sequence[Contestant]) -> list[tuple[Method, str, Mapping[str, Any]]]:
     contestants = []
+    namesakes: dict[str, list[Method]] = {}
     for entry in methods:
         named, options = entry if isinstance(entry, tuple | list) else (entry, {})
         method = find_method(named)
         method.validate(options)
+        # Draws are stored by name, and two functions may have the same one.
+        if method not in (known := namesakes.setdefault(method.name, [])):
+            known.append(method)
+        if place := known.index(method):
+            method = Method(f"{method.name} ({place + 1})", method.function)
         setting = ",".join(f"{name}={options[name]}" for name in sorted(options))
         contestants.append((method, setting or "default", options))
     if not contestants:
