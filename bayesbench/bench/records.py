@@ -50,7 +50,7 @@ class Estimates(Record):
             **{name: table[name].tolist() for name in STATISTICS},
             correlation_labels=list(correlation.index),
             correlation=correlation.to_numpy().tolist(),
-            withheld=list(withheld),
+            withheld=list(table.index.intersection(withheld, sort=False)),
         )
 
     def table(self) -> "pd.DataFrame":

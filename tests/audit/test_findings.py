@@ -8,14 +8,14 @@ from scipy import stats
 import bayesbench as bb
 from bayesbench.bench.audit.advice import advise
 from bayesbench.bench.audit.evidence import Evidence
-from bayesbench.bench.audit.golds import choices
+from bayesbench.bench.audit.golds import choices, gold_check
 from bayesbench.bench.audit.plan import AuditSettings
 from bayesbench.bench.audit.records import GoldCheck, Trial
 from bayesbench.bench.audit.simulation import Simulator
 from bayesbench.bench.audit.subject import Subject
 from bayesbench.bench.audit.trials import ranks, trials_of
 from bayesbench.bench.case import Case
-from bayesbench.bench.records import STATISTICS, Estimates
+from bayesbench.bench.records import MCSE, STATISTICS, Estimates, ReferenceRecord, save
 from bayesbench.bench.report.wording import plain
 from bayesbench.methods import find_method
 
@@ -74,6 +74,27 @@ def test_sds_that_are_a_fifth_too_small_are_exposed():
     assert "even where it trusts its answer" in sentence
     expected = 2 * stats.norm.cdf(0.8 * stats.norm.ppf(0.95)) - 1
     assert evidence.calibration["coverage90"].tolist() == pytest.approx([expected] * 2, abs=0.06)
+
+
+def test_a_withheld_mean_is_judged_by_its_quantiles(tmp_path):
+    exact = stats.gamma(2, scale=0.5)
+
+    def withholding(target):
+        draws = bb.Draws({"rate": exact.ppf((np.arange(4000) + 0.5) / 4000)})
+        return bb.Answer(draws, doubts=[], withheld=("rate",))
+
+    subject = Subject(Case("case", {"model": skewed}), SETTINGS, find_method(withholding))
+    [trial] = trials_of(subject, [0])
+    figures = [exact.mean(), exact.std(), *exact.ppf([0.05, 0.5, 0.95])]
+    gold = Estimates(labels=["rate"], **{k: [v] for k, v in zip(STATISTICS, figures, strict=True)})
+    precision = {name: [0.001] for name in MCSE}
+    record = ReferenceRecord(case="0", certified=True, estimates=gold, precision=precision)
+    save(record, kept := tmp_path / "gold.json")
+
+    check = gold_check(subject, trial, "at random", kept)
+    assert trial.trusted
+    assert not check.breaks_promise
+    assert check.error < 0.01
 
 
 def test_ranks_are_uniform_for_a_count_too():

@@ -46,9 +46,10 @@ def gold_check(subject: Subject, trial: Trial, chosen: str, kept: Path) -> GoldC
         check.reason = str(error)
         return check
     truth = truth_from(pd.DataFrame(), gold.summary(), gold.certified)
+    truth = truth.withholding(trial.estimates.withheld)
     errors = worst_errors(truth, trial.estimates.table())
     check.certified, check.reason = gold.certified and bool(truth.kind), gold.reason
-    check.error, check.noise = errors.error, truth.noise()
+    check.error, check.noise = errors.error, truth.error_noise()
     check.worst_parameter, check.breaks_promise = errors.worst_parameter, errors.breaks_promise
     return check
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import cast
 
 import numpy as np
+import pandas as pd
 
 from bayesbench.batch.compilations import buckets_of
 from bayesbench.batch.results import Record
@@ -12,7 +13,7 @@ from bayesbench.batch.running import Task, by_bucket
 from bayesbench.bench.audit.records import Trial
 from bayesbench.bench.audit.subject import Subject
 from bayesbench.bench.files import reraise_full_disk
-from bayesbench.bench.records import STATISTICS, Estimates
+from bayesbench.bench.records import Estimates
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.core.findings import Check
 from bayesbench.fit.approximation import Approximation
@@ -67,7 +68,7 @@ def _trial(subject: Subject, number: int, fit: Approximation, truth: Mapping[str
         doubt=worst.size if worst and worst.code != Check.UNCHECKED else 0.0,
         evaluations=fit.evaluations,
         seconds=fit.seconds,
-        estimates=Estimates(labels=labels, **{name: table[name].tolist() for name in STATISTICS}),
+        estimates=Estimates.of(table, pd.DataFrame(), fit.withheld),
     )
     if truth:
         values = layout.join(truth)[columns]

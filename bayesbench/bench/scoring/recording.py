@@ -102,8 +102,7 @@ def _findings(fit: Approximation, scored: Scored) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore", category=BayesBenchWarning):
         correlation = fit.correlation(scored.correlated) if scored.correlated else pd.DataFrame()
     silent = table[["mean", "sd"]].isna().any(axis=1)
-    withheld = list(table.index.intersection(fit.withheld, sort=False))
-    silent[[*scored.no_moments, *withheld]] = False
+    silent &= ~table.index.isin([*scored.no_moments, *fit.withheld])
     trusted, reason = fit.trusted, fit.reason
     if trusted and silent.any():
         # In the tables, trust is a promise about every scored scalar.
@@ -113,7 +112,7 @@ def _findings(fit: Approximation, scored: Scored) -> dict[str, Any]:
         "reason": reason,
         "log_evidence": fit.log_evidence,
         "diagnostics": to_jsonable_python(fit.diagnostics, fallback=plain),
-        "estimates": Estimates.of(table, correlation, withheld),
+        "estimates": Estimates.of(table, correlation, fit.withheld),
     }
 
 
