@@ -1,9 +1,10 @@
 BIN := .venv/bin
 READY := .venv/.ready
 CORES ?= 2
+MEASURED ?= results/measured
 PYTEST = $(BIN)/pytest -n $(CORES) --dist loadfile
 
-.PHONY: run check test test-all test-long lint bench peers pins
+.PHONY: run check test test-all test-long lint publish peers pins
 
 run: $(READY)
 	$(BIN)/bayesbench run --suite quick --cores $(CORES)
@@ -28,8 +29,19 @@ lint: $(READY)
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/snakefmt --check Snakefile workflow
 
-bench: $(READY)
-	$(BIN)/python -m benchmarks
+# It takes hours, and times what it runs, so run nothing else meanwhile.
+publish: $(READY)
+	@test -d "$(POSTERIORDB)" || { echo "Set POSTERIORDB to the clone that docs/cases.md names."; exit 2; }
+	rm -f $(foreach part,working everyday large calibration first,$(MEASURED)/$(part)/*.csv)
+	$(BIN)/python -m benchmarks working --csv $(MEASURED)/working
+	$(BIN)/python -m benchmarks everyday --csv $(MEASURED)/everyday
+	$(BIN)/python -m benchmarks large --csv $(MEASURED)/large
+	$(BIN)/python -m benchmarks calibration --seeds 1 --csv $(MEASURED)/calibration
+	$(BIN)/python -m benchmarks first --csv $(MEASURED)/first
+	$(BIN)/bayesbench run --config config/publish/posteriordb.yaml --out $(MEASURED)/posteriordb --cores $(CORES)
+	$(BIN)/bayesbench run --suite full --out $(MEASURED)/full --cores $(CORES)
+	$(BIN)/bayesbench run --config config/curves.yaml --out $(MEASURED)/curves --cores $(CORES)
+	$(BIN)/python -m benchmarks.publish $(MEASURED)
 
 # pymc-extras holds PyMC below the pinned version, so its methods get an environment of their own.
 peers: .venv-peers/.ready

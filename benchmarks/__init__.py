@@ -1,1 +1,1 @@
-"""Speed and memory, as ratios from one run. docs/performance.md holds the current figures."""
+"""The measurements of `make publish`. docs/performance.md says how they are made."""

@@ -5,18 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bayesbench.core.errors import BayesBenchError
-from benchmarks import batch, first_answer, scaling, stages, warm
+from benchmarks import first_answer
 from benchmarks.calibration import report as calibration
 from benchmarks.large import report as large
 from benchmarks.suites import report as suites
 
 SECTIONS: dict[str, Callable[[Namespace], None]] = {
-    "scaling": lambda _: scaling.report(),
-    "groups": lambda _: warm.report_groups(),
-    "first": lambda _: first_answer.report(),
-    "warm": lambda _: warm.report(),
-    "batch": lambda _: batch.report(),
-    "stages": lambda a: stages.report(a.cases),
+    "first": lambda a: first_answer.report(a.cases, a.csv),
     "everyday": lambda a: suites.report(suites.EVERYDAY, a),
     "working": lambda a: suites.report(suites.WORKING, a),
     "large": lambda a: large.report(a.large_parts, a.cases),
@@ -48,7 +43,7 @@ def main() -> None:
         help="default: all but large and calibration",
     )
     flag = parser.add_argument
-    flag("--cases", nargs="+", metavar="NAME", help="for everyday, working, large and stages")
+    flag("--cases", nargs="+", metavar="NAME", help="for every section but calibration")
     flag = parser.add_argument_group("everyday, working and calibration").add_argument
     flag("--half", choices=calibration.HALVES, help="default: both")
     flag("--methods", nargs="+", metavar="NAME", help="default: auto, or all for calibration")

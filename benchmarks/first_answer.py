@@ -1,79 +1,81 @@
-"""First and later calls in a new process, against PyMC's and pymc-extras' own."""
+"""Whole processes by the clock, on a model that no cache has seen, against `pm.sample`."""
 
-import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from importlib.util import find_spec
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import Any
 
-CASES = ("bioassay", "radiata_pine_1", "eight_schools", "pima_1", "bod")
-CALLS = {
-    "auto": "import bayesbench as bb; fit = bb.approximate(model); fit.summary()",
-    "sample": "import pymc as pm; pm.sample(model=model, progressbar=False, random_seed=0)",
-    "laplace": "import bayesbench as bb; bb.approximate(model, 'laplace').summary()",
-    "extras": "import pymc_extras as px; px.fit_laplace(model=model, progressbar=False)",
-}
-PROGRAM = """
-import json, sys
-from benchmarks.timing import model_of, once
-model = model_of(sys.argv[1])
-names = {"model": model}
-calls = [once(lambda: exec(sys.argv[2], names)).wall for _ in range(int(sys.argv[3]))]
-print(json.dumps([calls, "fit" in names and names["fit"].trusted]))
-"""
+import pandas as pd
 
+from bayesbench.bench.catalogue import built_in_cases
+from bayesbench.core.errors import unknown
+from benchmarks.suites.measures import ratio
+from benchmarks.tables import append_csv, print_table
 
-class Process(NamedTuple):
-    """The seconds of the whole process and of each call in it, and the verdict of `auto`."""
-
-    seconds: float
-    calls: list[float]
-    trusted: bool
+SMALL = ("bioassay", "radiata_pine_1", "eight_schools", "pima_1", "bod")
+# Every eighth of the published selection that was not tuned on. They need a clone of posteriordb.
+OTHERS = (
+    "GLMM_Poisson_data-GLMM_Poisson_model",
+    "Mth_data-Mth_model",
+    "dogs-dogs_hierarchical",
+    "lsat_data-lsat_model",
+    "radon_mod-radon_county",
+)
+BUILD = "import sys; from benchmarks.timing import model_of; model = model_of(sys.argv[1]); "
+OURS = "import bayesbench as bb; fit = bb.approximate(model); fit.summary(); print(fit.trusted)"
+THEIRS = "import pymc as pm; pm.sample(model=model, progressbar=False, random_seed=0)"
+# `pm.sample` is stopped once it has taken this many times the ratio that we aim at.
+PATIENCE = 1.5
 
 
-def in_new_process(
-    case: str, call: str, cache: str, calls: int = 1, limit: float | None = None
-) -> Process:
-    """Raises TimeoutExpired if it lasts longer than `limit` seconds."""
-    caches = {"BAYESBENCH_CACHE": cache, "PYTENSOR_FLAGS": f"base_compiledir={cache}"}
-    started = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, "-c", PROGRAM, case, CALLS[call], str(calls)],
-        env=os.environ | caches,
-        capture_output=True,
-        check=True,
-        text=True,
-        timeout=limit,
-    )
-    return Process(time.perf_counter() - started, *json.loads(done.stdout.splitlines()[-1]))
+def _in_new_process(case: str, call: str, limit: float | None = None) -> tuple[float, str]:
+    """Its seconds, and what it printed. Raises TimeoutExpired after `limit` seconds."""
+    with tempfile.TemporaryDirectory() as cache:
+        caches = {"BAYESBENCH_CACHE": cache, "PYTENSOR_FLAGS": f"base_compiledir={cache}"}
+        started = time.perf_counter()
+        done = subprocess.run(
+            [sys.executable, "-c", BUILD + call, case],
+            env=os.environ | caches,
+            capture_output=True,
+            check=True,
+            text=True,
+            timeout=limit,
+        )
+        return time.perf_counter() - started, done.stdout.strip()
 
 
-def report() -> None:
-    ratios: dict[str, list[float]] = {}
+def report(cases: Sequence[str] | None, csv: Path | None, target: float = 3) -> None:
+    known = built_in_cases()
+    if cases is None:
+        cases = [*SMALL, *filter(known.__contains__, OTHERS)]
+    for case in cases:
+        if case not in known:
+            raise unknown("case", case, known)
+    found: list[dict[str, Any]] = []
 
-    def note(case: str, what: str, ours: float, theirs: float) -> None:
-        ratios.setdefault(what, []).append(theirs / ours)
-        print(f"| {case} | {what} | {ours:.3f} | {theirs:.2f} | {theirs / ours:.1f} |", flush=True)
+    def rows() -> Iterator[list[str]]:
+        for case in cases:
+            ours, printed = _in_new_process(case, OURS)
+            trusted, limit = printed.endswith("True"), PATIENCE * target * ours
+            try:
+                theirs, stopped = _in_new_process(case, THEIRS, limit)[0], False
+            except subprocess.TimeoutExpired:
+                theirs, stopped = limit, True
+            gain, over = ratio(ours, theirs, trusted), "over " * stopped
+            row = {"case": case, "trusted": trusted, "ours": ours, "theirs": theirs}
+            found.append(row | {"stopped": stopped, "ratio": gain})
+            append_csv(csv, "first_answers", pd.DataFrame(found[-1:]))
+            verdict = "yes" if trusted else "no"
+            yield [case, verdict, f"{ours:.1f}", f"{over}{theirs:.1f}", f"{over}{gain:.2f}"]
 
-    print("| case | what | ours, s | theirs, s | ratio |\n|---|---|---|---|---|")
-    for case in CASES:
-        with tempfile.TemporaryDirectory() as cache:
-            for state in ("empty", "filled"):
-                ours, theirs = (in_new_process(case, call, cache)[0] for call in ("auto", "sample"))
-                note(
-                    case, f"new process against pm.sample, caches {state} (target 2)", ours, theirs
-                )
-        if find_spec("pymc_extras"):
-            with tempfile.TemporaryDirectory() as cache:
-                mine, extras = (
-                    in_new_process(case, call, cache, 2)[1] for call in ("laplace", "extras")
-                )
-            for which, ours, theirs in zip(("first", "later"), mine, extras, strict=True):
-                note(case, f"laplace against fit_laplace, {which} call (target 5)", ours, theirs)
-    print()
-    for what, found in ratios.items():
-        print(f"Median, {what}: {median(found):.1f}")
+    heading = ["first answer, caches empty", "trusted", "ours, s", "pm.sample, s", "ratio"]
+    print_table(heading, rows())
+    if ratios := [row["ratio"] for row in found]:
+        bound = "at least " * any(row["stopped"] for row in found)
+        print(f"First answers, median: {bound}{median(ratios):.2f} (target {target})")
+        print(f"First answers, least ratio: {min(ratios):.2f} (target 1)\n", flush=True)

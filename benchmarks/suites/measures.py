@@ -42,6 +42,11 @@ def ratio(ours: float, theirs: float, usable: bool) -> float:
     return theirs / (ours if usable else ours + theirs)
 
 
+def allowed_error(ess: float | None) -> float:
+    """The promise, and two standard errors of a truth that was sampled."""
+    return PROMISE + (2 / ess**0.5 if ess else 0)
+
+
 def measure(
     case: str, seed: int, options: dict[str, Any], scored: bool, timed: bool, known: Cost | None
 ) -> Measure:
@@ -75,7 +80,7 @@ def judged(case: str, seed: int, fit: bb.Approximation, truth: StoredTruth | Non
     if truth is None:
         return replace(found, note=" ".join(codes))
     errors = moment_errors(fit, truth.moments).max(axis=1)
-    allowed = PROMISE + (2 / truth.ess**0.5 if truth.ess else 0)
+    allowed = allowed_error(truth.ess)
     if (vouched := errors[promised(fit, errors.index)]).max() > allowed:
         verdict, errors = WRONGLY_TRUSTED, vouched
     note = " ".join([errors.idxmax(), *dict.fromkeys(codes)])

@@ -1,13 +1,11 @@
 """Measures each target of a suite, with its held-out half apart."""
 
-import tempfile
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from math import isnan
 from pathlib import Path
-from statistics import geometric_mean, median
-from subprocess import TimeoutExpired
+from statistics import geometric_mean
 from typing import Any
 
 import pandas as pd
@@ -15,17 +13,15 @@ import pandas as pd
 from bayesbench.bench.catalogue import suite
 from bayesbench.core.errors import BayesBenchError, unknown
 from bayesbench.methods import find_method
-from benchmarks.first_answer import in_new_process
+from benchmarks import first_answer
 from benchmarks.processes import one_thread_pool
 from benchmarks.suites import gradients
-from benchmarks.suites.measures import RIGHT, WRONGLY_TRUSTED, Measure, measure, ratio
+from benchmarks.suites.measures import RIGHT, WRONGLY_TRUSTED, Measure, measure
 from benchmarks.tables import append_csv, print_table
 from benchmarks.yardstick import Cost
 
 PARTS = ("verdicts", "speed", "first", "classics", "gradients")
 CLASSICS = ("cbpp", "sleep_study", "eight_schools", "pumps")
-# `pm.sample` is stopped once it has taken this many times the ratio that we aim at.
-FIRST_PATIENCE = 1.5
 
 
 @dataclass(frozen=True)
@@ -78,7 +74,8 @@ def report(of: Suite, asked: Namespace) -> None:
     if "classics" in parts:
         _table([case for case in CLASSICS if case in (asked.cases or CLASSICS)], asked, options)
     if "first" in parts:
-        _first_answers([case for case in cases if asked.cases or case in of.first], of, asked.csv)
+        timed = [case for case in cases if asked.cases or case in of.first]
+        first_answer.report(timed, asked.csv, of.first_ratio)
     if "gradients" in parts:
         gradients.report(asked, options)
 
@@ -160,32 +157,3 @@ def _sum_up(half: str, found: Sequence[Measure], target: str, of: Suite) -> None
         print(f"{half}, geometric mean: {geometric_mean(ratios):.2f} (target {of.mean_ratio})")
         print(f"{half}, least ratio: {min(ratios):.2f} (target {of.least_ratio})")
     print(flush=True)
-
-
-def _first_answers(cases: Sequence[str], of: Suite, csv: Path | None) -> None:
-    """Whole processes by the clock, on a model that no cache has seen."""
-    found: list[dict[str, Any]] = []
-
-    def rows() -> Iterator[list[str]]:
-        for case in cases:
-            with tempfile.TemporaryDirectory() as cache:
-                ours, _, trusted = in_new_process(case, "auto", cache)
-            limit = FIRST_PATIENCE * of.first_ratio * ours
-            with tempfile.TemporaryDirectory() as cache:
-                try:
-                    theirs, stopped = in_new_process(case, "sample", cache, limit=limit)[0], False
-                except TimeoutExpired:
-                    theirs, stopped = limit, True
-            gain, over = ratio(ours, theirs, trusted), "over " * stopped
-            row = {"case": case, "trusted": trusted, "ours": ours, "theirs": theirs}
-            found.append(row | {"stopped": stopped, "ratio": gain})
-            append_csv(csv, "first_answers", pd.DataFrame(found[-1:]))
-            verdict = "yes" if trusted else "no"
-            yield [case, verdict, f"{ours:.1f}", f"{over}{theirs:.1f}", f"{over}{gain:.2f}"]
-
-    heading = ["first answer, caches empty", "trusted", "ours, s", "pm.sample, s", "ratio"]
-    print_table(heading, rows())
-    if ratios := [row["ratio"] for row in found]:
-        bound = "at least " * any(row["stopped"] for row in found)
-        print(f"First answers, median: {bound}{median(ratios):.2f} (target {of.first_ratio})")
-        print(f"First answers, least ratio: {min(ratios):.2f} (target 1)\n", flush=True)

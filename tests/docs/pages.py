@@ -11,6 +11,7 @@ PAGES = sorted(
         "CHANGELOG.md",
         "config/README.md",
         "results/README.md",
+        "results/published/**/*.md",
         "docs/*.md",
     )
     for path in ROOT.glob(pattern)

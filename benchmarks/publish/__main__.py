@@ -1,0 +1,92 @@
+"""Gathers the measurements of `make publish` into results/published, and measures nothing."""
+
+import json
+import re
+import subprocess
+from argparse import ArgumentParser
+from pathlib import Path
+
+import pandas as pd
+
+from bayesbench.bench.report.files import drafting
+from bayesbench.bench.report.privacy import without_folders
+from bayesbench.bench.run.manifest import surroundings
+from bayesbench.core.errors import BayesBenchError
+from bayesbench.core.files import replacing
+from benchmarks.publish import sources, summary
+from benchmarks.publish.figures import draw_models
+from benchmarks.publish.models import RUNS, SUITES, read_models
+
+ROOT = Path(__file__).parents[2]
+MOST_BYTES = 10_000_000
+HEADLINE = re.compile(r"(?<=<!-- headline -->\n).*?(?=<!-- end -->)", re.DOTALL)
+GRADIENTS = ["gradients", "microseconds", "megabytes", "trusted"]
+
+
+def publish(folder: Path, root: Path, commit: str) -> None:
+    """Into the repository at `root`. After an error its files are as they were."""
+    if not folder.is_dir():
+        raise BayesBenchError(f"{folder} is not a folder of measurements.")
+    readme = (root / "README.md").read_text(encoding="utf-8")
+    if not HEADLINE.search(readme):
+        raise BayesBenchError("README.md lacks the markers <!-- headline --> and <!-- end -->.")
+    models = read_models(folder)
+    with drafting(root / "results" / "published") as draft:
+        _write(folder, models, commit, draft)
+        if (size := sum(path.stat().st_size for path in draft.rglob("*"))) > MOST_BYTES:
+            raise BayesBenchError(f"The results take {size:,} bytes, and may take {MOST_BYTES:,}.")
+    with replacing(root / "README.md") as scratch:
+        table = f"\n{summary.headline(models)}\n\n"
+        scratch.write_text(HEADLINE.sub(lambda _: table, readme), encoding="utf-8")
+
+
+def _write(folder: Path, models: pd.DataFrame, commit: str, draft: Path) -> None:
+    gradients = sources.read_rows(folder / "working/gradients.csv", ["knob", "size"], GRADIENTS)
+    tables = {
+        "calibration": sources.calibration(folder / "calibration"),
+        "gradients": gradients.reindex(columns=["knob", "size", *GRADIENTS]),
+    }
+    for path in sorted((folder / "large").glob("*.csv")):
+        if path.stem != "refits":
+            tables[f"large/{path.stem}"] = pd.read_csv(path)
+    for run in RUNS:
+        if (folder / run).is_dir():
+            tables[f"{run}/gold-standards"], truths = sources.gold_standards(folder / run)
+            if run == "posteriordb":
+                tables |= {f"{run}/truths/{case}": truth for case, truth in truths.items()}
+    tables = {"models": models} | {name: table for name, table in tables.items() if len(table)}
+    for name, table in tables.items():
+        (path := draft / f"{name}.csv").parent.mkdir(parents=True, exist_ok=True)
+        shared = table.map(lambda cell: without_folders(cell) if isinstance(cell, str) else cell)
+        # Every digit of the models' figures is kept, so that the page's follow from them exactly.
+        shared.to_csv(path, index=False, float_format=None if name == "models" else "%.8g")
+
+    runs = [name for name in (*RUNS, "curves") if (folder / name).is_dir()]
+    manifest = {"commit": commit} | surroundings()
+    manifest["runs"] = {name: sources.manifest_of(folder / name) for name in runs}
+    (draft / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+    if models["judged"].any():
+        draw_models(models[models["judged"]], draft / "models.svg")
+    reports = [run for run in ("full", "curves") if sources.copy_report(folder / run, draft / run)]
+    page = summary.page(tables=tables, suites=SUITES, reports=reports, manifest=manifest)
+    (draft / "README.md").write_text(page, encoding="utf-8")
+
+
+def main() -> None:
+    parser = ArgumentParser("python -m benchmarks.publish", description=__doc__)
+    parser.add_argument("folder", type=Path, help="with a folder for each part of `make publish`")
+    parser.add_argument("--commit", default="HEAD", help="that was measured; default: HEAD")
+    asked = parser.parse_args()
+    command = ["git", "rev-parse", "--verify", f"{asked.commit}^{{commit}}"]
+    commit = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    if commit.returncode:
+        parser.error(f"git does not know the commit {asked.commit}. {commit.stderr.strip()}")
+    try:
+        publish(asked.folder, ROOT, commit.stdout.strip())
+    except BayesBenchError as error:
+        parser.error(str(error))
+    print("Wrote results/published, and the table of README.md.")
+
+
+if __name__ == "__main__":
+    main()
