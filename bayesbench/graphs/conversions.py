@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import jax
@@ -39,6 +39,8 @@ type Function = Callable[..., Any]
 REWRITES = JAX.including("local_check_parameter_to_ninf_switch").optimizer
 # Beyond this, differences of log-gamma terms are rounding error, which a search takes for peaks.
 LARGEST_GAMMA_ARGUMENT = 1e12
+# From so many entries on, our quicker special functions repay their longer compilation.
+MANY = 64
 SPECIAL: dict[type, Function] = {
     scalar.Softplus: special.softplus,
     scalar.GammaInc: special.lower_gamma,
@@ -63,11 +65,24 @@ def to_jax(
 
     Without `cut`, log-gamma stays level past its largest argument, to show where it is cut.
     """
+    return converted(sources, data, simplified([*sources, *data], outputs), singular, cut)
+
+
+def simplified(inputs: Sequence[Any], outputs: Sequence[Any]) -> list[Any]:
+    """The first half of `to_jax`: PyTensor's rewrites and ours."""
     with PYTENSOR:
-        fgraph = FunctionGraph([*sources, *data], list(outputs), clone=True)
+        fgraph = FunctionGraph(list(inputs), list(outputs), copy_inputs=False)
         REWRITES.rewrite(fgraph)
         SAVINGS.rewrite(fgraph)
-        return _Conversion(fgraph, fgraph.inputs[: len(sources)], singular, cut).function()
+        return list(fgraph.outputs)
+
+
+def converted(
+    sources: Sequence[Any], data: Sequence[Any], outputs: Sequence[Any], singular: bool, cut: bool
+) -> Function:
+    with PYTENSOR:
+        fgraph = FunctionGraph([*sources, *data], list(outputs), clone=False)
+        return _Conversion(fgraph, sources, singular, cut).function()
 
 
 def has_cut(point: Any, outputs: Sequence[Any]) -> bool:
@@ -131,6 +146,8 @@ class _Conversion:
         else:
             function = SPECIAL.get(kind) or dispatch.jax_funcify(op, node=node, **context)  # type: ignore[arg-type]
         root = kind is scalar.Sqrt or (kind is scalar.Pow and not _is_whole(node.inputs[1]))
+        if root and kind is scalar.Pow and node.outputs[0].dtype == "float64":
+            function = partial(_by_size, jnp.power, special.power)
         if moves and can_be_singular(node) and (root or self.singular):
             return _level_where_singular(function, root)
         return function
@@ -190,8 +207,13 @@ def _added_once(array: Any, values: Any, indices: Any) -> Any:
     return array + jnp.zeros_like(array).at[tuple(indices)].set(values)
 
 
+def _by_size(usual: Function, quick: Function, *inputs: Any) -> Any:
+    return (quick if jnp.broadcast_arrays(*inputs)[0].size >= MANY else usual)(*inputs)
+
+
 def _log_gamma(x: Any) -> Any:
-    return jnp.where(x < LARGEST_GAMMA_ARGUMENT, jax.scipy.special.gammaln(x), jnp.nan)
+    found = _by_size(jax.scipy.special.gammaln, special.log_gamma, jnp.asarray(x, float))
+    return jnp.where(x < LARGEST_GAMMA_ARGUMENT, found, jnp.nan)
 
 
 def _level_log_gamma(x: Any) -> Any:

@@ -1,5 +1,6 @@
-"""Special functions for JAX, where its own or PyTensor's lose digits or derivatives."""
+"""Special functions for JAX, where its own or PyTensor's lose digits, derivatives or time."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,10 @@ type Function = Callable[..., Any]
 # Fourth-order central differences. The step is a share of the range over which a shape matters,
 # and leaves errors near 1e-11 in a first derivative and 1e-9 in a second.
 OFFSETS, WEIGHTS, STEP = np.array([-2, -1, 1, 2]), np.array([1, -8, 8, -1]) / 12, 2e-3
+# Stirling's series in odd powers of 1 / x. From SHIFT on, it leaves an error below 1e-16.
+STIRLING, SHIFT = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156), 10
+# sin(pi x) in odd powers of x, to 1e-16 on [0, 1/2].
+SINE = tuple((-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(11))
 
 
 def _incomplete(function: Function, density: Function) -> Function:
@@ -67,13 +72,11 @@ def softplus(x: Any) -> Any:
 
 @jax.custom_jvp
 def _stable_softplus(x: Any) -> Any:
-    return jnp.maximum(x, 0) + _log1p_of_fraction(jnp.exp(-jnp.abs(x)))
+    # In this form XLA sees that -x has the same logarithm, so a binomial needs only one.
+    return jnp.maximum(x, 0) + _log1p_of_fraction(jnp.exp(jnp.minimum(x, -x)))
 
 
-@_stable_softplus.defjvp
-def _softplus_slope(primals: Any, tangents: Any) -> tuple[Any, Any]:
-    [x], [tangent] = primals, tangents
-    return _stable_softplus(x), tangent * jax.nn.sigmoid(x)
+_stable_softplus.defjvps(lambda tangent, _, x: tangent * jax.nn.sigmoid(x))
 
 
 def _log1p_of_fraction(x: Any) -> Any:
@@ -81,8 +84,53 @@ def _log1p_of_fraction(x: Any) -> Any:
 
     XLA calls the C library once for each double's logarithm, and vectorises a polynomial.
     """
-    ratio = x / (2 + x)
-    square, series = ratio * ratio, 0.0
-    for power in range(31, 0, -2):
-        series = series * square + 2 / power
-    return ratio * series
+    return _odd_series([2 / power for power in range(1, 32, 2)], x / (2 + x))
+
+
+def _odd_series(coefficients: Any, x: Any) -> Any:
+    square, series = x * x, 0.0
+    for coefficient in reversed(coefficients):
+        series = series * square + coefficient
+    return x * series
+
+
+def _log_gamma(x: Any) -> Any:
+    """By reflection to positive x, a recurrence up to SHIFT, and Stirling's series."""
+    negative = x < 0
+    z = jnp.where(negative, 1 - x, x)
+    near = z < SHIFT
+    low, far = jnp.where(near, z, 1), jnp.where(near, z + SHIFT, z)
+    rising = jnp.where(near, math.prod(low + k for k in range(SHIFT)), 1)
+    sine = jnp.where(negative, _odd_series(SINE, jnp.abs(x - jnp.round(x))) / math.pi, 1)
+    stirling = (far - 0.5) * (jnp.log(far) - 1) + _odd_series(STIRLING, 1 / far)
+    stirling += (math.log(2 * math.pi) - 1) / 2
+    divisor = jnp.where(negative, sine / rising, rising)
+    return jnp.where(negative, -stirling, stirling) - jnp.log(divisor)
+
+
+log_gamma = jax.custom_jvp(_log_gamma)
+
+
+@log_gamma.defjvp
+def _log_gamma_slope(primals: Any, tangents: Any) -> tuple[Any, Any]:
+    """In one forward pass. JAX's own pair calls the C library for sines and tangents."""
+    value, slope = jax.jvp(_log_gamma, primals, (jnp.ones_like(primals[0]),))
+    return value, slope * tangents[0]
+
+
+def power(base: Any, exponent: Any) -> Any:
+    """Through a logarithm, which its slope needs too. XLA would call the C library twice."""
+    return _power(*jnp.broadcast_arrays(jnp.asarray(base, float), jnp.asarray(exponent, float)))
+
+
+@jax.custom_jvp
+def _power(base: Any, exponent: Any) -> Any:
+    log, parity = jnp.log(jnp.abs(base)), exponent / 2 - jnp.floor(exponent / 2)
+    size = jnp.where((exponent == 0) | (log == 0), 1, jnp.exp(exponent * log))
+    return jnp.where((base >= 0) | (parity == 0), size, jnp.where(parity == 0.5, -size, jnp.nan))
+
+
+_power.defjvps(
+    lambda tangent, value, base, exponent: tangent * (value * exponent / base),
+    lambda tangent, value, base, _: tangent * (value * jnp.log(jnp.abs(base))),
+)

@@ -13,8 +13,11 @@ from jax._src.core import jaxprs_in_params
 
 from bayesbench.core.jax_scope import jax_scope
 from bayesbench.core.kernel import CHUNK_ELEMENTS, COMPILER_OPTIONS, Kernel
-from bayesbench.graphs.conversions import has_cut, to_jax
+from bayesbench.graphs.conversions import converted, has_cut, simplified
 from bayesbench.graphs.function import PYTENSOR, Data
+from bayesbench.graphs.interpreter import Interpreter
+from bayesbench.graphs.rewriting import replaced
+from bayesbench.graphs.savings import of_data_alone
 from bayesbench.model.engines.linear_normal import LinearNormal, linear_normals
 from bayesbench.model.engines.signature import Signature
 from bayesbench.model.graph import ModelGraph
@@ -28,10 +31,10 @@ SMOOTH = frozenset(
     """
     abs add and broadcast_in_dim cholesky concatenate cond convert_element_type copy cos cumsum
     custom_jvp_call digamma div dot_general dynamic_slice dynamic_update_slice eq erf erfc exp expm1
-    gather ge gt integer_pow iota is_finite jit le lgamma log log1p logistic lt max min mul ne neg
-    not or pad pow reduce_and reduce_max reduce_min reduce_or reduce_sum reshape rev rsqrt scan
-    scatter scatter-add select_n sign sin slice split sqrt square squeeze stack stop_gradient sub
-    tanh transpose triangular_solve
+    floor gather ge gt integer_pow iota is_finite jit le lgamma log log1p logistic lt max min mul ne
+    neg not or pad pow reduce_and reduce_max reduce_min reduce_or reduce_sum reshape rev round rsqrt
+    scan scatter scatter-add select_n sign sin slice split sqrt square squeeze stack stop_gradient
+    sub tanh transpose triangular_solve
     """.split()  # noqa: SIM905
 )
 
@@ -40,6 +43,7 @@ SMOOTH = frozenset(
 class JaxEngine:
     """`function` turns graphs of the value variables into a Program, whose data have the types of
     `data`. `reduced` is the density, from sufficient statistics where there are any.
+    `derive` gives the arrays in it that follow from the data alone, which are arguments too.
 
     `variables` gives the reported ones. It is `computed`, unless that has spare rows, which only a
     target's `columns` take out.
@@ -53,6 +57,7 @@ class JaxEngine:
     signature: Signature
     singular: bool
     normals: list[LinearNormal]
+    derive: Callable[[list[Array]], list[Array]]
     function: Callable[..., Program]
     reduced: Program
     computed: Program
@@ -69,7 +74,8 @@ class JaxEngine:
     @jax_scope()
     def arguments_for(self, data: Data) -> list[Any]:
         statistics = [part for normal in self.normals for part in normal.statistics_of(data)]
-        return [jnp.array(value) for value in (*map(data.get, self.signature.shapes), *statistics)]
+        given = [*map(data.get, self.signature.shapes), *statistics]
+        return [jnp.array(value) for value in (*given, *self.derive(given))]
 
     def row_by_row(self) -> Program:
         """The density as the model has it, which shows the structure of latent variables."""
@@ -142,15 +148,26 @@ def jax_engine(
     given = {s: pt.tensor(dtype=s.dtype, shape=shape) for s, shape in signature.shapes.items()}
     inputs, swaps = [*given.values(), *statistics], signature.constants() | given
 
-    def function(outputs: Sequence[Any], cut: bool = True) -> Program:
-        with jax_scope(), PYTENSOR:
-            flat = to_jax([graph.point], inputs, graph.of_point(outputs, swaps), singular, cut)
-        return jax_scope()(lambda point, data: [jnp.asarray(out) for out in flat(point, *data)])
+    def prepared(outputs: Sequence[Any]) -> list[Any]:
+        return simplified([graph.point, *inputs], graph.of_point(outputs, swaps))
 
     terms = [normals[k].term if k in normals else term for k, term in enumerate(graph.terms)]
-    reduced, variables = function([sum(term.sum() for term in terms)]), function(graph.variables)
+    density = prepared([sum(term.sum() for term in terms)])
+    derived = {variable: variable.type() for variable in of_data_alone(density, inputs)}
+    interpreter = Interpreter(inputs, list(derived), ["the density"] * len(derived))
+    every = [*inputs, *derived.values()]
+
+    def program(outputs: Sequence[Any], cut: bool = True) -> Program:
+        flat = converted([graph.point], every, outputs, singular, cut)
+        return jax_scope()(lambda point, data: [jnp.asarray(out) for out in flat(point, *data)])
+
+    def function(outputs: Sequence[Any], cut: bool = True) -> Program:
+        with jax_scope(), PYTENSOR:
+            return program(prepared(outputs), cut)
+
+    reduced, variables = program(replaced(density, derived)), function(graph.variables)
     point = jax.ShapeDtypeStruct((graph.coordinates.size,), jnp.float64)
-    types = [jax.ShapeDtypeStruct(variable.type.shape, variable.dtype) for variable in inputs]
+    types = [jax.ShapeDtypeStruct(variable.type.shape, variable.dtype) for variable in every]
     traced = jax.make_jaxpr(reduced)(point, types).jaxpr
     width = max([1, *(v.aval.size for step in traced.eqns for v in step.outvars)])  # type: ignore[attr-defined]
     if not _primitives(traced) <= SMOOTH:  # some compile and have no derivative
@@ -160,6 +177,7 @@ def jax_engine(
         signature=signature,
         singular=singular,
         normals=list(normals.values()),
+        derive=lambda values: interpreter(dict(zip(inputs, values, strict=True))),
         function=function,
         reduced=reduced,
         computed=variables,
