@@ -9,7 +9,6 @@ from bayesbench.bench.case import load_case
 from tests.cases.loading import loaded
 
 PAGE = Path(__file__).parents[2] / "docs" / "cases.md"
-SAMPLERS = {"nuts": "NUTS", "smc": "SMC"}
 
 
 def markdown(headings, rows):
@@ -20,12 +19,10 @@ def markdown(headings, rows):
 def suite_table(names):
     def row(name):
         case, spec = loaded(name), catalogue.built_in_cases()[name]
-        sampler = case.value("REFERENCE", {}).get("sampler", "nuts")
-        truth = "exact" if "exact" in case.definitions else SAMPLERS[sampler]
-        mark = "†" if "r_data" in case.definitions else ""
-        return [f"`{name}`{mark}", catalogue.headline(spec), case.value("DIFFICULTY"), truth]
+        marks = "†" * ("r_data" in case.definitions) + "‡" * ("exact" in case.definitions)
+        return [f"`{name}`{marks}", catalogue.headline(spec)]
 
-    return markdown(["case", "model", "difficulty", "truth"], map(row, names))
+    return markdown(["case", "model"], map(row, names))
 
 
 def posteriordb_table():
@@ -34,14 +31,10 @@ def posteriordb_table():
         if catalogue.needs_posteriordb(spec) and not spec.title:
             by_file.setdefault(spec.path, []).append(name)
     rows = [
-        [
-            ", ".join(f"`{name}`" for name in names),
-            catalogue.headline(path),
-            loaded(names[0]).value("DIFFICULTY"),
-        ]
-        for path, names in by_file.items()
+        [f"`{first}`" + f" and {len(more)} more" * bool(more), catalogue.headline(path)]
+        for path, (first, *more) in by_file.items()
     ]
-    return markdown(["cases", "model", "difficulty"], rows)
+    return markdown(["cases", "model"], rows)
 
 
 def families_table():

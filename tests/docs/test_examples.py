@@ -19,7 +19,9 @@ def numbers(text):
     return [float(number) for number in NUMBER.findall(text)]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", pytest.param("docs/tutorial.md", marks=pytest.mark.slow)]
+)
 def test_the_examples_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
     examples = EXAMPLE.findall(read(page))
     assert len(examples) == read(page).count("```python") > 0
