@@ -15,7 +15,7 @@ from bayesbench.bench.case import Case
 from bayesbench.bench.files import CaseFolder, reraise_full_disk
 from bayesbench.bench.records import ApproximationRecord, Estimates, save
 from bayesbench.bench.reference.scored import Scored
-from bayesbench.bench.scoring.families import family_named
+from bayesbench.bench.scoring.families import family_of_fit
 from bayesbench.bench.scoring.stored_draws import count_of_draws, spread_of
 from bayesbench.bench.scoring.usage import call_of, description_of
 from bayesbench.core.errors import BayesBenchWarning, NotApplicable
@@ -58,8 +58,7 @@ def record_approximation(
         labels = list(dict.fromkeys([*spread_of(scored.labels), *scored.correlated]))
         draws = _draws(fit, labels)
         record = record.model_copy(update=costs | _findings(fit, scored))
-        if record.family == "deterministic":
-            record.family = family_named(str(fit.diagnostics.get("chosen")))
+        record.family = family_of_fit(method, fit.diagnostics)
     except NotApplicable as error:
         record.status, record.reason = "skipped", str(error)
     except Exception as error:  # a method may raise anything, and costs only its own row
