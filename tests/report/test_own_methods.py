@@ -5,7 +5,7 @@ import re
 import pandas as pd
 import pytest
 
-from tests.workflow.project import REPOSITORY, Project
+from tests.workflow.project import REPOSITORY, TABLES_ONLY, Project
 
 pytestmark = pytest.mark.slow
 
@@ -45,6 +45,8 @@ def approximate(target):
     covariance = np.linalg.inv(-jax.jit(jax.hessian(target.jax_log_density))(np.zeros(2)))
     return bb.Gaussian(np.zeros(2), covariance)
 """
+RUN = ["chain.py", "--seeds", "8"]
+RUN += [f"--method={name}.py" for name in ("planted", "waiting", "variational")]
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +57,7 @@ def project(tmp_path_factory):
     files = {"planted.py": PLANTED, "waiting.py": WAITING, "variational.py": example}
     for name, text in {"chain.py": MODEL, **files}.items():
         project.write(name, text)
-    project.output = project.run("chain.py", "--seeds", "8", *(f"--method={f}" for f in files))
+    project.run(*RUN, *TABLES_ONLY)
     return project
 
 
@@ -71,6 +73,7 @@ def test_a_method_that_is_right_on_two_seeds_of_eight_has_eight_rows_and_is_not_
     assert rows_of(project, "planted", "estimates")["seed"].value_counts().tolist() == [2] * 8
     assert rows["seconds"].median() < rows_of(project, "variational")["seconds"].median()
 
+    project.run(*RUN)
     assert "chain: variational is the fastest method within" in project.output
     assert 'fit = bb.approximate(model, "variational.py")' in project.output
     report = project.out / "report"

@@ -93,7 +93,8 @@ class Project:
         return output
 
     def run(self, *arguments, status=0):
-        return self.finish(self.start(*arguments), status)
+        self.output = self.finish(self.start(*arguments), status)
+        return self.output
 
     def command(self, *arguments, status):
         """The output of a command other than `run`."""

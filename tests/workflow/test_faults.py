@@ -55,7 +55,7 @@ def faulty(tmp_path_factory):
         "methods: {laplace: , faulty.py: {fault: [crash, devour, hang, raise, without]}}\n"
         "limits: {method_seconds: 20, memory_mb: 1200}",
     )
-    project.output = project.run("--config", "bench.yaml", status=2)
+    project.run("--config", "bench.yaml", status=2)
     return project
 
 
@@ -181,10 +181,7 @@ def test_snakemake_makes_its_own_report(resumed):
     assert b"scores.csv" in (resumed.root / "bundle.zip").read_bytes()
 
 
-def test_require_passes_a_trusted_method_and_fails_another(resumed):
-    passed = resumed.run(*RUN, "--require", "Importance")
-    assert "is within 0.1 and trusted on genetic_linkage" in passed
-
+def test_require_fails_a_method_that_is_off(resumed):
     resumed.write("off.py", OFF)
     failed = resumed.run(*RUN, "--require", "off.py", *TABLES_ONLY, status=1)
     assert "off (default) is required, and on second its error is 1.41" in failed
@@ -202,7 +199,19 @@ def test_a_full_disk_fails_the_run_and_then_the_check(resumed):
     assert "did not finish" in resumed.command("check", resumed.out, resumed.out, status=2)
     with pytest.raises(BayesBenchError, match="did not finish"):
         read_baseline(resumed.out)
-    resumed.run(*RUN)
+
+
+def test_once_a_broken_edit_is_undone_the_gold_standard_stands_and_the_gates_pass(resumed):
+    sound, gold = (resumed.folder / "second.py").read_text(), resumed.case("second").reference
+    stamp = gold.stat().st_mtime_ns
+    resumed.write("second.py", sound + "\ndef (")
+    assert "SyntaxError" in resumed.run(*RUN, *TABLES_ONLY, status=2)
+    assert "second" not in set(resumed.table("estimates")["case"])
+
+    resumed.write("second.py", sound)
+    assert resumed.redone_by(*RUN, "--require", "Importance") == ["second/case"]
+    assert gold.stat().st_mtime_ns == stamp
+    assert "is within 0.1 and trusted on genetic_linkage" in resumed.output
     assert "No regression" in resumed.command("check", resumed.out, resumed.out, status=0)
 
 
@@ -287,15 +296,3 @@ def test_a_run_repairs_every_kind_of_damage_and_resamples_only_what_was_hit(resu
     assert all(any(resumed.out.glob(name)) for name in KINDS)
     assert [path.read_text() for path in mine] == ["mine", "mine"]
     assert "</html>" in (resumed.out / "report/cases/second/index.html").read_text()
-
-
-def test_a_broken_edit_keeps_the_gold_standard_for_when_it_is_undone(resumed):
-    sound, gold = (resumed.folder / "second.py").read_text(), resumed.case("second").reference
-    stamp = gold.stat().st_mtime_ns
-    resumed.write("second.py", sound + "\ndef (")
-    assert "SyntaxError" in resumed.run(*RUN, *TABLES_ONLY, status=2)
-    assert "second" not in set(resumed.table("estimates")["case"])
-
-    resumed.write("second.py", sound)
-    assert resumed.redone_by(*RUN, *TABLES_ONLY) == ["second/case"]
-    assert gold.stat().st_mtime_ns == stamp
