@@ -6,6 +6,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from bayesbench.core.files import replacing
+
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -15,6 +17,11 @@ def reraise_full_disk(error: BaseException | None) -> None:
         if isinstance(error, OSError) and error.errno in NO_ROOM:
             raise error
         error = error.__cause__ or error.__context__
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
 
 
 def slug(name: str) -> str:

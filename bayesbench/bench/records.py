@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from bayesbench.core.files import replacing
+from bayesbench.bench.files import write_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -174,20 +174,8 @@ class ApproximationRecord(Record):
 
 
 def save(record: Record, path: Path) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(record.model_dump_json(), encoding="utf-8")
+    write_text(path, record.model_dump_json())
 
 
 def load[R: Record](kind: type[R], path: Path) -> R:
     return kind.model_validate_json(path.read_bytes())
-
-
-def load_draws(path: Path, labels: Sequence[str]) -> "pd.DataFrame":
-    """An approximation's stored draws of these scalars, with NaN for those that it lacks."""
-    import numpy as np
-    import pandas as pd
-
-    with np.load(path) as stored:
-        return pd.DataFrame(stored["draws"], columns=stored["labels"], copy=False).reindex(
-            columns=labels
-        )

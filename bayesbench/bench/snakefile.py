@@ -9,8 +9,7 @@ from typing import IO, Any
 
 from snakemake.exceptions import WorkflowError
 
-from bayesbench.bench.audit import planning as audit_planning
-from bayesbench.bench.audit.plan import AuditPlan, AuditSettings
+from bayesbench.bench.audit.plan import AuditPlan, AuditSettings, take_for_audit
 from bayesbench.bench.config import default_out, load_config, possible_outs
 from bayesbench.bench.records import load
 from bayesbench.bench.run import launch
@@ -60,7 +59,7 @@ def audit_for(workflow: Any) -> tuple[AuditPlan, Path]:
         return load(AuditPlan, AUDIT_PLAN), Path.cwd()
     settings = AuditSettings.read(workflow.config["audit"])
     if workflow.is_main_process:
-        _locks.append(audit_planning.take(settings)[1])
+        _locks.append(take_for_audit(settings)[1])
     return load(AuditPlan, settings.folder / AUDIT_PLAN), settings.folder
 
 

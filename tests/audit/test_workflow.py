@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayesbench.bench.audit.plan import AuditSettings
-from bayesbench.bench.audit.planning import take
+from bayesbench.bench.audit.plan import AuditSettings, take_for_audit
 from bayesbench.bench.config import WORKFLOW_ROOT
 from bayesbench.core.errors import BayesBenchError
 
@@ -103,4 +102,4 @@ def test_bad_settings_and_foreign_folders_are_refused(tmp_path):
         ({"model": model, "out": tmp_path}, "already holds report"),
     ):
         with pytest.raises(BayesBenchError, match=message):
-            take(AuditSettings.read(given))
+            take_for_audit(AuditSettings.read(given))

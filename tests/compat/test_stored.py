@@ -24,7 +24,8 @@ from bayesbench.bench.audit.records import Result, read_trials
 from bayesbench.bench.cli import app
 from bayesbench.bench.config import load_config
 from bayesbench.bench.records import load
-from bayesbench.bench.report.pages import write_case_page, write_overview
+from bayesbench.bench.report.case_page import write_case_page
+from bayesbench.bench.report.overview import write_overview
 from bayesbench.bench.run.planning import make_plan
 from bayesbench.bench.scoring.tables import read_tables
 from bayesbench.core.errors import BayesBenchError

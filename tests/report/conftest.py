@@ -9,7 +9,8 @@ from bayesbench.bench.audit.records import GoldCheck, Trial
 from bayesbench.bench.files import CaseFolder
 from bayesbench.bench.records import STATISTICS, Estimates, ReferenceRecord, load, save
 from bayesbench.bench.reference.storage import write_draws
-from bayesbench.bench.report.pages import write_case_page, write_overview
+from bayesbench.bench.report.case_page import write_case_page
+from bayesbench.bench.report.overview import write_overview
 from bayesbench.core.layout import Layout
 from tests.report.made_up import CRASH, MARKUP, Run, crowded_run
 

@@ -5,7 +5,7 @@ from io import BytesIO
 import pytest
 from pypdf import PdfReader
 
-from bayesbench.bench.report.files import ReportFolder
+from bayesbench.bench.report.files import case_folder
 from bayesbench.bench.scoring.tables import read_tables
 from tests.report.made_up import MARKUP, METHODS, REASON
 
@@ -79,7 +79,7 @@ def tab(browser):
 
 
 def pages(*outs):
-    return [page for out in outs for page in sorted(ReportFolder(out).path.rglob("*.html"))]
+    return [page for out in outs for page in sorted((out / "report").rglob("*.html"))]
 
 
 def unfolded(tab, page):
@@ -103,7 +103,7 @@ def screen(request, tab):
 
 
 def test_the_first_screen_defines_its_words_and_says_where_mcmc_is_replaced(crowded, tab, screen):
-    tab.goto(ReportFolder(crowded).index.as_uri())
+    tab.goto((crowded / "report/index.html").as_uri())
     basics = tab.locator(".basics").inner_text()
     assert all(word in basics for word in ("PyMC model", "A deterministic method", "A setting"))
     assert tab.locator(".finding").inner_text().startswith("A deterministic method replaces MCMC")
@@ -117,7 +117,7 @@ def test_the_first_screen_defines_its_words_and_says_where_mcmc_is_replaced(crow
 
 
 def test_chains_peers_and_doubtful_figures_are_marked(crowded, tab, screen):
-    tab.goto(ReportFolder(crowded).index.as_uri())
+    tab.goto((crowded / "report/index.html").as_uri())
     for kind in ("trusted", "untrusted", "wrong", "unsteady", "skipped"):
         assert tab.locator(f".map td.{kind}").count()
     assert {"fail", "time", "? .11"} <= set(tab.locator(".map td").all_inner_texts())
@@ -132,7 +132,7 @@ def test_chains_peers_and_doubtful_figures_are_marked(crowded, tab, screen):
 
 
 def test_the_audit_shows_apart_where_a_method_is_wrong_and_where_it_doubts(audited, tab, screen):
-    unfolded(tab, ReportFolder(audited).index)
+    unfolded(tab, audited / "report/index.html")
     wrong, doubts = (tab.inner_text(section) for section in ("#wrong", "#doubts"))
     assert re.search(r"With <i> above 0\.7, the posterior of <i> lies [\d.]+ sd too high", wrong)
     assert "Doubts gather at <i> below 0.3:" in doubts
@@ -163,7 +163,7 @@ def test_words_are_defined_before_they_are_used(awkward, crowded, audited, tab):
 
 
 def test_a_reader_sorts_a_table_follows_a_link_and_comes_back_to_the_same_order(awkward, tab):
-    tab.goto(ReportFolder(awkward).index.as_uri())
+    tab.goto((awkward / "report/index.html").as_uri())
     dimensions = column(tab, "cases", "Dimension")
     sort_by(tab, "cases", "Dimension")
     assert dimensions.all_inner_texts() == ["1", *"22222", "3,000"]
@@ -178,7 +178,7 @@ def test_a_reader_sorts_a_table_follows_a_link_and_comes_back_to_the_same_order(
 
 
 def test_the_first_click_on_speedup_puts_the_fastest_first_and_blanks_go_last(crowded, tab):
-    tab.goto(ReportFolder(crowded).index.as_uri())
+    tab.goto((crowded / "report/index.html").as_uri())
     for descending in (True, False):
         sort_by(tab, "leaderboard", "Refit speedup")
         *ratios, blank = column(tab, "leaderboard", "Refit speedup").all_inner_texts()
@@ -188,7 +188,7 @@ def test_the_first_click_on_speedup_puts_the_fastest_first_and_blanks_go_last(cr
 
 
 def test_the_map_is_one_tab_stop_and_the_arrows_lead_to_a_reason(crowded, tab, screen):
-    tab.goto(ReportFolder(crowded).index.as_uri())
+    tab.goto((crowded / "report/index.html").as_uri())
     tab.locator("#map > .note a").last.focus()
     for is_inside in (True, False):
         tab.keyboard.press("Tab")
@@ -207,16 +207,16 @@ def test_the_map_is_one_tab_stop_and_the_arrows_lead_to_a_reason(crowded, tab, s
 
 
 def test_every_cell_of_a_drawn_case_leads_to_a_row(crowded, tab):
-    tab.goto(ReportFolder(crowded).index.as_uri())
+    tab.goto((crowded / "report/index.html").as_uri())
     links = tab.locator(".map tbody tr", has_text=HARD).locator("td a")
     anchors = links.evaluate_all("links => links.map(link => link.hash.slice(1))")
-    tab.goto(ReportFolder(crowded).case_page(HARD).as_uri())
+    tab.goto((case_folder(crowded, HARD) / "index.html").as_uri())
     assert len(anchors) == len(METHODS)
     assert set(anchors) <= set(tab.locator("tr").evaluate_all("rows => rows.map(row => row.id)"))
 
 
 def test_any_answer_can_be_chosen_is_drawn_whole_and_outlasts_a_reload(crowded, tab, screen):
-    tab.goto(ReportFolder(crowded).case_page(HARD).as_uri())
+    tab.goto((case_folder(crowded, HARD) / "index.html").as_uri())
     answers = tab.locator("[data-name=scores] tbody tr")
     assert tab.locator("#choice option").count() == answers.count()
     tab.select_option("#choice", index=0)
@@ -269,7 +269,7 @@ def test_on_a_phone_text_keeps_its_size_and_reasons_stay_on_screen(awkward, crow
 
 def test_on_a_phone_a_table_says_that_it_scrolls_and_keeps_its_names(crowded, tab):
     tab.set_viewport_size(PHONE)
-    tab.goto(ReportFolder(crowded).index.as_uri())
+    tab.goto((crowded / "report/index.html").as_uri())
     for section in ("#leaderboard", "#map", "#cases"):
         playwright.expect(tab.locator(f"{section} .hint").first).to_be_visible()
         box = tab.locator(f"{section} .scroll").first
@@ -288,7 +288,7 @@ def test_a4_has_every_column_and_fold_and_repeats_the_headings(awkward, crowded,
             "[...document.querySelectorAll('table')].every(t => t.checkVisibility())"
         )
 
-    tab.goto(ReportFolder(crowded).case_page(HARD).as_uri())
+    tab.goto((case_folder(crowded, HARD) / "index.html").as_uri())
     sheets = [sheet.extract_text() for sheet in PdfReader(BytesIO(tab.pdf(format="A4"))).pages]
     with_reasons = [sheet for sheet in sheets if "576,650,390,625" in sheet]
     assert len(with_reasons) > 1

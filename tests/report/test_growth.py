@@ -1,4 +1,4 @@
-from bayesbench.bench.report.growth import find_growths
+from bayesbench.bench.report.figures.growth import find_growths
 
 
 def test_a_series_holds_the_other_knobs_fixed_and_shows_where_the_best_changes(run):

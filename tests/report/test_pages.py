@@ -10,8 +10,9 @@ from markdown_it import MarkdownIt
 from bayesbench.bench.files import CaseFolder
 from bayesbench.bench.records import ReferenceRecord, load, save
 from bayesbench.bench.reference.storage import write_draws
-from bayesbench.bench.report.files import ReportFolder
-from bayesbench.bench.report.pages import write_case_page, write_overview
+from bayesbench.bench.report.case_page import write_case_page
+from bayesbench.bench.report.files import case_folder
+from bayesbench.bench.report.overview import write_overview
 from bayesbench.bench.scoring.tables import write_tables
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.core.layout import Layout
@@ -19,11 +20,11 @@ from tests.report.made_up import MARKUP
 
 
 def page(out, case):
-    return ReportFolder(out).case_page(case).read_text(encoding="utf-8")
+    return (case_folder(out, case) / "index.html").read_text(encoding="utf-8")
 
 
 def figures(out, case):
-    return {path.stem: path for path in ReportFolder(out).case_page(case).parent.glob("*.svg")}
+    return {path.stem: path for path in case_folder(out, case).glob("*.svg")}
 
 
 def words(figure):
@@ -62,7 +63,7 @@ def test_a_skipped_case_shows_nothing_of_its_older_records(awkward):
 
 
 def test_wrong_trust_and_defeat_are_named(awkward):
-    summary = ReportFolder(awkward).summary.read_text(encoding="utf-8")
+    summary = (awkward / "report/summary.md").read_text(encoding="utf-8")
     assert "| exact_only | `laplace` | 0.4 | a |" in summary
     [defeated] = [
         line for line in summary.splitlines() if "No deterministic method is right" in line
@@ -80,14 +81,13 @@ def test_an_uncertified_truth_is_marked_on_every_figure_that_rests_on_it(awkward
 
 
 def test_every_figure_comes_as_svg_and_pdf_with_its_data(awkward):
-    for figure in ReportFolder(awkward).path.rglob("*.svg"):
+    for figure in (awkward / "report").rglob("*.svg"):
         assert figure.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
         assert len(pd.read_csv(figure.with_suffix(".csv"))) > 0
 
 
 def test_every_page_and_the_summary_give_the_versions_and_the_hardware(awkward):
-    report = ReportFolder(awkward)
-    for path in [report.summary, *report.path.rglob("*.html")]:
+    for path in [awkward / "report/summary.md", *awkward.glob("report/**/*.html")]:
         text = path.read_text(encoding="utf-8").replace("\\", "")
         assert "pymc 6.3.2" in text
         assert "Made-up CPU" in text
@@ -101,12 +101,12 @@ def test_a_results_folder_from_before_seeds_gets_its_report(awkward, tmp_path):
     write_case_page(out, "exact_only")
     write_overview(out)
     assert "<code>grid</code> is the fastest" in page(out, "exact_only")
-    assert "Start with `grid`" in ReportFolder(out).summary.read_text(encoding="utf-8")
+    assert "Start with `grid`" in (out / "report/summary.md").read_text(encoding="utf-8")
 
 
 def test_names_stay_text_in_figures_and_markdown(awkward):
     assert 'ac{$ "é" | *a* & 日本' in words(awkward / "report/figures/map.svg")
-    summary = ReportFolder(awkward).summary.read_text(encoding="utf-8")
+    summary = (awkward / "report/summary.md").read_text(encoding="utf-8")
     html = MarkdownIt().enable("table").render(summary)
     images = re.findall('<img src="(.*?)"', html)
     assert len(images) == html.count("<img") == 4
@@ -133,7 +133,7 @@ def test_what_no_longer_applies_is_removed_and_a_users_files_stay(awkward, tmp_p
     assert {path.name for path in out.glob("report/cases/*")} == {"no_truth", "mine", "cauchy"}
     assert [path.name for path in out.glob("report/cases/cauchy/*")] == ["mine.csv"]
     assert not (out / "report/tables/wrongly-trusted.tex").exists()
-    assert "No method can be judged" in ReportFolder(out).index.read_text(encoding="utf-8")
+    assert "No method can be judged" in (out / "report/index.html").read_text(encoding="utf-8")
 
 
 def test_a_users_file_under_one_of_our_names_is_not_replaced(run):
@@ -152,7 +152,7 @@ def test_a_run_whose_only_case_failed_says_so(run):
     run.answer("mine", "laplace")
     run.finish()
     write_overview(run.out)
-    for path in (ReportFolder(run.out).index, ReportFolder(run.out).summary):
+    for path in (run.out / "report/index.html", run.out / "report/summary.md"):
         assert "The case could not be run. It raised NameError." in path.read_text(encoding="utf-8")
 
 

@@ -6,14 +6,13 @@ from xml.etree import ElementTree
 import pandas as pd
 import pymc as pm
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from bayesbench.bench.check import commands
 from bayesbench.bench.check.baseline import ADDED, Baseline, read_baseline, record_baseline
 from bayesbench.bench.check.compare import compare_runs, run_check
 from bayesbench.bench.check.findings import Finding, Outcome
 from bayesbench.bench.check.thresholds import Thresholds
+from bayesbench.bench.cli import app
 from bayesbench.bench.scoring.requirement import judge
 from bayesbench.bench.scoring.tables import read_tables
 from bayesbench.core.errors import BayesBenchError
@@ -94,10 +93,8 @@ def raise_an_exception(patch):
 def test_a_planted_fault_fails_and_is_named(baseline, tmp_path, monkeypatch, plant, named):
     plant(monkeypatch)
     results = run(tmp_path / "run", cases(seed=1))
-    app = typer.Typer()
-    app.command()(commands.check)
     outputs = ["--junit", str(tmp_path / "check.xml"), "--markdown", str(tmp_path / "check.md")]
-    result = CliRunner().invoke(app, [str(baseline), str(results), *outputs])
+    result = CliRunner().invoke(app, ["check", str(baseline), str(results), *outputs])
 
     assert result.exit_code == 1
     assert named in result.output.partition("\n\n")[0]
@@ -117,10 +114,8 @@ def test_a_changed_model_fails_unless_it_is_allowed(baseline, tmp_path):
         "known", model=lambda: conjugate.model([3, 30]), REFERENCE={"sampler": "none"}
     )
     results = run(tmp_path, [other, cases()[1]])
-    app = typer.Typer()
-    app.command()(commands.check)
     for flags, status in ([], 1), (["--fail-on-changed-model"], 1), (["--allow-changed-model"], 0):
-        done = CliRunner().invoke(app, [str(baseline), str(results), *flags])
+        done = CliRunner().invoke(app, ["check", str(baseline), str(results), *flags])
         assert done.exit_code == status
         assert "known: the model changed" in done.output
 
@@ -325,5 +320,7 @@ def test_wrong_folders_are_refused(first, baseline, tmp_path):
 def test_users_text_stays_text_in_markdown_and_xml():
     key = ("<img src=x>|`a`\n# b\x1b", "[m](url)", "default")
     outcome = Outcome([key], [Finding("worse", key, "status", "ok", "failed (<&>)")])
-    assert r"| \<img src=x\>\|\`a\` \# b  | \[m\](url) |" in outcome.markdown()
+    # The word joiner keeps GitHub from reading an issue's number or a mention.
+    shown = outcome.markdown().replace("\N{WORD JOINER}", "<joiner>")
+    assert r"| \<img src=x\>\|\`a\` \#<joiner> b | \[m\](url) |" in shown
     assert ElementTree.fromstring(outcome.junit()).find("testsuite").get("failures") == "1"

@@ -7,9 +7,8 @@ import pytest
 import bayesbench as bb
 from bayesbench.bench.case import Case
 from bayesbench.bench.files import CaseFolder
-from bayesbench.bench.records import load_draws
 from bayesbench.bench.scoring.recording import record_approximation
-from bayesbench.bench.scoring.stored_draws import spread_of
+from bayesbench.bench.scoring.stored_draws import load_draws, spread_of
 from bayesbench.bench.scoring.tables import write_tables
 from bayesbench.methods import find_method
 from tests.report.made_up import Run

@@ -30,17 +30,9 @@ class Evidence:
     @cached_property
     def estimates(self) -> pd.DataFrame:
         rows = [
-            (
-                t.number,
-                t.dataset,
-                t.trusted,
-                label,
-                *figures,
-                t.truth.get(label),
-                t.ranks.get(label),
-            )
+            (t.number, t.dataset, t.trusted, label, *values, t.truth.get(label), t.ranks.get(label))
             for t in self.trials
-            for label, *figures in zip(
+            for label, *values in zip(
                 *(getattr(t.estimates, name) for name in ("labels", *STATISTICS)), strict=True
             )
         ]

@@ -16,7 +16,7 @@ from bayesbench.bench.reference.version import SAMPLING_VERSION
 from bayesbench.bench.report.files import withdraw
 from bayesbench.bench.run import digests
 from bayesbench.bench.run.contents import Contents
-from bayesbench.bench.run.digests import code_digest, digest, file_digest, versions
+from bayesbench.bench.run.digests import code_digest, digest, page_digest, versions
 from bayesbench.bench.run.identity import ROUNDING, identify, require_same
 from bayesbench.bench.run.plan import WORK, Fingerprint, Identity
 from bayesbench.bench.run.planning import identified_method
@@ -40,7 +40,6 @@ def plan(settings: AuditSettings, out: Path) -> None:
     checks = [code_digest(HERE / "golds.py", within=own) for own in (HERE, HERE.parent / "scoring")]
     code = code_digest(HERE / "trials.py"), checks
     packages = versions(*digests.ENGINE)
-    templates = map(file_digest, sorted((HERE.parent / "report/templates").iterdir()))
     planned = AuditPlan(
         settings=settings,
         method=method.name,
@@ -50,7 +49,7 @@ def plan(settings: AuditSettings, out: Path) -> None:
         identity=identity,
         own_data=own,
         digest=digest(FORMAT_VERSION, built, own.digest, method_digest, asked, code, packages),
-        report_digest=digest(code_digest(HERE / "page.py"), *templates),
+        report_digest=page_digest(HERE / "page.py"),
     )
     stored = out / AUDIT_PLAN
     if not stored.exists() or stored.read_bytes() != planned.model_dump_json().encode():
@@ -81,9 +80,8 @@ def fit(plan: AuditPlan, out: Path, chunk: str) -> None:
 
 def gold(plan: AuditPlan, out: Path, pick: str) -> None:
     check = GoldCheck()
-    for trial, why in choices(read_trials(plan, out), int(pick) + 1, plan.settings.seed)[
-        int(pick) :
-    ]:
+    chosen = choices(read_trials(plan, out), int(pick) + 1, plan.settings.seed)
+    for trial, why in chosen[int(pick) :]:
         subject = _subject(plan)
         data = subject.data_set(trial.number)[0]
         with replacing(out / plan.data_file(trial.number)) as scratch:

@@ -1,6 +1,5 @@
 """Writes an audit's tables, its page and its result."""
 
-import json
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,11 +19,10 @@ from bayesbench.bench.report.advice import Advice
 from bayesbench.bench.report.figures import canvas
 from bayesbench.bench.report.files import drafting
 from bayesbench.bench.report.privacy import shareable, without_folders
-from bayesbench.bench.report.provenance import read_provenance
 from bayesbench.bench.report.rendering import render
-from bayesbench.bench.report.tables import columns, export
+from bayesbench.bench.report.tables import columns
 from bayesbench.bench.report.tables.table import Cell, Column, Table
-from bayesbench.bench.run.manifest import surroundings
+from bayesbench.bench.run.manifest import write_manifest
 from bayesbench.bench.scoring.spreadsheet import write_csv
 from bayesbench.core.files import replacing
 
@@ -46,13 +44,11 @@ def publish(
     outcome, sentence = advise(evidence)
     for name in ("fits", "estimates"):
         write_csv(getattr(evidence, name), out / "tables" / f"{name}.csv")
-    with replacing(out / "manifest.json") as scratch:
-        asked = settings.model_dump(mode="json", exclude={"model", "method", "out"})
-        scratch.write_text(json.dumps(surroundings() | {"config": asked}, indent=2) + "\n")
+    asked = settings.model_dump(mode="json", exclude={"model", "method", "out"})
+    manifest = write_manifest(out, config=asked)
     options = "".join(f", {name}={value!r}" for name, value in settings.options.items())
     call = f"bb.approximate_many(model, datasets, {Path(settings.method).name!r}{options})"
     code = f"import bayesbench as bb\nfits = {without_folders(call)}" * outcome.startswith("holds")
-    tables = {table.name: table for table in _tables(evidence) if len(table.rows)}
     with drafting(out / PAGE.parent) as draft, canvas.look():
         keys = []
         # A user's own data must not travel with the page.
@@ -60,11 +56,12 @@ def publish(
             with replacing(draft / _link(number)) as scratch, np.load(path) as stored:
                 shutil.copyfile(path, scratch)
                 keys = stored.files
-        export.save_all(tables.values(), draft / "tables")
-        canvas.save_all(plots := figures.plots_of(evidence), draft / "figures")
         render(
-            "audit.html",
-            draft / PAGE.name,
+            draft,
+            ["audit.html"],
+            figures.plots_of(evidence),
+            _tables(evidence),
+            manifest,
             model=settings.model.stem,
             evidence=evidence,
             advice=Advice(sentence, code=code),
@@ -72,9 +69,6 @@ def publish(
             wrong=where_wrong(evidence),
             doubts=where_doubted(evidence),
             keys=keys,
-            tables=tables,
-            figures=plots,
-            provenance=read_provenance(out),
         )
     result = Result(
         model=settings.model.stem,
@@ -95,7 +89,7 @@ def _tables(evidence: Evidence) -> list[Table]:
 
     of_calibration = [
         columns.text("Parameter", "parameter"),
-        columns.number("Data sets", "datasets", wording.fixed),
+        columns.number("Data sets", "datasets"),
         columns.number("In the 50% interval", "coverage50", percent),
         columns.number("In the 90% interval", "coverage90", percent),
         columns.number("Largest gap in a probability", "largest_gap", wording.number),
@@ -116,36 +110,28 @@ def _tables(evidence: Evidence) -> list[Table]:
     fits = _shareable(evidence.fits, ~evidence.fits["answered"])
     doubted = fits[~fits["trusted"]].groupby("cause")
     causes = doubted[["dataset", "reason"]].first().assign(datasets=doubted.size()).reset_index()
+    of_golds = [
+        Column("Data set", ["dataset"], name),
+        columns.text("How it was chosen", "chosen"),
+        Column("Verdict", ["trusted", "breaks_promise", "certified"], _verdict),
+        columns.error("Error", "error"),
+        columns.number("Noise", "noise", wording.number),
+        columns.text("Worst parameter", "worst_parameter"),
+        columns.prose("Fault of the gold standard", "reason"),
+    ]
+    of_causes = [
+        columns.text("Check that did not pass", "cause"),
+        columns.number("Data sets", "datasets"),
+        columns.text("The first of them", "dataset"),
+        columns.prose("Its reason", "reason"),
+    ]
     tables = [
         Table("calibration", evidence.calibration, of_calibration, corrected),
-        Table(
-            "gold",
-            golds,
-            [
-                Column("Data set", ["dataset"], name),
-                columns.text("How it was chosen", "chosen"),
-                Column("Verdict", ["trusted", "breaks_promise", "certified"], _verdict),
-                columns.error("Error", "error"),
-                columns.number("Noise", "noise", wording.number),
-                columns.text("Worst parameter", "worst_parameter"),
-                columns.prose("Fault of the gold standard", "reason"),
-            ],
-        ),
-        Table(
-            "doubts",
-            causes.sort_values("datasets", ascending=False),
-            [
-                columns.text("Check that did not pass", "cause"),
-                columns.number("Data sets", "datasets", wording.fixed),
-                columns.text("The first of them", "dataset"),
-                columns.prose("Its reason", "reason"),
-            ],
-        ),
+        Table("gold", golds, of_golds),
+        Table("doubts", causes.sort_values("datasets", ascending=False), of_causes),
     ]
-    if evidence.calibration_where_trusted is not evidence.calibration:
-        tables.append(
-            Table("trusted", evidence.calibration_where_trusted, of_calibration, corrected)
-        )
+    if (where_trusted := evidence.calibration_where_trusted) is not evidence.calibration:
+        tables.append(Table("trusted", where_trusted, of_calibration, corrected))
     return tables
 
 
@@ -160,8 +146,6 @@ def _verdict(row: Any) -> Cell:
         return Cell(said, "gold standard not certified", "plain")
     if row.wrongly_trusted:
         return Cell("wrongly trusted", tone="wrong")
-    return (
-        Cell(f"{said} and off", tone="miss")
-        if row.breaks_promise
-        else Cell(f"{said} and right", tone="good")
-    )
+    if row.breaks_promise:
+        return Cell(f"{said} and off", tone="miss")
+    return Cell(f"{said} and right", tone="good")

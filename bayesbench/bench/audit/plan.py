@@ -1,13 +1,16 @@
 """What an audit was asked to do, and where its results lie. Paths are within its folder."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
-from bayesbench.bench.records import Record
-from bayesbench.bench.run.plan import Fingerprint, Identity
+from bayesbench.bench.records import Record, load
+from bayesbench.bench.run import launch
+from bayesbench.bench.run.plan import PLAN, Fingerprint, Identity
+from bayesbench.bench.run.results_folder import AUDIT_PLAN, locked, refuse_foreign
 from bayesbench.core.errors import BayesBenchError, unknown
 from bayesbench.methods import is_file_name
 
@@ -91,6 +94,18 @@ class AuditPlan(Record):
         """For a scheduler: one chunk, if every fit runs to its deadline."""
         return 10 + int(min(CHUNK, self.count) * self.settings.max_seconds / 60)
 
+    @property
+    def titles(self) -> dict[Path, str]:
+        """Of the jobs, by their outputs."""
+        parts, golds = len(self.chunks), len(self.picks)
+        return {
+            **{
+                self.fits_file(c): f"fits, part {k} of {parts}"
+                for k, c in enumerate(self.chunks, 1)
+            },
+            **{self.gold_file(k): f"gold standard {k + 1} of {golds}" for k in self.picks},
+        }
+
     def data_file(self, number: int) -> Path:
         return self.work / f"dataset-{number}.npz"
 
@@ -99,3 +114,15 @@ class AuditPlan(Record):
 
     def gold_file(self, pick: int | str) -> Path:
         return self.work / f"gold-{pick}-of-{self.count}.json"
+
+
+def take_for_audit(settings: AuditSettings) -> tuple[AuditPlan, IO[str]]:
+    """Locks the folder, and has the model checked and the plan stored."""
+    out = settings.folder
+    refuse_foreign(out, "audit", [str(AUDIT_PLAN), str(DRAFT)], PLAN)
+    with ExitStack() as on_failure:
+        lock = on_failure.enter_context(locked(out))
+        (out / DRAFT).write_text(settings.model_dump_json(), encoding="utf-8")
+        launch.run_alone(out, launch.AUDIT_JOB, "plan")
+        on_failure.pop_all()
+    return load(AuditPlan, out / AUDIT_PLAN), lock

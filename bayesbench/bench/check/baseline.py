@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from bayesbench.bench.files import write_text
 from bayesbench.bench.records import FORMAT_VERSION
 from bayesbench.bench.run.results_folder import require_finished, require_readable
 from bayesbench.bench.scoring import truth
@@ -14,7 +15,6 @@ from bayesbench.bench.scoring.families import with_families
 from bayesbench.bench.scoring.spreadsheet import read_csv, write_csv
 from bayesbench.bench.scoring.tables import Tables, read_tables
 from bayesbench.core.errors import BayesBenchError
-from bayesbench.core.files import replacing
 
 ERRORS = ("mean_error", "sd_error", "quantile_error", "answered_error", "correlation_error")
 COLUMNS = {
@@ -43,7 +43,8 @@ class Baseline(NamedTuple):
 
     @classmethod
     def of(cls, tables: Tables) -> "Baseline":
-        cases = tables.cases.merge(tables.references.assign(ess=_ess_of(tables)), on="case")
+        cases = tables.cases.merge(tables.references, on="case")
+        cases["ess"] = cases[["ess_bulk", "ess_tail"]].min(axis=1).where(cases["certified"])
         truths = [
             truth.truth_of(tables.estimates[tables.estimates["case"] == case], certified)
             .table.rename_axis("parameter")
@@ -52,23 +53,13 @@ class Baseline(NamedTuple):
             for case, certified in zip(cases["case"], cases["certified"], strict=True)
         ]
         parts = (tables.scores, cases, pd.concat(truths) if truths else pd.DataFrame())
-        return cls(
-            *(
-                part.reindex(columns=list(columns))
-                for part, columns in zip(parts, COLUMNS.values(), strict=True)
-            )
-        )
+        pairs = zip(parts, COLUMNS.values(), strict=True)
+        return cls(*(part.reindex(columns=list(columns)) for part, columns in pairs))
 
     def truth_of(self, case: Any) -> truth.Truth:
         """`case` is a row of `cases`."""
         table = self.truths[self.truths["case"] == case.case].set_index("parameter")
         return truth.Truth(case.truth, table.drop(columns="case"))
-
-
-def _ess_of(tables: Tables) -> pd.Series:
-    """Along the references: the least ESS of each that is certified."""
-    references = tables.references
-    return references[["ess_bulk", "ess_tail"]].min(axis=1).where(references["certified"])
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -139,8 +130,8 @@ def record_baseline(results: Path, baseline: Path) -> None:
         raise BayesBenchError(f"{baseline} is neither empty nor a baseline. Choose another folder.")
     # The manifest is first, so that a folder that was left half written is still known as ours.
     rows = {name: len(table) for name, table in recorded._asdict().items()}
-    with replacing(baseline / "manifest.json") as scratch:
-        scratch.write_text(json.dumps({"format_version": FORMAT_VERSION, "rows": rows}) + "\n")
+    manifest = json.dumps({"format_version": FORMAT_VERSION, "rows": rows})
+    write_text(baseline / "manifest.json", manifest + "\n")
     for name, table in recorded._asdict().items():
         # By case, so that a reordered config changes no line.
         order = KEYS if name == "scores" else ["case"]

@@ -12,12 +12,12 @@ from bayesbench.bench.check.baseline import Baseline, read_baseline, read_run
 from bayesbench.bench.check.findings import WHOLE, Finding, Key, Kind, Outcome
 from bayesbench.bench.check.regressions import Judge, Row, answered, faults_of_its_own
 from bayesbench.bench.check.thresholds import Thresholds
+from bayesbench.bench.files import write_text
 from bayesbench.bench.scoring.columns import KEYS
 from bayesbench.bench.scoring.sameness import same_checksums
 from bayesbench.bench.scoring.seeds import without_seed
 from bayesbench.bench.scoring.tables import Tables
 from bayesbench.core.errors import BayesBenchError
-from bayesbench.core.files import replacing
 from bayesbench.methods import built_in_methods
 
 # A sampled correlation's standard error is about 1 / sqrt(ESS). This many cover the worst of
@@ -38,9 +38,8 @@ def run_check(
         outcome = compare_runs(old, new, thresholds or Thresholds())
     except Exception as error:
         # Or else the files of an earlier check would still say that all is well.
-        _write(
-            Outcome([], [Finding("worse", WHOLE, "input", "needed", str(error))]), markdown, junit
-        )
+        fault = Finding("worse", WHOLE, "input", "needed", str(error))
+        _write(Outcome([], [fault]), markdown, junit)
         raise
     print(outcome.text())
     _write(outcome, markdown, junit)
@@ -51,8 +50,7 @@ def _write(outcome: Outcome, markdown: Path | None, junit: Path | None) -> None:
     for path, render in ((markdown, outcome.markdown), (junit, outcome.junit)):
         if path is not None:
             try:
-                with replacing(path) as scratch:
-                    scratch.write_text(render(), encoding="utf-8")
+                write_text(path, render())
             except OSError as error:
                 raise BayesBenchError(f"Cannot write {path}: {error.strerror}.") from None
 
@@ -63,36 +61,15 @@ def compare_runs(baseline: Baseline, run: Tables, thresholds: Thresholds) -> Out
     current = Baseline.of(run)
     old_rows, new_rows = by_key(baseline.scores), by_key(run.scores)
     changed = dict(changed_models(baseline, current))
-    kind: Kind = "not comparable" if thresholds.allow_changed_model else "worse"
-    findings = [
-        Finding(kind, (case, "", ""), "the model changed", *changed[case]) for case in changed
-    ]
-    findings += [f for f in _unchecked(baseline, run) if f.key[0] not in changed]
-
     judges = judges_of(baseline, current, thresholds)
     estimates = dict(iter(run.estimates.set_index("parameter").groupby(KEYS, sort=False)))
-    compared: list[Key] = []
-    for key in old_rows | new_rows:
-        case, method, _ = key
-        old, new = old_rows.get(key, []), new_rows.get(key, [])
-        if not new:
-            findings.append(Finding("worse", key, "row", old[0]["status"], "missing"))
-            continue
-        if not old and case not in changed:
-            findings.append(
-                Finding("advisory", key, "row", "not in the baseline", new[0]["status"])
-            )
-        if not old or case in changed:
-            changes = [change for row in new for change in faults_of_its_own(row)]
-        else:
-            compared.append(key)
-            # The baseline says nothing of further seeds, which keep their own scores.
-            judge, count = judges[case], len(old)
-            new[:count] = [
-                judge.rescored(row, _estimates_of(row, estimates)) for row in new[:count]
-            ]
-            changes = list(judge.changes(old, new, is_stochastic(method, thresholds)))
-        findings += [Finding(kind, key, *change) for kind, *change in changes]
+    compared = [key for key in old_rows if key in new_rows and key[0] not in changed]
+    for key in compared:
+        # The baseline says nothing of further seeds, which keep their own scores.
+        judge, new, count = judges[key[0]], new_rows[key], len(old_rows[key])
+        new[:count] = [judge.rescored(row, _estimates_of(row, estimates)) for row in new[:count]]
+    findings = [finding for finding in _unchecked(baseline, run) if finding.key[0] not in changed]
+    findings += differences(old_rows, new_rows, changed, judges, thresholds)
 
     if not any(answered(old_rows[key]) and answered(new_rows[key]) for key in compared):
         is_all = changed and changed.keys() >= {case for case, _, _ in old_rows.keys() & new_rows}
@@ -105,7 +82,33 @@ def compare_runs(baseline: Baseline, run: Tables, thresholds: Thresholds) -> Out
     return Outcome(compared, findings)
 
 
-def is_stochastic(method: str, thresholds: Thresholds) -> bool:
+def differences(
+    before: Mapping[Key, list[Row]],
+    after: Mapping[Key, list[Row]],
+    changed: Mapping[str, tuple[str, str]],
+    judges: Mapping[str, Judge],
+    thresholds: Thresholds,
+) -> Iterator[Finding]:
+    """Between two sets of rows. `changed` has both digests of each case whose model changed."""
+    kind: Kind = "not comparable" if thresholds.allow_changed_model else "worse"
+    for case, digests in changed.items():
+        yield Finding(kind, (case, "", ""), "the model changed", *digests)
+    for key in {**before, **after}:
+        case, method, _ = key
+        old, new = before.get(key, []), after.get(key, [])
+        if not new:
+            yield Finding("worse", key, "row", old[0]["status"], "missing")
+            continue
+        if not old and case not in changed:
+            yield Finding("advisory", key, "row", "not in the baseline", new[0]["status"])
+        if not old or case in changed:
+            changes = [change for row in new for change in faults_of_its_own(row)]
+        else:
+            changes = list(judges[case].changes(old, new, _is_stochastic(method, thresholds)))
+        yield from (Finding(kind, key, *change) for kind, *change in changes)
+
+
+def _is_stochastic(method: str, thresholds: Thresholds) -> bool:
     wrapped = [name for name, path in built_in_methods().items() if path.parent.name == "peers"]
     return method.casefold() in map(str.casefold, [*wrapped, *thresholds.stochastic])
 

@@ -1,11 +1,12 @@
 """What the check found, as text, Markdown and JUnit XML."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 from xml.etree import ElementTree
+
+from bayesbench.bench.report.wording import markdown, printable
 
 type Kind = Literal["worse", "not comparable", "advisory", "better"]
 type Key = tuple[str, str, str]
@@ -28,7 +29,7 @@ class Finding:
     def __str__(self) -> str:
         case, method, setting = self.key
         where = f"{method} ({setting}) on {case}" if method else case
-        return _one_line(f"{where}: {self.what}: {self.before} -> {self.after}")
+        return printable(f"{where}: {self.what}: {self.before} -> {self.after}")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Outcome:
             lines.append("|---" * 6 + "|")
             for finding in found:
                 cells = (*finding.key, finding.what, finding.before, finding.after)
-                lines.append(f"| {' | '.join(map(_markdown_text, cells))} |")
+                lines.append(f"| {' | '.join(markdown(printable(cell)) for cell in cells)} |")
         return "\n".join(lines) + "\n"
 
     def junit(self) -> str:
@@ -79,7 +80,7 @@ class Outcome:
         for (case, method, setting), found in by_key.items():
             name = f"{method} ({setting})" if method else "model"
             test = ElementTree.SubElement(
-                suite, "testcase", classname=_one_line(case), name=_one_line(name)
+                suite, "testcase", classname=printable(case), name=printable(name)
             )
             for kind, tag in (("worse", "failure"), ("not comparable", "skipped")):
                 if message := "; ".join(str(f) for f in found if f.kind == kind):
@@ -92,12 +93,3 @@ class Outcome:
             suite.set(total, str(len(suite.findall(path))))
         ElementTree.indent(root)
         return ElementTree.tostring(root, encoding="unicode") + "\n"
-
-
-def _one_line(text: str) -> str:
-    """Without the control characters that a terminal would obey and XML forbids."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
-def _markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$!#@:])", r"\\\1", _one_line(text))

@@ -15,9 +15,8 @@ from bayesbench.bench.history.steps import history_of
 from bayesbench.bench.report import palette, wording
 from bayesbench.bench.report.figures import canvas
 from bayesbench.bench.report.files import drafting
-from bayesbench.bench.report.provenance import read_provenance
 from bayesbench.bench.report.rendering import render
-from bayesbench.bench.report.tables import columns, export
+from bayesbench.bench.report.tables import columns
 from bayesbench.bench.report.tables.table import Cell, Column, Table
 from bayesbench.bench.scoring.spreadsheet import write_csv
 
@@ -59,27 +58,15 @@ def write_history(name: str, commits: Sequence[Commit], gaps: Sequence[str], out
     cases = list(dict.fromkeys([*worse["case"][::-1], *marked["case"]]))[:MOST_CASES]
     files = {case: f"case-{slug(case)}" for case in cases}
     styles = palette.styles(rows["method"])
-    tables = [table for table in _tables(commits, latest_first) if len(table.rows)]
     with drafting(out) as folder, canvas.look():
         write_csv(rows, folder / "history.csv")
-        export.save_all(tables, folder / "tables")
         figures = {"all": _figure(commits, rows, marked, styles)}
         for case in cases:
             own_rows, own_steps = (table[table["case"] == case] for table in (rows, marked))
             figures[files[case]] = _figure(commits, own_rows, own_steps, styles)
-        canvas.save_all(figures, folder / "figures")
-        render(
-            "history.html",
-            folder / "index.html",
-            name=name,
-            headline=headline,
-            gaps=gaps,
-            words=WORDS,
-            cases=files,
-            figures=figures,
-            tables={table.name: table for table in tables},
-            provenance=read_provenance(folder),
-        )
+        facts: dict[str, Any] = {"name": name, "headline": headline, "gaps": gaps, "cases": files}
+        tables = _tables(commits, latest_first)
+        render(folder, ["history.html"], figures, tables, None, words=WORDS, **facts)
     return headline
 
 
@@ -126,6 +113,9 @@ def _tables(commits: Sequence[Commit], steps: pd.DataFrame) -> list[Table]:
         tones: dict[str, Any] = {"worse": "miss", "better": "good"}
         return Cell(row.step, tone=tones.get(row.step, "plain"))
 
+    def change(row: Any) -> str:
+        return f"{row.what}: from {row.before} to {row.after}"
+
     name = Column("Commit", ["commit"], commit, order=lambda row: row.number)
     log = pd.DataFrame([commit[:3] for commit in commits], columns=["commit", "date", "subject"])
     counts = pd.crosstab(steps["number"], steps["step"]).reindex(log.index, columns=[*MARKS])
@@ -142,12 +132,7 @@ def _tables(commits: Sequence[Commit], steps: pd.DataFrame) -> list[Table]:
         Column("Step", ["step"], kind),
         columns.text("Case", "case"),
         Column("Method", ["method", "setting"], lambda row: Cell(row.method, row.setting)),
-        Column(
-            "Change",
-            ["what", "before", "after"],
-            lambda row: f"{row.what}: from {row.before} to {row.after}",
-            "prose",
-        ),
+        Column("Change", ["what", "before", "after"], change, "prose"),
     ]
     tables = [Table("commits", log.assign(number=log.index)[::-1], of_log)]
     for title, kinds in {

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.bench.check.baseline import Baseline
-from bayesbench.bench.check.compare import by_key, changed_models, is_stochastic, judges_of
+from bayesbench.bench.check.compare import by_key, changed_models, differences, judges_of
 from bayesbench.bench.check.findings import KINDS, Finding
-from bayesbench.bench.check.regressions import Judge, faults_of_its_own
+from bayesbench.bench.check.regressions import Judge
 from bayesbench.bench.check.thresholds import Thresholds
 from bayesbench.bench.history.commits import Commit
 from bayesbench.bench.scoring.columns import KEYS
@@ -47,27 +47,15 @@ def _with_errors(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def _findings(old: Baseline, new: Baseline) -> Iterator[Finding]:
-    changed, thresholds = dict(changed_models(old, new)), Thresholds()
-    for case in changed:
-        yield Finding("not comparable", (case, "", ""), "the model changed", *changed[case])
+    thresholds = Thresholds(allow_changed_model=True)
     judges = judges_of(old, new, thresholds)
     for row in new.cases.itertuples():
         if row.case in judges:
             judges[row.case] = _allowing_for(new.truth_of(row), judges[row.case])
-
-    before, scores = by_key(old.scores), _with_errors(new.scores)
+    scores = _with_errors(new.scores)
     after = by_key(scores.assign(reason="", missing=np.isinf(scores["error"])))
-    for key in before | after:
-        case, method, _ = key
-        if key not in after:
-            yield Finding("worse", key, "row", before[key][0]["status"], "missing")
-            continue
-        if key not in before or case in changed:
-            changes = [change for row in after[key] for change in faults_of_its_own(row)]
-        else:
-            stochastic = is_stochastic(method, thresholds)
-            changes = list(judges[case].changes(before[key], after[key], stochastic))
-        yield from (Finding(kind, key, *change) for kind, *change in changes)
+    changed = dict(changed_models(old, new))
+    return differences(by_key(old.scores), after, changed, judges, thresholds)
 
 
 def _allowing_for(truth: Truth, judge: Judge) -> Judge:

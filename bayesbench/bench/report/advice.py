@@ -10,9 +10,8 @@ import pandas as pd
 
 from bayesbench.bench.report import judging, wording
 from bayesbench.bench.report.calls import code_of
-from bayesbench.bench.report.judging import TOLERANCE, Judged, typical
+from bayesbench.bench.report.judging import ADAPTATIONS, NUTS, TOLERANCE, Judged, typical
 from bayesbench.bench.report.wording import duration, listed, pace, plural
-from bayesbench.bench.report.yardstick import ADAPTATIONS, NUTS
 
 MOST_NAMED = 6
 FULL_RUN = "10,000 effective draws"

@@ -5,11 +5,10 @@ import re
 import shutil
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bayesbench.bench.files import slug
+from bayesbench.bench.files import slug, write_text
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.core.files import replacing
 
@@ -30,31 +29,9 @@ _OF_A_CASE = (
 )
 
 
-@dataclass(frozen=True)
-class ReportFolder:
-    """The report of the results folder `out`."""
-
-    out: Path
-
-    @property
-    def path(self) -> Path:
-        return self.out / "report"
-
-    @property
-    def index(self) -> Path:
-        return self.path / "index.html"
-
-    @property
-    def summary(self) -> Path:
-        return self.path / "summary.md"
-
-    @property
-    def cases(self) -> Path:
-        return self.path / "cases"
-
-    def case_page(self, case: str) -> Path:
-        """The case's figures lie beside it, and its tables in tables/."""
-        return self.cases / slug(case) / "index.html"
+def case_folder(out: Path, case: str) -> Path:
+    """Of a case's page, in the results folder `out`."""
+    return out / "report" / "cases" / slug(case)
 
 
 def answer_key(method: str, setting: str) -> str:
@@ -103,8 +80,7 @@ def withdraw(folder: Path) -> None:
 
 def _list(folder: Path, paths: Iterable[Path]) -> None:
     names = sorted(path.relative_to(folder).as_posix() for path in paths)
-    with replacing(folder / _LIST) as scratch:
-        scratch.write_text(json.dumps(names, indent=0))
+    write_text(folder / _LIST, json.dumps(names, indent=0))
 
 
 def _remove(paths: Collection[Path]) -> None:

@@ -6,16 +6,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bayesbench.bench.report import replicates, yardstick
+from bayesbench.bench.report import replicates
 from bayesbench.bench.report.privacy import shareable, without_folders
 from bayesbench.bench.scoring.columns import KEYS
 from bayesbench.bench.scoring.promise import PROMISE
 from bayesbench.bench.scoring.seeds import without_seed
 from bayesbench.bench.scoring.tables import Tables
+from bayesbench.bench.scoring.yardstick import cost_for
 
 TOLERANCE = PROMISE
 # Two timings of one fit may each be off by this factor.
 TIMING_NOISE = 1.1
+NUTS = "NUTS"
+ADAPTATIONS = {"diag": "diagonal", "low_rank": "low-rank"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +49,31 @@ class Judged:
 
 
 def judge(tables: Tables) -> Judged:
-    baselines = yardstick.baselines(tables.references)
+    baselines = _baselines(tables.references)
     fits = _fits(tables.scores).join(baselines, on="case")
     answers = _derived(replicates.pool(fits))
     answers["earliest"] = np.fmin(answers["seconds_low"], answers["seconds"] / TIMING_NOISE)
     answers["latest"] = np.fmax(answers["seconds_high"], answers["seconds"] * TIMING_NOISE)
     cases = tables.cases.assign(reason=_reasons(tables.cases))
     return Judged(cases, baselines, _derived(fits), answers)
+
+
+def _baselines(references: pd.DataFrame) -> pd.DataFrame:
+    """By case: which sampler was timed, and its costs at an ESS of 10,000 and at the tolerance.
+
+    Only a certified run of NUTS may go into a figure over several cases.
+    """
+    run = references.set_index("case")
+    # Stan's draws come with no time. Where there is one, it is that of our own run.
+    name = run["sampler"].str.upper().replace(["STAN", "NONE", ""], NUTS)
+    certified = run["own_certified"].fillna(run["certified"]).astype(bool)
+    return run.filter(like="yardstick_").assign(
+        baseline=name,
+        baseline_certified=certified,
+        certified_nuts=certified & name.eq(NUTS) & run["yardstick_seconds"].notna(),
+        baseline_compile_seconds=run["compile_seconds"],
+        baseline_tolerance_seconds=cost_for(run, PROMISE)["seconds"],
+    )
 
 
 def _reasons(rows: pd.DataFrame) -> list[str]:

@@ -1,6 +1,7 @@
 """The report's first page, and its Markdown summary."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -8,18 +9,16 @@ from bayesbench.bench.report import costs, error_map, judging, palette
 from bayesbench.bench.report.advice import finding, overall_advice
 from bayesbench.bench.report.figures import canvas
 from bayesbench.bench.report.figures.cost import cost_figure
-from bayesbench.bench.report.figures.growth import growth_figure
+from bayesbench.bench.report.figures.growth import find_growths, growth_figure
 from bayesbench.bench.report.figures.map import map_figure
 from bayesbench.bench.report.figures.profile import profile_figure
 from bayesbench.bench.report.figures.verdicts import verdicts_figure
-from bayesbench.bench.report.files import ReportFolder, drafting, withdraw
-from bayesbench.bench.report.growth import find_growths
+from bayesbench.bench.report.files import case_folder, drafting, withdraw
 from bayesbench.bench.report.judging import Judged
 from bayesbench.bench.report.leaderboard import leaderboard, settings_board
 from bayesbench.bench.report.privacy import shareable
-from bayesbench.bench.report.provenance import read_provenance
 from bayesbench.bench.report.rendering import render
-from bayesbench.bench.report.tables import export, of_run
+from bayesbench.bench.report.tables import of_run
 from bayesbench.bench.scoring.spreadsheet import write_csv
 from bayesbench.bench.scoring.tables import read_tables
 
@@ -32,8 +31,9 @@ _FITS = [
 ]
 
 
-def write(out: Path) -> None:
-    stored, report = read_tables(out), ReportFolder(out)
+def write_overview(out: Path) -> None:
+    """Also withdraws the pages of the cases that have left the run."""
+    stored = read_tables(out)
     judged = judging.judge(stored)
     answers = judged.answers
     settings = settings_board(answers)
@@ -54,11 +54,9 @@ def write(out: Path) -> None:
         of_run.wrong_table(judged),
         of_run.faults_table(judged),
     ]
-    tables = [table for table in tables if len(table.rows)]
-    context = {
+    context: dict[str, Any] = {
         "finding": finding(judged) * (len(judged.cases) > 1),
         "advice": overall_advice(judged, board),
-        "tables": {table.name: table for table in tables},
         "counts": (counts := _counts(judged)),
         "cases": list(judged.cases["case"]),
         "outcomes": _outcomes(judged),
@@ -66,11 +64,12 @@ def write(out: Path) -> None:
         "replicated": bool(answers["seeds"].gt(1).any()),
         "uncertified": judged.uncertified,
         "disputed": {row.case: shareable("ok", row.note) for row in disputed.itertuples()},
-        "provenance": read_provenance(out),
+        "cells": cells,
+        "keys": palette.MAP_KEYS,
         "growths": growths,
         "styles": styles,
     }
-    with drafting(report.path) as draft, canvas.look():
+    with drafting(out / "report") as draft, canvas.look():
         nuts = judged.baselines[judged.baselines["certified_nuts"]]
         figures = {
             "map": map_figure(cells, methods, judged, styles),
@@ -79,15 +78,12 @@ def write(out: Path) -> None:
             "verdicts": verdicts_figure(judging.verdict_counts(judged.fits), methods, styles),
         }
         figures |= {growth.name: growth_figure(growth, styles) for growth in growths}
-        canvas.save_all(figures, draft / "figures")
-        export.save_all(tables, draft / "tables")
         write_csv(judged.fits[_FITS], draft / "fits.csv")
         write_csv(pd.DataFrame([counts]), draft / "counts.csv")
-        render("summary.md", draft / report.summary.name, **context)
-        context |= {"cells": cells, "keys": palette.MAP_KEYS, "figures": figures}
-        render("overview.html", draft / report.index.name, **context)
-    current = {report.case_page(case).parent for case in judged.cases["case"]}
-    for folder in set(report.cases.glob("*/")) - current:
+        templates = ["summary.md", "overview.html"]
+        render(draft, templates, figures, tables, out / "manifest.json", **context)
+    current = {case_folder(out, case) for case in judged.cases["case"]}
+    for folder in set(out.glob("report/cases/*/")) - current:
         withdraw(folder)
 
 

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.bench.files import CaseFolder
-from bayesbench.bench.records import STATISTICS, load_draws
+from bayesbench.bench.records import STATISTICS
 from bayesbench.bench.report import judging, wording
 from bayesbench.bench.report.files import answer_key
 from bayesbench.bench.scoring.errors import scalar_errors
 from bayesbench.bench.scoring.seeds import without_seed
+from bayesbench.bench.scoring.stored_draws import load_draws
 from bayesbench.bench.scoring.truth import Truth
 
 MOST_FEATURED = 4
@@ -43,9 +44,8 @@ class Shown:
         is_replicate = without_seed(row.stored_setting) == row.stored_setting and pd.notna(row.seed)
         seed = row.seed if is_replicate else None
         path = folder.approximation_draws(row.method, row.stored_setting, seed)
-        return (
-            load_draws(path, labels).dropna(axis=1, how="all") if path.exists() else pd.DataFrame()
-        )
+        stored = load_draws(path, labels) if path.exists() else pd.DataFrame()
+        return stored.dropna(axis=1, how="all")
 
 
 def shown_answers(answers: pd.DataFrame, estimates: pd.DataFrame, truth: Truth) -> list[Shown]:

@@ -123,6 +123,7 @@ def with_setting(method: str, setting: str) -> str:
 
 
 def printable(text: str) -> str:
+    """Without the control characters that a terminal would obey and XML forbids."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from bayesbench.bench.records import save
 from bayesbench.bench.run import case_jobs, publishing
 from bayesbench.bench.run.environment import job_environment
 from bayesbench.bench.run.failures import reporting_failure
 from bayesbench.bench.run.jobs import case_job, jobs_of
-from bayesbench.bench.run.plan import DRAFT, read_plan, write_plan
+from bayesbench.bench.run.plan import DRAFT, read_plan
 from bayesbench.core.errors import BayesBenchError
 
 CASE_JOBS = {"approximate": case_jobs.approximate, "reference": case_jobs.reference}
@@ -42,7 +43,7 @@ def identify() -> None:
     plan = read_plan(out := Path.cwd(), DRAFT)
     with reporting_failure(out, out / "logs/identify.log"), job_environment(plan.posteriordb):
         case_jobs.identify(plan)
-        write_plan(plan, DRAFT)
+        save(plan, out / DRAFT)
 
 
 if __name__ == "__main__":

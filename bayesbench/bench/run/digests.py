@@ -55,6 +55,12 @@ def code_digest(*files: Path, within: Path = PACKAGE) -> str:
     return digest(sorted(_parsed(file)[0] for file in found if file.is_relative_to(within)))
 
 
+def page_digest(*files: Path) -> str:
+    """Of the pages that these files of the package write."""
+    templates = sorted(map(file_digest, (PACKAGE / "bench/report/templates").iterdir()))
+    return digest(code_digest(*files), templates, versions(*PRESENTATION))
+
+
 @cache
 def _parsed(file: Path) -> tuple[str, list[Path]]:
     """A file's digest, and the files that it imports."""

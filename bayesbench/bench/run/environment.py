@@ -36,27 +36,14 @@ def job_environment(posteriordb: Path | None) -> Iterator[None]:
     os.environ.setdefault("NUMBA_CACHE_DIR", str(cache / "numba"))
     if posteriordb:
         os.environ["POSTERIORDB"] = str(posteriordb)
-    with _free_slot(cache / "pytensor") as slot:
-        # Numba's files lie under the base and need no lock. The lock is on the compiledir.
-        flags = [
-            shlex.quote(f"base_compiledir={slot.parent}"),
-            os.environ.get("PYTENSOR_FLAGS", ""),
-            shlex.quote(f"compiledir={slot}"),
-        ]
-        os.environ["PYTENSOR_FLAGS"] = ",".join(flags)
-        yield
-
-
-@contextmanager
-def _free_slot(parent: Path) -> Iterator[Path]:
-    """A folder that no running job has, and that a later job can take over with its contents."""
+    # A folder that no running job has, and that a later job can take over with its contents.
     for number in count():
-        slot = parent / f"{os.uname().machine}-{number}"
-        lock = FileLock(f"{slot}.lock")
+        slot = cache / "pytensor" / f"{os.uname().machine}-{number}"
         with suppress(Timeout):
-            lock.acquire(blocking=False)
+            lock = FileLock(f"{slot}.lock").acquire(blocking=False)
             break
-    try:
-        yield slot
-    finally:
-        lock.release()
+    # Numba's files lie under the base and need no lock. The lock is on the compiledir.
+    base, own = shlex.quote(f"base_compiledir={slot.parent}"), shlex.quote(f"compiledir={slot}")
+    os.environ["PYTENSOR_FLAGS"] = ",".join([base, os.environ.get("PYTENSOR_FLAGS", ""), own])
+    with lock:
+        yield

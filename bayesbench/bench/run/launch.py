@@ -4,8 +4,8 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +13,7 @@ import psutil
 
 from bayesbench.bench.config import WORKFLOW_ROOT
 from bayesbench.bench.run.failures import failure
+from bayesbench.bench.terminal import Lines, showing_progress
 from bayesbench.core.errors import BayesBenchError
 
 PLANNED = "planned"
@@ -50,12 +51,7 @@ def snakemake_options(out: Path, slurm: bool, given: Sequence[str] | None) -> li
 
 
 def run_snakemake(
-    out: Path,
-    lock: IO[str],
-    cores: int | None,
-    options: Sequence[str],
-    tick: Callable[[], None],
-    config: Sequence[str] = (),
+    out: Path, lock: IO[str], cores: int | None, options: Sequence[str], lines: Lines, *config: str
 ) -> int:
     """Snakemake's exit status. Its output is shown if it was given options, and else logged."""
     command = [
@@ -64,10 +60,12 @@ def run_snakemake(
         *("--workflow-profile", str(PROFILES / "default"), "--cores", str(cores or all_cores())),
         *options,
     ]
-    with ExitStack() as stack:
-        (out / LOG).parent.mkdir(exist_ok=True)
-        (out / LOG).unlink(missing_ok=True)
-        log = None if options else stack.enter_context((out / LOG).open("wb"))
+    (out / LOG).parent.mkdir(exist_ok=True)
+    (out / LOG).unlink(missing_ok=True)
+    with (
+        nullcontext() if options else (out / LOG).open("wb") as log,
+        showing_progress(lines, bar=not options) as tick,
+    ):
         # Snakemake shares the lock, so the folder stays locked if only this process is killed.
         process = subprocess.Popen(command, stdout=log, stderr=log, pass_fds=[lock.fileno()])
         try:

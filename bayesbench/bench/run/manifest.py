@@ -9,26 +9,17 @@ from typing import Any
 
 import psutil
 
+from bayesbench.bench.files import write_text
 from bayesbench.bench.records import FORMAT_VERSION
-from bayesbench.bench.run import digests
-from bayesbench.bench.run.plan import Plan
-from bayesbench.core.files import replacing
+from bayesbench.bench.run.digests import COMMON, ENGINE, PEERS, PRESENTATION, SAMPLERS, versions
 
-PACKAGES = (
-    "bayesbench",
-    "snakemake",
-    *digests.COMMON,
-    *digests.SAMPLERS,
-    *digests.ENGINE,
-    *digests.PEERS,
-    *digests.PRESENTATION,
-)
+PACKAGES = ("bayesbench", "snakemake", *COMMON, *SAMPLERS, *ENGINE, *PEERS, *PRESENTATION)
 
 
-def surroundings() -> dict[str, Any]:
+def write_manifest(out: Path, **asked: Any) -> Path:
     """It holds no path and no host name, since the report shows it and reports are shared."""
-    installed = {name: version for name, version in digests.versions(*PACKAGES).items() if version}
-    return {
+    installed = {name: version for name, version in versions(*PACKAGES).items() if version}
+    manifest = {
         "format_version": FORMAT_VERSION,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"python": platform.python_version(), **installed},
@@ -40,25 +31,7 @@ def surroundings() -> dict[str, Any]:
             "memory_gb": round(psutil.virtual_memory().total / 2**30, 1),
         },
     }
-
-
-def write_manifest(plan: Plan) -> Path:
-    manifest = surroundings() | {
-        "seeds": {
-            "reference": plan.reference.seed,
-            "methods": {method.name: method.seeds for method in plan.methods if method.seeds}
-            or "fixed in each method",
-        },
-        "config": {
-            "suite": plan.suite,
-            "cases": [case.name for case in plan.cases.values()],
-            "methods": {method.name: method.settings for method in plan.methods},
-            "reference": plan.reference.model_dump(mode="json"),
-            "limits": plan.limits.model_dump(),
-        },
-    }
-    with replacing(path := plan.out / "manifest.json") as scratch:
-        scratch.write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+    write_text(path := out / "manifest.json", json.dumps(manifest | asked, indent=2) + "\n")
     return path
 
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from bayesbench.bench.case import CaseSpec
 from bayesbench.bench.config import Limits
 from bayesbench.bench.files import CaseFolder
-from bayesbench.bench.records import Record, Status, save
+from bayesbench.bench.records import Record, Status, load
 from bayesbench.bench.reference.settings import ReferenceSettings
 from bayesbench.bench.run.digests import digest
 
@@ -97,9 +97,5 @@ class Plan(Record):
         return CaseFolder(self.out, case.name)
 
 
-def write_plan(plan: Plan, name: Path = PLAN) -> None:
-    save(plan, plan.out / name)
-
-
 def read_plan(out: Path, name: Path = PLAN) -> Plan:
-    return Plan.model_validate_json((out / name).read_bytes())
+    return load(Plan, out / name)

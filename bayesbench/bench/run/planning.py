@@ -13,7 +13,7 @@ from bayesbench.bench.records import FORMAT_VERSION
 from bayesbench.bench.reference.version import SAMPLING_VERSION
 from bayesbench.bench.run import digests
 from bayesbench.bench.run.contents import Contents
-from bayesbench.bench.run.digests import code_digest, digest, file_digest, versions
+from bayesbench.bench.run.digests import code_digest, digest, file_digest, page_digest, versions
 from bayesbench.bench.run.ladders import seeds_of, settings_of
 from bayesbench.bench.run.plan import Plan, PlannedCase, PlannedMethod
 from bayesbench.bench.run.selection import chosen_cases, chosen_methods
@@ -33,8 +33,6 @@ def make_plan(config: Config, out: Path) -> Plan:
     ]
     given = config.posteriordb or os.environ.get("POSTERIORDB")
     clone = _checked_clone(given) if any(map(catalogue.needs_posteriordb, specs)) else None
-    scoring = code_digest(BENCH / "scoring/tables.py")
-    templates = sorted(map(file_digest, (BENCH / "report/templates").rglob("*")))
     return Plan(
         out=out.resolve(),
         suite=config.suite,
@@ -44,13 +42,8 @@ def make_plan(config: Config, out: Path) -> Plan:
         limits=config.limits,
         posteriordb=clone,
         environment_digest=digests.environment_digest(),
-        scoring_digest=digest(scoring, config.suite),
-        report_digest=digest(
-            scoring,
-            code_digest(BENCH / "report/pages.py"),
-            templates,
-            versions(*digests.PRESENTATION),
-        ),
+        scoring_digest=digest(code_digest(BENCH / "scoring/tables.py"), config.suite),
+        report_digest=page_digest(BENCH / "report/overview.py", BENCH / "report/case_page.py"),
     )
 
 

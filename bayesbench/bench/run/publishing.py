@@ -5,8 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from bayesbench.bench import records
-from bayesbench.bench.report.files import ReportFolder, written
-from bayesbench.bench.report.pages import write_case_page, write_overview
+from bayesbench.bench.report.files import case_folder, written
 from bayesbench.bench.run.digests import digest, file_digest
 from bayesbench.bench.run.jobs import Job, jobs_of
 from bayesbench.bench.run.manifest import write_manifest
@@ -26,7 +25,16 @@ def score(plan: Plan, job: Job) -> None:
     write_tables(plan.out, rows)
     made = [plan.out / f"tables/{t}.{form}" for t in Tables._fields for form in ("csv", "parquet")]
     read = [file for own in jobs_of(plan) for task in own.tasks for file in task.files]
-    job.finish(f"{len(rows)} rows", [*read, *made, write_manifest(plan)])
+    replicated = {method.name: method.seeds for method in plan.methods if method.seeds}
+    seeds = {"reference": plan.reference.seed, "methods": replicated or "fixed in each method"}
+    config = {
+        "suite": plan.suite,
+        "cases": [case.name for case in plan.cases.values()],
+        "methods": {method.name: method.settings for method in plan.methods},
+        **plan.model_dump(mode="json", include={"reference", "limits"}),
+    }
+    manifest = write_manifest(plan.out, seeds=seeds, config=config)
+    job.finish(f"{len(rows)} rows", [*read, *made, manifest])
 
 
 def report(plan: Plan, job: Job, processes: int) -> None:
@@ -39,16 +47,18 @@ def report(plan: Plan, job: Job, processes: int) -> None:
     stale = [page for page in pages if not page.repair()]
     draw(plan.out, [page.case for page in stale], processes)
 
-    folder = ReportFolder(plan.out)
-    files = {case: written(folder.case_page(case).parent) for case in shown}
+    files = {case: written(case_folder(plan.out, case)) for case in shown}
     for page in stale:
         page.finish("drawn", files[page.case])
-    kept = written(folder.path).union(*files.values(), [scored.output])
+    kept = written(plan.out / "report").union(*files.values(), [scored.output])
     job.finish(f"{len(stale)} of {len(pages)} pages drawn", kept)
 
 
 def draw(out: Path, cases: Collection[str], processes: int) -> None:
     """The overview, and the pages of these cases."""
+    from bayesbench.bench.report.case_page import write_case_page
+    from bayesbench.bench.report.overview import write_overview
+
     with ProcessPoolExecutor(max(1, min(processes, len(cases)))) as pool:
         pages = [pool.submit(write_case_page, out, case) for case in cases]
     write_overview(out)

@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from bayesbench.bench.records import FORMAT_VERSION
+from bayesbench.bench.records import FORMAT_VERSION, save
 from bayesbench.bench.run import inheritance, launch
 from bayesbench.bench.run.failures import FAILURE
 from bayesbench.bench.run.jobs import OUTPUTS, damaged, repair
-from bayesbench.bench.run.plan import DRAFT, PLAN, Plan, read_plan, write_plan
+from bayesbench.bench.run.plan import DRAFT, PLAN, Plan, read_plan
 from bayesbench.core.errors import BayesBenchError
 
 AUDIT_PLAN = PLAN.with_name("audit.json")
@@ -76,11 +76,11 @@ def take(plan: Plan) -> IO[str]:
     announce(plan.out)
     inheritance.migrate(plan.out)
     if not all(case.spec.built_in for case in plan.cases.values()):
-        write_plan(plan, DRAFT)
+        save(plan, plan.out / DRAFT)
         launch.run_alone(plan.out, launch.JOB, "identify")
         plan.cases = read_plan(plan.out, DRAFT).cases
         (plan.out / DRAFT).unlink()
-    write_plan(plan)
+    save(plan, plan.out / PLAN)
     inheritance.recognise(plan)
     repair(plan)
     (plan.out / UNPLANNED).unlink()

@@ -15,11 +15,10 @@ from bayesbench.bench.records import (
     Estimates,
     ReferenceRecord,
     load,
-    load_draws,
 )
 from bayesbench.bench.scoring.distances import MOST_SCALARS, GoldDraws
 from bayesbench.bench.scoring.errors import correlation_error, worst_errors
-from bayesbench.bench.scoring.stored_draws import spread_of
+from bayesbench.bench.scoring.stored_draws import load_draws, spread_of
 from bayesbench.bench.scoring.truth import Truth, truth_from
 from bayesbench.bench.scoring.yardstick import Yardstick
 

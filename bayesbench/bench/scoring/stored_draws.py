@@ -1,8 +1,10 @@
-"""How much of an approximation's sample is stored, for the joint distance and the plots."""
+"""The part of an approximation's sample that is stored, for the joint distance and the plots."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 # A large model keeps fewer scalars rather than few draws, which would say nothing of the tails.
 MOST_SCALARS, MOST_DRAWS, MOST_NUMBERS = 1000, 2000, 2**20
@@ -22,3 +24,9 @@ def spread_of(labels: Sequence[str]) -> list[str]:
         share = min(len(own), (MOST_SCALARS - len(chosen)) // (len(by_variable) - done))
         chosen.update(own[index] for index in np.linspace(0, len(own) - 1, share, dtype=int))
     return [label for label in labels if label in chosen]
+
+
+def load_draws(path: Path, labels: Sequence[str]) -> pd.DataFrame:
+    """Of these scalars, with NaN for those that it lacks."""
+    with np.load(path) as stored:
+        return pd.DataFrame(stored["draws"], columns=stored["labels"]).reindex(columns=labels)

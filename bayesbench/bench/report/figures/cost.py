@@ -7,10 +7,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from bayesbench.bench.report import palette, yardstick
+from bayesbench.bench.report import palette
 from bayesbench.bench.report.costs import COSTS, TARGETS
 from bayesbench.bench.report.figures import canvas
 from bayesbench.bench.report.palette import Styles
+from bayesbench.bench.scoring.yardstick import cost_for
 
 _ERRORS = ["error", "error_low", "answered_high"]
 _EFFORT = re.compile(r"\w+=[-+.\de]+(?:,|$)|^default$")
@@ -24,7 +25,10 @@ def cost_figure(
     rows = answers[np.isfinite(answers["error"])]
     if rows.empty:
         return canvas.notice("No complete answer could be scored.")
-    nuts = yardstick.error_curve(baselines)
+    # The sampler's median error and costs at an ESS of 100 and of 10,000, if it was timed.
+    errors = [factor * baselines["yardstick_error"] for factor in (10, 1)]
+    nuts = pd.DataFrame([cost_for(baselines, e).assign(error=e).median() for e in errors])
+    nuts = nuts.dropna(subset="error")
     sampler = "".join(baselines["baseline"].head(1))
     sampler += " (uncertified)" * (not baselines["baseline_certified"].all())
     fields = ["method", "setting", *COSTS, *_ERRORS, "noise", "trusted", "wrongly_trusted"]

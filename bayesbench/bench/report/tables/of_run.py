@@ -13,11 +13,10 @@ from bayesbench.bench.files import slug
 from bayesbench.bench.report import judging, wording
 from bayesbench.bench.report.costs import COSTS, TARGETS, YARDSTICK
 from bayesbench.bench.report.files import answer_key
-from bayesbench.bench.report.judging import Judged
+from bayesbench.bench.report.judging import ADAPTATIONS, Judged
 from bayesbench.bench.report.tables import columns
 from bayesbench.bench.report.tables.table import Cell, Column, Table
 from bayesbench.bench.report.wording import UNCERTIFIED, duration, plural
-from bayesbench.bench.report.yardstick import ADAPTATIONS
 from bayesbench.methods import built_in_methods
 
 DIFFICULTIES = {"easy": 0, "moderate": 1, "hard": 2, "extreme": 3}
