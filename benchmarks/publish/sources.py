@@ -11,7 +11,6 @@ import pandas as pd
 from bayesbench.bench.check.baseline import read_run
 from bayesbench.bench.files import CaseFolder
 from bayesbench.bench.records import ReferenceRecord, load
-from bayesbench.bench.report.files import ReportFolder
 from bayesbench.bench.report.privacy import shareable, without_folders
 from bayesbench.core.errors import BayesBenchError
 from benchmarks.calibration.fits import OUTCOMES, PROMISES
@@ -53,15 +52,13 @@ def gold_standards(run: Path) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
 
 def copy_report(run: Path, destination: Path) -> bool:
     """The report's first page, with what a git host needs to show it. False if there is none."""
-    report = ReportFolder(run)
-    if not report.summary.exists():
+    report = run / "report"
+    if not (report / "summary.md").exists():
         return False
     read_run(run)  # which refuses a report that is older than the last run
     patterns = ("summary.md", "fits.csv", "figures/*.svg", "tables/*.csv")
-    for path in (path for pattern in patterns for path in report.path.glob(pattern)):
-        (copy := destination / path.relative_to(report.path)).parent.mkdir(
-            parents=True, exist_ok=True
-        )
+    for path in (path for pattern in patterns for path in report.glob(pattern)):
+        (copy := destination / path.relative_to(report)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
     return True
 

@@ -16,10 +16,10 @@ from bayesbench.bench.run.digests import COMMON, ENGINE, PEERS, PRESENTATION, SA
 PACKAGES = ("bayesbench", "snakemake", *COMMON, *SAMPLERS, *ENGINE, *PEERS, *PRESENTATION)
 
 
-def write_manifest(out: Path, **asked: Any) -> Path:
+def surroundings() -> dict[str, Any]:
     """It holds no path and no host name, since the report shows it and reports are shared."""
     installed = {name: version for name, version in versions(*PACKAGES).items() if version}
-    manifest = {
+    return {
         "format_version": FORMAT_VERSION,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"python": platform.python_version(), **installed},
@@ -31,7 +31,10 @@ def write_manifest(out: Path, **asked: Any) -> Path:
             "memory_gb": round(psutil.virtual_memory().total / 2**30, 1),
         },
     }
-    write_text(path := out / "manifest.json", json.dumps(manifest | asked, indent=2) + "\n")
+
+
+def write_manifest(out: Path, **asked: Any) -> Path:
+    write_text(path := out / "manifest.json", json.dumps(surroundings() | asked, indent=2) + "\n")
     return path
 
 
