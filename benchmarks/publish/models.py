@@ -11,7 +11,6 @@ from bayesbench.bench.catalogue import suite
 from bayesbench.bench.check.baseline import read_run
 from bayesbench.bench.records import UNMIXED_ESS, UNMIXED_RHAT
 from bayesbench.bench.reference.settings import FULL_ESS
-from bayesbench.bench.scoring.families import family_named
 from bayesbench.bench.scoring.promise import PROMISE
 from benchmarks.publish.sources import read_rows
 from benchmarks.suites.measures import DOUBTED, FAILED, RIGHT, WRONGLY_TRUSTED, allowed_error, ratio
@@ -22,7 +21,7 @@ SUITES = ("posteriordb", "working", "everyday", "large", "full")
 RUNS = ("posteriordb", "full")
 TUNED = Path(__file__).with_name("tuned.txt")
 WORST_FIRST = [WRONGLY_TRUSTED, FAILED, DOUBTED, RIGHT]
-REFITS = ["verdict", "route", "error", "allowed", "withheld", "ours", "theirs"]
+REFITS = ["verdict", "route", "family", "error", "allowed", "withheld", "ours", "theirs"]
 COLUMNS = [
     *("suite", "case", "tuned", "truth", "judged", "verdict", "route", "family", "seeds"),
     *("error", "allowed", "withheld", "seconds", "sampler_seconds", "ratio"),
@@ -48,7 +47,7 @@ def read_models(folder: Path) -> pd.DataFrame:
     names = models["suite"] + "/" + models["case"]
     models["tuned"] = [any(fnmatchcase(name, one) for one in patterns) for name in names]
     models["route"] = models["route"].fillna("")
-    models["family"] = [route and family_named(route) for route in models["route"]]
+    models["family"] = models["family"].where(models["route"].ne(""), "")
     usable = models["verdict"].eq(RIGHT)
     models["ratio"] = [*map(ratio, models["seconds"], models["sampler_seconds"], usable)]
 
@@ -106,6 +105,7 @@ def _of_run(folder: Path) -> pd.DataFrame:
             "judged": judged,
             "verdict": np.select(verdicts, WORST_FIRST[:-1], RIGHT),
             "route": rows["chosen"],
+            "family": rows["family"],
             "seeds": 1,
             "error": error,
             "allowed": allowed,

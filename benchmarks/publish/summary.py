@@ -69,11 +69,12 @@ def by_model(models: pd.DataFrame) -> str:
     marks = models["truth"].eq("uncertified").map({True: UNCERTIFIED, False: ""})
     verdicts = models["verdict"].replace(WRONG, f"**{WRONG}**")
     bounds = models["first_stopped"].map({True: "≥ ", False: ""})
+    corrected = models["route"].eq("nested") & models["family"].eq("chains")
     columns = {
         "Model": "`" + models["case"] + "`" + marks,
         "Tuned on": models["tuned"].map({True: "yes", False: "no"}),
         "Verdict": verdicts.where(models["judged"], verdicts + ", not judged"),
-        "Route": models["route"],
+        "Route": models["route"] + corrected.map({True: " and chains", False: ""}),
         "Error": models["error"].map(number),
         "Allowed": models["allowed"].map(number),
         "Withheld": models["withheld"],

@@ -5,7 +5,9 @@ from math import nan
 from typing import Any
 
 import bayesbench as bb
+from bayesbench.bench.scoring.families import family_of_fit
 from bayesbench.bench.scoring.promise import PROMISE
+from bayesbench.methods import find_method
 from benchmarks.errors import moment_errors, promised, route_of, summary_of
 from benchmarks.suites.stored import StoredTruth
 from benchmarks.timing import model_of, repeated
@@ -31,6 +33,7 @@ class Measure:
     theirs: float = nan
     ess: float = nan
     sampler: str = ""
+    family: str = ""
 
     @property
     def ratio(self) -> float:
@@ -51,7 +54,7 @@ def measure(
     case: str, seed: int, options: dict[str, Any], scored: bool, timed: bool, known: Cost | None
 ) -> Measure:
     """`options` go to `approximate`. `known` is the sampler's cost, if an earlier run gave it."""
-    model = model_of(case)
+    model, method = model_of(case), find_method(options.get("method", "auto"))
 
     def attempt() -> bb.Approximation | Exception:
         try:
@@ -65,6 +68,7 @@ def measure(
         fit, found = None, Measure(case, seed, FAILED, note=f"{first!r:.200}")
     else:
         fit, found = first, judged(case, seed, first, StoredTruth.of(case) if scored else None)
+        found = replace(found, family=family_of_fit(method, first.diagnostics))
     if not timed:
         return found
     # A long fit is not made twice. Its own time has the summary in it, and no compilation.

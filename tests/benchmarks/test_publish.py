@@ -20,24 +20,25 @@ from tests.docs.pages import ROOT, rows
 from tests.report.made_up import Run, normal_estimates
 
 README = "Before.\n<!-- headline -->\nold\n<!-- end -->\nAfter.\n"
+REFITS = "case,seed,method,verdict,route,family,error,allowed,withheld,ours,theirs"
 FILES = {
-    "working/refits.csv": """case,seed,method,verdict,route,error,allowed,withheld,ours,theirs
-working_clv,0,auto,doubted,nested,0.5,0.14,0,9,9
-working_clv,0,auto,trusted,gauss_hermite,0.01,0.14,0,1,8
-working_irt,0,laplace,doubted,laplace,3,0.14,0,1,8
-working_mmm,0,auto,trusted,hamiltonian,0.05,0.14,1,4,2
-unseen_sem,0,auto,trusted,nested,0.02,0.14,0,1,3
-unseen_sem,1,auto,WRONGLY TRUSTED,nested,0.3,0.14,0,,
-unseen_polls,0,auto,failed,,,,0,6,2
-cbpp,0,auto,trusted,nested,,,0,1,5
+    "working/refits.csv": f"""{REFITS}
+working_clv,0,auto,doubted,nested,deterministic,0.5,0.14,0,9,9
+working_clv,0,auto,trusted,gauss_hermite,deterministic,0.01,0.14,0,1,8
+working_irt,0,laplace,doubted,laplace,deterministic,3,0.14,0,1,8
+working_mmm,0,auto,trusted,hamiltonian,chains,0.05,0.14,1,4,2
+unseen_sem,0,auto,trusted,nested,deterministic,0.02,0.14,0,1,3
+unseen_sem,1,auto,WRONGLY TRUSTED,nested,deterministic,0.3,0.14,0,,
+unseen_polls,0,auto,failed,,,,,0,6,2
+cbpp,0,auto,trusted,nested,deterministic,,,0,1,5
 """,
     "working/first_answers.csv": """case,trusted,ours,theirs,stopped
 working_clv,True,10,45,True
 unseen_sem,True,10,30,False
 """,
-    "large/refits.csv": """case,seed,method,verdict,route,error,allowed,withheld,ours,theirs
-large_counts,0,auto,trusted,nested,0.01,0.1,0,5,
-large_lattice,0,auto,trusted,nested,,,0,5,500
+    "large/refits.csv": f"""{REFITS}
+large_counts,0,auto,trusted,nested,chains,0.01,0.1,0,5,
+large_lattice,0,auto,trusted,nested,deterministic,,,0,5,500
 """,
     "calibration/calibration.csv": """size,family,method,dataset,seed,outcome,quantile_error,\
 probability_error,evidence_error
@@ -141,7 +142,7 @@ def test_the_headlines_follow_from_the_table_of_models(root):
             counted(judged),
             [trusted, round(100 * (trusted / len(judged)))] if judged else [],
             counted(wrong),
-            [sum(model["route"] != "hamiltonian" for model in right)],
+            [sum(model["family"] == "deterministic" for model in right)],
             spread(map(gain, judged)),
             spread(gain(model, "first_") for model in group),
             [len(apart), sum(model["verdict"] == "trusted" for model in apart)] if apart else [0],
@@ -196,6 +197,7 @@ def test_each_model_is_judged_and_charged_by_the_stated_rules(made_up):
     assert "| working | no | 2 | 1 (50%) | 1 | 0 | 0.43 (0.25 to 0.75, n=2) | 0.75 " in page(
         made_up
     )
+    assert "| large | yes | 1 | 1 (100%) | 0 | 0 |" in page(made_up)
     assert "| small | auto | 3 | 1 | 0 | 0 | 1 | 1 | 1 of 2 | 0 of 1 | 0 of 0 |" in page(made_up)
 
 
