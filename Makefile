@@ -29,7 +29,8 @@ lint: $(READY)
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/snakefmt --check Snakefile workflow
 
-# It takes hours, and times what it runs, so run nothing else meanwhile.
+# It takes hours, and times what it runs, so run nothing else meanwhile. Some gold standards of
+# posteriordb time out, which fails that run. The last step refuses a run that did not finish.
 publish: $(READY)
 	@test -d "$(POSTERIORDB)" || { echo "Set POSTERIORDB to the clone that docs/cases.md names."; exit 2; }
 	rm -f $(foreach part,working everyday large calibration first,$(MEASURED)/$(part)/*.csv)
@@ -38,7 +39,7 @@ publish: $(READY)
 	$(BIN)/python -m benchmarks large --csv $(MEASURED)/large
 	$(BIN)/python -m benchmarks calibration --seeds 1 --csv $(MEASURED)/calibration
 	$(BIN)/python -m benchmarks first --csv $(MEASURED)/first
-	$(BIN)/bayesbench run --config config/publish/posteriordb.yaml --out $(MEASURED)/posteriordb --cores $(CORES)
+	-$(BIN)/bayesbench run --config config/publish/posteriordb.yaml --out $(MEASURED)/posteriordb --cores $(CORES)
 	$(BIN)/bayesbench run --suite full --out $(MEASURED)/full --cores $(CORES)
 	$(BIN)/bayesbench run --config config/curves.yaml --out $(MEASURED)/curves --cores $(CORES)
 	$(BIN)/python -m benchmarks.publish $(MEASURED)

@@ -2,13 +2,15 @@
 
 import json
 import re
+import shutil
 import subprocess
 from argparse import ArgumentParser
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from bayesbench.bench.report.files import drafting
+from bayesbench.bench.report.files import drafting, withdraw
 from bayesbench.bench.report.privacy import without_folders
 from bayesbench.bench.run.manifest import surroundings
 from bayesbench.core.errors import BayesBenchError
@@ -31,13 +33,26 @@ def publish(folder: Path, root: Path, commit: str) -> None:
     if not HEADLINE.search(readme):
         raise BayesBenchError("README.md lacks the markers <!-- headline --> and <!-- end -->.")
     models = read_models(folder)
-    with drafting(root / "results" / "published") as draft:
-        _write(folder, models, commit, draft)
+    with TemporaryDirectory() as scratch:
+        _write(folder, models, commit, draft := Path(scratch) / "published")
         if (size := sum(path.stat().st_size for path in draft.rglob("*"))) > MOST_BYTES:
             raise BayesBenchError(f"The results take {size:,} bytes, and may take {MOST_BYTES:,}.")
+        # `drafting` keeps track of two levels, so each run's folder is a page of its own.
+        for part in (*RUNS, "curves", "."):
+            _move(draft / part, root / "results" / "published" / part)
     with replacing(root / "README.md") as scratch:
         table = f"\n{summary.headline(models)}\n\n"
         scratch.write_text(HEADLINE.sub(lambda _: table, readme), encoding="utf-8")
+
+
+def _move(source: Path, destination: Path) -> None:
+    """In place of what was last published there. Other files stay."""
+    if not source.exists():
+        withdraw(destination)
+        return
+    with drafting(destination) as draft:
+        shutil.copytree(source, draft, dirs_exist_ok=True)
+    shutil.rmtree(source)
 
 
 def _write(folder: Path, models: pd.DataFrame, commit: str, draft: Path) -> None:

@@ -4,6 +4,7 @@ import csv
 import json
 import math
 import re
+import shutil
 from collections import defaultdict
 from fnmatch import filter as matching
 
@@ -212,6 +213,19 @@ def test_what_is_absent_is_said_to_be_and_the_rest_of_the_readme_stays(made_up):
     assert "## The rival samplers\n\nThis run is absent" in page(made_up)
     readme = (made_up / "README.md").read_text("utf-8")
     assert re.fullmatch(re.escape(README).replace("old", r"\n(\|.*\n)+"), readme)
+
+
+@pytest.mark.slow
+def test_publishing_again_replaces_what_was_published_and_nothing_else(made_up, tmp_path):
+    root = shutil.copytree(made_up, tmp_path / "repository")
+    (published := root / "results/published").joinpath("mine.txt").write_text("mine")
+    publish(root / "measured", root, "0123456789abcdef")
+    assert page(root) == page(made_up)
+    shutil.rmtree(root / "measured/posteriordb")
+    publish(root / "measured", root, "")
+    assert "## The posteriordb suite\n\nThis suite is absent" in page(root)
+    assert not (published / "posteriordb").exists()
+    assert (published / "mine.txt").read_text() == "mine"
 
 
 def test_a_damaged_measurement_changes_nothing(tmp_path):

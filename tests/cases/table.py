@@ -31,8 +31,8 @@ def posteriordb_table():
         if catalogue.needs_posteriordb(spec) and not spec.title:
             by_file.setdefault(spec.path, []).append(name)
     rows = [
-        [f"`{first}`" + f" and {len(more)} more" * bool(more), catalogue.headline(path)]
-        for path, (first, *more) in by_file.items()
+        [", ".join(f"`{name}`" for name in names), catalogue.headline(path)]
+        for path, names in by_file.items()
     ]
     return markdown(["cases", "model"], rows)
 
