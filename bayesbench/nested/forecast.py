@@ -11,8 +11,8 @@ from bayesbench.nested.split import find_field, structure_of
 
 # Directions that one gradient's work carries in a vector, and the gradients in a sparse Hessian.
 DIRECTIONS, SPARSE_HESSIAN = 3, 8
-# Of the chains that correct a field. They seldom serve where latent variables multiply each other,
-# or where more than a few have priors that are not Gaussian.
+# Of the chains that correct a field. They seldom serve unless the model is generalised linear, and
+# no more than a few latent variables have priors that are not Gaussian.
 CHAINS, HOPELESS_CHAINS, FEW_OTHERS = 20_000, 1_000_000, 24
 
 
@@ -42,14 +42,14 @@ def forecast(target: Target, latent: Sequence[str] | None = None) -> Forecast | 
     # A dense field shows as a matrix among the arrays behind one evaluation.
     dense = size <= MOST_DENSE_DIMENSIONS and target.cost >= size**2 / 4
     hessian = max(SPARSE_HESSIAN, dense * size // DIRECTIONS)
-    # The search, and then a surrogate, whose points give way to the rule's own in many dimensions.
-    points = 1 if not outer else 60 * outer + min(40 * 2**outer, 1000 * outer)
+    # The search, and then a surrogate.
+    points = 1 if not outer else 60 * outer + 40 * 2**outer
     gaussian = set(split.latent) <= set(structure.gaussian)
     gradients = 3 * hessian * points
     if not split.quadratic:
         sizes = {name: target.coordinates.columns(name).size for name in split.latent}
         others = sum(sizes[name] for name in sizes if name not in structure.gaussian)
         may_be_groups = target.dim - max(sizes.values()) <= FEW_OUTER
-        hopeless = structure.products or (others > FEW_OTHERS and not may_be_groups)
+        hopeless = not structure.generalised_linear or (others > FEW_OTHERS and not may_be_groups)
         gradients = 2 * gradients + (HOPELESS_CHAINS if hopeless else CHAINS)
     return Forecast(outer, size, split.quadratic, gaussian, structure.hierarchical, gradients)

@@ -1,12 +1,13 @@
 """Reads from a model's graph which of its variables form a latent field."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pymc as pm
+from pytensor.graph.traversal import walk
 
-from bayesbench.graphs.polynomial import Dependence, kind
+from bayesbench.graphs.polynomial import LINEAR, Dependence, kind
 from bayesbench.model.graph import ModelGraph
 
 # A longer vector is latent whatever its prior, since outer variables must be few.
@@ -28,8 +29,8 @@ class Structure:
     hierarchical: bool
     # Those whose prior does not depend on their value.
     flat: tuple[str, ...]
-    # Whether many latent variables multiply others, as in a horseshoe or a factor model.
-    products: bool
+    # Whether each likelihood sees the latent variables through one linear predictor.
+    generalised_linear: bool
 
 
 def _dependence(graph: ModelGraph, outputs: Sequence[Any]) -> Dependence:
@@ -88,12 +89,21 @@ def read_structure(model: pm.Model, graph: ModelGraph) -> Structure:
     )
     ordered = tuple(name for name in sizes if name in latent)
     flat = tuple(name for name in ordered if not terms.degrees([name]).get(priors.get(name)))
-    products = any(
-        size_of(factors & latent) > MOST_SCALING_COORDINATES and scaled - factors
-        for scaled, factors in terms.scalings(latent)
-    )
     normal = tuple(name for name in ordered if name in gaussian)
-    return Structure(ordered, normal, hierarchical, flat, products)
+    linear = _is_generalised_linear(model, predictors.degrees(latent))
+    return Structure(ordered, normal, hierarchical, flat, linear)
+
+
+def _is_generalised_linear(model: pm.Model, degrees: Mapping[Any, float]) -> bool:
+    def below(outputs: Sequence[Any], is_passed: Callable[[Any], bool]) -> list[Any]:
+        reached = walk(outputs, lambda found: found.owner.inputs if is_passed(found) else [])
+        return [found for found in reached if found in degrees and not is_passed(found)]
+
+    # A Potential is a sum of terms, and those that are quadratic count as priors.
+    terms = below(model.potentials, lambda v: degrees.get(v, 0) > 2 and kind(v.owner) in LINEAR)
+    likelihoods = [[term] for term in terms if degrees[term] > 2]
+    likelihoods += [rv.owner.inputs for rv in model.observed_RVs]
+    return all(len(below(each, lambda v: degrees.get(v, 0) > 1)) <= 1 for each in likelihoods)
 
 
 def _has_kink(prior: Dependence, name: str) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesbench.core.findings import Check, Finding
 from bayesbench.integrate.chains.adaptation import HIGHEST_ACCEPTANCE, Run, advance
-from bayesbench.integrate.chains.descent import Standings, descend
+from bayesbench.integrate.chains.descent import Standings, descend, in_necks
 from bayesbench.integrate.chains.dynamics import DRAWS, WINDOW, Dynamics, Window
 from bayesbench.numerics import Array
 from bayesbench.verdict.effort.chains import starts_agree
@@ -68,6 +68,8 @@ def warm_up(
     while True:
         run = advance(dynamics, run, rng)
         lost = ~Standings.of(run.window, density.coordinates).kept
+        if restarts < MOST_RESTARTS and run.windows in (1, 2, 4, 8):
+            lost |= in_necks(dynamics, run.window, rng)
         if 0 < lost.mean() < 0.5 and restarts < MOST_RESTARTS:
             run, restarts, traces = run.without(lost), restarts + 1, []
         traces.append(_Trace.of(run.window))

@@ -32,6 +32,8 @@ OVERSHOOT = 12.0
 FAR = 6.0
 # So many chains must reach the bulk by themselves. With fewer, a better one may have been missed.
 QUORUM = CHAINS // 4
+# A chain is stuck if it accepts less than this share of its moves.
+STUCK = 0.1
 
 
 class Standings(NamedTuple):
@@ -45,11 +47,7 @@ class Standings(NamedTuple):
     def of(cls, window: Window, layout: Layout) -> "Standings":
         masses, noise = log_masses(window, layout), noise_of(window)
         leaders = np.argsort(-masses)[:QUORUM]
-        top = window.points[:, leaders].reshape(-1, layout.size)
-        low, middle, high = np.quantile(top, [0.16, 0.5, 0.84], axis=0)
-        with np.errstate(all="ignore"):
-            distances = np.abs(2 * (window.points.mean(axis=0) - middle) / (high - low + 1e-100))
-        distances = np.fmin(distances.max(axis=1), 1e4)
+        distances = _distances(window.points.mean(axis=0), window.points[:, leaders])
         # The highest of many noisy masses is too high.
         best = max(masses[leaders].mean(), masses.max() - 2 * noise)
         margins = masses - best + 2 * np.log1p(distances) + NEGLIGIBLE + 2 * noise
@@ -64,6 +62,43 @@ class Standings(NamedTuple):
     @property
     def level(self) -> float:
         return float(np.sort(self.masses)[-QUORUM // 2 :].mean())
+
+
+def _distances(points: Array, bulk: Array) -> Array:
+    """In the bulk's sds, along each point's farthest coordinate."""
+    low, middle, high = np.quantile(bulk, [0.16, 0.5, 0.84], axis=(0, 1))
+    with np.errstate(all="ignore"):
+        return np.fmin(np.abs(2 * (points - middle) / (high - low + 1e-100)).max(axis=1), 1e4)
+
+
+def in_necks(dynamics: Dynamics, window: Window, rng: np.random.Generator) -> Array:
+    """The chains that are stuck far from the rest, with no valley in between.
+
+    A chain's mass is too rough to tell a funnel's neck from a narrow mode. So copies of it move on
+    their own scales, and each round goes on from the one nearest to the bulk. That walks out of a
+    neck, and gets nowhere in a mode.
+    """
+    stuck, arrived = window.acceptance.mean(axis=0) < STUCK, np.zeros(CHAINS, bool)
+    if not 0 < stuck.sum() <= QUORUM:
+        return arrived
+    bulk = window.points[:, ~stuck]
+    distances = _distances(window.points[-1], bulk)
+    near = np.quantile(distances[~stuck], 0.9)
+    if not len(strays := np.flatnonzero(stuck & (distances > max(near, FAR)))):
+        return arrived
+    owners = strays[np.arange(CHAINS) % len(strays)]
+    points, before, steps = window.points[-1, owners], distances[owners], np.full(CHAINS, 0.25)
+    scales = np.fmin(1 / (1e-100 + np.abs(window.gradients[-1, owners])), bulk.std(axis=(0, 1)))
+    for number in range(MOST_SHARED_ROUNDS):
+        moved, scales = _on_own_scales(dynamics, points, scales, steps, rng)
+        now = _distances(moved.points[-1], bulk)
+        best = np.where(owners[:, None] == owners, now, np.inf).argmin(axis=1)
+        points, steps, now = moved.points[-1, best], moved.steps[-1, best], now[best]
+        scales, arrived[owners[now <= near]] = scales[best], True
+        if number >= SETTLING_ROUNDS and (arrived[owners] | (now >= before)).all():
+            break
+        before = np.minimum(before, now)
+    return arrived
 
 
 def descend(dynamics: Dynamics, rng: np.random.Generator, budget: int) -> Window:
