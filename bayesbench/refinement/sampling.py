@@ -9,7 +9,7 @@ from bayesbench.core.answer import Answer
 from bayesbench.core.density import Compilable
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding, Form
-from bayesbench.integrate.chains.adaptation import HIGHEST_ACCEPTANCE, Run, advance
+from bayesbench.integrate.chains.adaptation import HIGHEST_ACCEPTANCE, Run, advance, step_cost
 from bayesbench.integrate.chains.dynamics import CHAINS, DRAWS, WINDOW, Dynamics, Window
 from bayesbench.integrate.chains.posterior import ChainDraws
 from bayesbench.integrate.chains.tally import Tally
@@ -37,8 +37,8 @@ LEAST_BUDGET = 20_000
 # A scalar has a long tail if its kurtosis is this high. It is dear if it needs this many times the
 # draws that the others do.
 LONG_TAIL, DEARER = 12.0, 2.0
-# What a scalar costs for each draw, and a coordinate for each step, in entries of the density.
-SCALAR_COST, MAP_COST, MOST_THINNING = 5, 5, 3
+# What a scalar costs for each draw, in entries of the density.
+SCALAR_COST, MOST_THINNING = 5, 3
 MOST_TILTS, MOST_SUSPECTS = 4, 64
 # The density is looked at beyond the draws once no more than this many times them are needed.
 NEARLY_DONE, LONG_RUN = 1.3, 4.0
@@ -121,7 +121,7 @@ class _Sampling:
         self.density.context.announce(f"drawing {self.tally.count + windows * DRAWS:,} points")
         for _ in range(windows):
             # Where scalars cost more than steps, fewer draws that are less alike are cheaper.
-            steps = self.run.tuning.leaps * (self.density.cost + self.density.dim * MAP_COST)
+            steps = self.run.tuning.leaps * step_cost(self.density)
             thinning = int(
                 np.clip(SCALAR_COST * self.density.layout.size / steps, 1, MOST_THINNING)
             )

@@ -32,7 +32,7 @@ def fitted(shape, dim=8):
     z = np.random.default_rng(0).standard_normal((COUNT, dim))
     points, gradients = shape(z)
     layout, transformed = Layout({"first": (), "rest": (dim - 1,)}), np.arange(dim) == 0
-    return z, points, fit_transport(points, gradients, layout, transformed).transport
+    return z, points, fit_transport(points, gradients, layout, transformed, None, False).transport
 
 
 @pytest.mark.parametrize("shape", [gaussian, funnel, banana])
@@ -44,7 +44,7 @@ def test_the_stated_jacobian_is_that_of_the_map(shape):
     for row, log_volume in zip(z, log_volumes, strict=True):
         up, down = (transport.forward(row + side * 1e-5 * np.eye(8))[0] for side in (1, -1))
         expected = np.linalg.slogdet((up - down) / 2e-5)[1]
-        assert log_volume + transport.linear.log_volume == pytest.approx(expected, abs=1e-4)
+        assert log_volume == pytest.approx(expected, abs=1e-4)
 
 
 def unevenness(shape, transport):

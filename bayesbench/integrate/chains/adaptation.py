@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayesbench.core.density import Compilable
 from bayesbench.integrate.chains.dynamics import (
     CHAINS,
     LONGEST_STEP,
@@ -14,14 +15,18 @@ from bayesbench.integrate.chains.dynamics import (
     Dynamics,
     Window,
 )
-from bayesbench.integrate.chains.fitting import fit_transport
+from bayesbench.integrate.chains.fitting import balanced_scale, fit_transport
 from bayesbench.integrate.chains.tilt import Tilt
 from bayesbench.integrate.chains.transport import Transport
 from bayesbench.numerics import Array
 
 WANTED_ACCEPTANCE, MOST_LEAPS = 0.8, 512
-# With so few steps in a trajectory, a better map would not repay its fitting.
-FEW_LEAPS = 3.5
+# In entries of the density: what a coordinate costs in a step, and in each row of a fit.
+MAP_COST, FIT_COST = 5, 30
+# A new map saves about this share of the steps beyond the first, over at least so many windows.
+SAVING, USUAL_WINDOWS = 0.2, 24
+# From so many windows on, it is known whether a hierarchy suits the posterior.
+EXPLORING = 4
 # Doubles in the draws that a map is fitted to, and the draws for each dimension that are plenty.
 FITTED_ELEMENTS, PLENTY = 2**21, 24
 # Trajectories are long enough when no coordinate remembers more than this of its last draw.
@@ -38,9 +43,13 @@ ALARM, MOST_CREDIT = 2.5, 10.0
 
 @dataclass(frozen=True)
 class Tuning:
-    """`time` is the length of a trajectory. A Gaussian turns once in 2 pi."""
+    """`time` is the length of a trajectory. A Gaussian turns once in 2 pi.
+
+    `units` suit a chain that has no map.
+    """
 
     transport: Transport
+    units: Array
     tilt: Tilt
     step: float
     time: float = np.pi / 2
@@ -83,11 +92,15 @@ class Run:
     def after(cls, descent: Window) -> "Run":
         last = descent.points[-1, 0]
         unfitted, step = Transport.diagonal(last, last), float(np.median(descent.steps[-1]))
-        return cls(Tuning(unfitted, Tilt.none(len(last)), step), (descent,))
+        return cls(Tuning(unfitted, np.ones(len(last)), Tilt.none(len(last)), step), (descent,))
 
     @property
     def window(self) -> Window:
         return self.history[-1]
+
+    @property
+    def recent(self) -> tuple[Window, ...]:
+        return self.history[-max(1, -(-2 * self.windows // 3)) :]
 
     @property
     def weights(self) -> Array:
@@ -115,7 +128,7 @@ def advance(dynamics: Dynamics, run: Run, rng: np.random.Generator) -> Run:
     points, tuning = points[np.arange(CHAINS) % len(points)], run.tuning
     if run.windows == run.refit_at:
         run = replace(run, refit_at=2 * run.windows + (run.windows != 1))
-        if run.windows < 2 or tuning.leaps > FEW_LEAPS:
+        if run.windows < 2 or _repays_fitting(dynamics, run):
             tuning, points = _with_step_found(_refitted(dynamics, run), dynamics, points, rng)
             run = replace(run, age=0, alarm=min(run.alarm, 0))
     lengths = tuning.lengths(rng, WINDOW)
@@ -137,12 +150,25 @@ def advance(dynamics: Dynamics, run: Run, rng: np.random.Generator) -> Run:
     )
 
 
+def step_cost(density: Compilable) -> float:
+    return density.cost + MAP_COST * density.dim
+
+
+def _repays_fitting(dynamics: Dynamics, run: Run) -> bool:
+    saved = SAVING * (run.tuning.leaps - 1) * max(run.windows, USUAL_WINDOWS)
+    return saved * step_cost(dynamics.density) > FIT_COST * len(run.recent) * dynamics.density.dim
+
+
 def _refitted(dynamics: Dynamics, run: Run) -> Tuning:
     density, tuning = dynamics.density, run.tuning
-    recent = run.history[-max(1, -(-2 * run.windows // 3)) :]
-    points, gradients = map(np.concatenate, zip(*(each.rows for each in recent), strict=True))
+    points, gradients = Window.joined(run.recent).rows
     transport, spread, divergence = fit_transport(
-        points, gradients, density.coordinates, density.transformed
+        points,
+        gradients,
+        density.coordinates,
+        density.transformed,
+        lambda at: dynamics.slopes(at)[1],
+        bool(tuning.transport.hierarchy.is_used) if run.windows > EXPLORING else None,
     )
     # The first trajectories are short, since the first maps are soon replaced.
     longest = min(2 * np.pi * spread.max(), tuning.step * 12 * 2 ** min(run.windows, 10))
@@ -151,6 +177,7 @@ def _refitted(dynamics: Dynamics, run: Run) -> Tuning:
     return replace(
         tuning,
         transport=transport,
+        units=np.fmin(balanced_scale(points, gradients), points.std(axis=0) + 1e-100),
         longest_time=longest,
         acceptance=acceptance,
         safe_step=0.25 / np.sqrt(1 + divergence),

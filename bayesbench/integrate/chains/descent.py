@@ -207,6 +207,8 @@ def log_masses(window: Window, layout: Layout) -> Array:
         masses, squares = heights - np.log(usual).sum() / 2, (squares + 1e-200) / usual
         for part in layout.slices.values():
             # A gradient that nearly vanishes, as on a plateau, does not show how far that goes.
-            sizes = np.maximum(squares[:, part].mean(axis=1), 1e-6)
-            masses -= np.log(sizes) * (part.stop - part.start) / 2
+            count = part.stop - part.start
+            masses -= (
+                np.log(np.maximum(squares[:, part].sum(axis=1) / max(count, 1), 1e-6)) * count / 2
+            )
     return np.nan_to_num(masses, nan=-1e300, neginf=-1e300)

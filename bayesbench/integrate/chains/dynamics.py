@@ -45,7 +45,6 @@ class Window(NamedTuple):
     points: Array
     heights: Array
     gradients: Array
-    standard: Array
     acceptance: Array
     divergent: Array
     # After each iteration.
@@ -81,6 +80,7 @@ class _State(NamedTuple):
     point: Any
     height: Any
     gradient: Any
+    log_scale: Any
 
 
 def _window(
@@ -96,7 +96,12 @@ def _window(
 ) -> Window:
     slope, tilted = jax.value_and_grad(lambda point: log_density(point, data)), tilt.chosen.any()
 
-    linear = transport.linear
+    linear, hierarchy = transport.linear, transport.hierarchy
+
+    def through_hierarchy(function: Callable[..., Any], otherwise: Any, *given: Any) -> Any:
+        if not hierarchy.basis.size:
+            return otherwise
+        return jax.lax.cond(hierarchy.is_used, lambda: function(*given), lambda: otherwise)
 
     def stretch(rows: Any) -> Any:
         return rows + reduce(jnp.matmul, factors, rows)
@@ -107,20 +112,22 @@ def _window(
 
     def state_at(z: Any) -> _State:
         inner = linear.offset + linear.spread * transport.skew.forward(z)[0]
-        (point, _), pull_back = jax.vjp(outer, linear.centre + linear.scale * stretch(inner))
+        (v, log_scale), pull_back = jax.vjp(outer, linear.centre + linear.scale * stretch(inner))
+        point = through_hierarchy(hierarchy.forward, v, v)
         height, gradient = jax.lax.map(slope, point) if one_by_one else jax.vmap(slope)(point)
         gradient += jax.lax.cond(tilted, jax.vmap(jax.grad(tilt.log_gain)), jnp.zeros_like, point)
         # Outside its support a chain coasts. Any force leaves the transition valid.
         gradient = jnp.where(jnp.isfinite(gradient), gradient, 0)
-        [force] = pull_back((gradient, jnp.ones(len(z))))
+        force = through_hierarchy(hierarchy.pull_back, gradient, v, point, gradient)
+        [force] = pull_back((force, jnp.ones(len(z))))
         force = transport.skew.pull_back(z, linear.spread * stretch(force * linear.scale))
-        return _State(
-            z, force + z, point, jnp.where(jnp.isfinite(height), height, -jnp.inf), gradient
-        )
+        height = jnp.where(jnp.isfinite(height), height, -jnp.inf)
+        return _State(z, force + z, point, height, gradient, log_scale)
 
     def potential_at(state: _State) -> Any:
-        log_slopes = transport.skew.forward(state.z)[1] + transport.scaling.log_scales(state.point)
-        return -state.height - log_slopes.sum(axis=1) - tilt.log_gain(state.point)
+        log_volume = transport.skew.forward(state.z)[1].sum(axis=1) + state.log_scale
+        log_volume += through_hierarchy(hierarchy.log_volume, 0 * log_volume, state.point)
+        return -state.height - log_volume - tilt.log_gain(state.point)
 
     def transition(carried: tuple[_State, Any, Any], move: _Moves) -> Any:
         old, level, steps = carried
@@ -144,19 +151,19 @@ def _window(
         state = jax.tree.map(lambda a, b: jnp.where(accepted, a.T, b.T).T, new, old)
         change = jnp.exp(learning * (acceptance - LEARNING_ACCEPTANCE))
         steps = jnp.where(move.placed, steps, jnp.minimum(steps * change, LONGEST_STEP))
-        seen: Any = state.point, state.height, state.gradient, state.z, acceptance, divergent, steps
+        seen: Any = state.point, state.height, state.gradient, acceptance, divergent, steps
         return (state, jnp.where(accepted, potential, level), steps), Window(*seen)
 
     rows: Any = jnp.zeros(moves.noise.shape[1:])
     numbers: Any = jnp.zeros(len(steps))
-    blank = _State(rows, rows, rows, numbers, rows)
+    blank = _State(rows, rows, rows, numbers, rows, numbers)
     first = blank, numbers, steps
 
     def record(number: Any, so_far: Any) -> Any:
         carried, seen = transition(so_far[0], jax.tree.map(lambda part: part[number], moves))
         return carried, jax.tree.map(lambda kept, new: kept.at[number].set(new), so_far[1], seen)
 
-    one = Window(rows, numbers, rows, rows, numbers, numbers > 0, numbers)
+    one = Window(rows, numbers, rows, numbers, numbers > 0, numbers)
     empty = jax.tree.map(lambda part: jnp.zeros((len(moves.leaps), *part.shape), part.dtype), one)
     return jax.lax.fori_loop(0, jnp.count_nonzero(moves.leaps), record, (first, empty))[1]
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesbench.core.layout import Layout
+from bayesbench.integrate.chains.hierarchy import Gradients, Hierarchy, hierarchies
 from bayesbench.integrate.chains.transport import (
     KNEE,
     MOST_DIRECTIONS,
@@ -28,6 +29,8 @@ LARGEST_DENSE = 3 * MOST_DIRECTIONS
 SKEWS = (0.25, 0.5, 0.7, 0.85)
 # A layer is kept only where it lowers the divergence to this share, as noise would not.
 WORTH_IT = 0.95
+# With this share of the divergence left, a hierarchy has no rival.
+DECISIVE = 0.2
 # Successive draws are alike, so this many count as one; and the t statistic of a real effect.
 DRAWS_EACH, SIGNIFICANT = 2.0, 3.5
 # The change in `_imbalance` for a unit change in a normal variable's log scale.
@@ -47,10 +50,47 @@ class Fitted(NamedTuple):
     divergence: float
 
 
-def fit_transport(points: Array, gradients: Array, layout: Layout, transformed: Array) -> Fitted:
-    scaling = Scaling.none(points.shape[1])
-    linear, divergence = _fit_linear(points, gradients)
-    u, slopes = points, gradients
+class _Start(NamedTuple):
+    """The draws and their gradients inside a hierarchy, and the linear layer that suits them."""
+
+    hierarchy: Hierarchy
+    points: Array
+    gradients: Array
+    linear: Linear
+    divergence: float
+
+
+def fit_transport(
+    points: Array,
+    gradients: Array,
+    layout: Layout,
+    transformed: Array,
+    gradients_at: Gradients,
+    hierarchical: bool | None = None,
+) -> Fitted:
+    """With a hierarchy or without one, whichever fits better, unless that is known."""
+    none = Hierarchy.none(points.shape[1])
+    best = plain = _Start(none, points, gradients, *_fit_linear(points, gradients))
+    layers = hierarchies(points, gradients, layout, transformed, gradients_at)
+    with np.errstate(all="ignore"):
+        for layer in () if hierarchical is False else layers:
+            v = layer.inverse(points)
+            pulled = v, layer.pull_back(v, points, gradients)
+            if np.isfinite(np.square(pulled).sum()):
+                best = min(best, _Start(layer, *pulled, *_fit_linear(*pulled)), key=_divergence)
+    # A hierarchy's basis mixes the coordinates, which the other layers treat one by one.
+    is_close = DECISIVE * plain.divergence < best.divergence < plain.divergence
+    starts = [best, plain] if is_close and not hierarchical else [best]
+    return min((_finished(start, layout, transformed) for start in starts), key=_divergence)
+
+
+def _divergence(fitted: Fitted | _Start) -> float:
+    return fitted.divergence
+
+
+def _finished(start: _Start, layout: Layout, transformed: Array) -> Fitted:
+    hierarchy, points, gradients, linear, divergence = start
+    scaling, u, slopes = Scaling.none(points.shape[1]), points, gradients
     for other in _scalings(points, gradients, layout, transformed):
         pulled = other.inverse(points), other.pull_back(points, gradients)
         if np.isfinite(pulled).all() and (found := _fit_linear(*pulled))[1] < WORTH_IT * divergence:
@@ -63,10 +103,12 @@ def fit_transport(points: Array, gradients: Array, layout: Layout, transformed: 
             curving, (linear, divergence), (u, slopes) = bent, found, pulled
     w = linear.inverse(u)
     spread = np.maximum(w.std(axis=0), 1e-3)
-    skew, offset, width = _fit_skew(w / spread, linear.pull_back(slopes) * spread)
+    slopes = linear.pull_back(slopes) * spread
+    skew, offset, width = _fit_skew(w / spread, slopes)
     linear = linear._replace(offset=offset * spread, spread=width * spread)
     z = skew.inverse((w / spread - offset) / width)
-    return Fitted(Transport(skew, linear, curving, scaling), z.std(axis=0), divergence)
+    divergence = float((z + skew.pull_back(z, slopes * width)).var(axis=0).sum())
+    return Fitted(Transport(skew, linear, curving, scaling, hierarchy), z.std(axis=0), divergence)
 
 
 def fit_linear(points: Array, gradients: Array) -> Transport:

@@ -93,7 +93,7 @@ class ChainDraws(Posterior):
         def log_ratios(z: Array) -> Array:
             with np.errstate(all="ignore"):
                 points, log_volumes = transport.forward(z)
-            heights = target.log_density(points) + log_volumes + transport.linear.log_volume
+            heights = target.log_density(points) + log_volumes
             return np.nan_to_num(heights - log_normal(z), nan=-np.inf, neginf=-np.inf)
 
         at_draws, at_normal = np.empty((0, CHAINS)), np.empty(0)

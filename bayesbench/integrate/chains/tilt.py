@@ -14,7 +14,7 @@ from bayesbench.numerics.product import batches
 from bayesbench.numerics.weighted import Sample
 
 # A tail begins at this mass. Its log density then falls by so much less, up to so many times.
-TAIL, FLATTENING, MOST_GAIN = 0.05, 0.7, 100.0
+TAIL, FLATTENING, MOST_GAIN = 0.05, 0.7, 1e4
 MOST_ROWS, MOST_SIBLINGS = 8192, 128
 SIDES = np.array([-1.0, 1.0])[:, None]
 

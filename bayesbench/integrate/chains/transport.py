@@ -1,14 +1,15 @@
 """A map from nearly standard normal coordinates z to a posterior's own, x.
 
 It skews each coordinate, correlates them, curves ridges along a few coordinates, and lets a few
-scale variables set the spread of the others, which undoes funnels. Each layer's `forward` works on
-the rows of NumPy's arrays and of JAX's.
+scale variables set the spread of the others, which undoes funnels. A last layer does that exactly
+for a hierarchy. Each layer's `forward` works on the rows of NumPy's arrays and of JAX's.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayesbench.integrate.chains.hierarchy import Hierarchy
 from bayesbench.numerics import Array
 
 # In sds: the width over which a skewed coordinate passes from one slope to the other.
@@ -166,16 +167,28 @@ class Transport(NamedTuple):
     linear: Linear
     curving: Curving
     scaling: Scaling
+    hierarchy: Hierarchy
 
-    def forward(self, z: Any) -> tuple[Any, Any]:
-        """The points, and the part of the log Jacobian that varies."""
+    def forward(self, z: Array) -> tuple[Array, Array]:
+        """The points, and the log Jacobian at each."""
         w, log_slopes = self.skew.forward(z)
         x, log_scales = self.scaling.forward(self.curving.forward(self.linear.forward(w)))
-        return x, (log_slopes + log_scales).sum(axis=-1)
+        log_volume = (log_slopes + log_scales).sum(axis=-1) + self.linear.log_volume
+        if self.hierarchy.is_used:
+            return self.hierarchy.forward(x), log_volume + self.hierarchy.log_volume(x)
+        return x, log_volume
 
     def inverse(self, x: Array) -> Array:
-        v = self.curving.inverse(self.scaling.inverse(x))
-        return self.skew.inverse(self.linear.inverse(v))
+        v = self.hierarchy.inverse(x) if self.hierarchy.is_used else x
+        return self.skew.inverse(self.linear.inverse(self.curving.inverse(self.scaling.inverse(v))))
+
+    def direction(self, coordinate: int) -> Array:
+        """In z, along which this coordinate grows fastest at the centre."""
+        row = (np.arange(len(self.skew.scale)) == coordinate) * 1.0
+        if self.hierarchy.is_used:
+            row = self.hierarchy.basis[coordinate]
+        direction = self.linear.pull_back(row[None])[0] * self.skew.scale
+        return direction / np.linalg.norm(direction)
 
     @classmethod
     def diagonal(cls, centre: Array, scale: Array) -> "Transport":
@@ -183,4 +196,5 @@ class Transport(NamedTuple):
         dim = centre.shape[-1]
         zeros, ones, rank = np.zeros(dim), np.ones(dim), min(dim, MOST_DIRECTIONS)
         linear = Linear(zeros, ones, np.zeros((dim, rank)), np.ones(rank), centre, scale)
-        return cls(Skew(zeros, ones, zeros), linear, Curving.none(dim), Scaling.none(dim))
+        unused = Curving.none(dim), Scaling.none(dim), Hierarchy.none(dim)
+        return cls(Skew(zeros, ones, zeros), linear, *unused)

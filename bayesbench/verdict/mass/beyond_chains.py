@@ -49,7 +49,8 @@ def scan(draws: ChainDraws) -> Scan:
     mean, sd = weighted.moments([draws.points])
     slopes = np.empty((2, len(SCAN_RADII), density.dim))
     for part in density.coordinates.slices.values():
-        entries = np.arange(part.start, part.stop)
+        if not len(entries := np.arange(part.start, part.stop)):
+            continue
         sets = (entries - part.start) % SETS
         points = np.tile(base, (2, len(SCAN_RADII), min(SETS, len(entries)), 1))
         offsets = np.multiply.outer(np.outer(SIDES, SCAN_RADII), sd[entries])
@@ -141,8 +142,8 @@ def widely_weighed(draws: ChainDraws, withheld: Array) -> list[Finding]:
 
 def _by_scouts(draws: ChainDraws, tails: Array) -> tuple[Array, Array]:
     """The shares and the tails of FarTails."""
-    units, tails = draws.tuning.transport.linear.scale, tails[: scouts.MOST_TAILS]
-    points, logs = scouts.scouted(draws.dynamics, draws.points, units, tails)
+    tails = tails[: scouts.MOST_TAILS]
+    points, logs = scouts.scouted(draws.dynamics, draws.points, draws.tuning.units, tails)
     logs = _log_variance_densities(draws, points, logs.clip(NOTHING))
     # Up to the first scout the chains have been too, and beyond the last nothing is known.
     logs = np.concatenate([logs[1:], np.full(logs[:1].shape, NOTHING)])
@@ -189,8 +190,10 @@ def far_tails(draws: ChainDraws, scanned: Scan) -> FarTails:
         tails, shares = np.where(found > shares, tail, tails), np.maximum(found, shares)
         if (size := beyond[0] * limit.TRUSTED_TAIL_SHARE / limit.MOST_UNREACHED) > mass.size:
             mass = Finding(Check.TAILS, float(size), labels[entry])
-        scores = (points[..., entry] - scanned.mean[entry]) / scanned.sd[entry]
-        at_wall = np.where(cut[1:], np.exp(np.minimum(logs[:-1], 0)) * (1 + scores[:-1] ** 2), 0)
+        scores = (
+            np.where(cut[1:], points[:-1, :, entry] - scanned.mean[entry], 0) / scanned.sd[entry]
+        )
+        at_wall = np.where(cut[1:], np.exp(np.minimum(logs[:-1], 0)) * (1 + scores**2), 0)
         if (size := np.sqrt(2 * np.pi) * at_wall.max()) > wall.size:
             wall = Finding(Check.WALL, float(size), labels[entry])
     return FarTails(mass, wall, shares, tails)
@@ -223,12 +226,7 @@ def _rays(draws: ChainDraws, entry: int, side: float, sd: float) -> tuple[Array,
         origins
         + np.multiply.outer(side * sd * RAY_RADII, np.arange(values.shape[1]) == entry)[:, None]
     )
-    linear = transport.linear
-    direction = (
-        linear.pull_back((np.arange(values.shape[1]) == entry)[None] * 1.0)[0]
-        * transport.skew.scale
-    )
-    direction *= side / np.linalg.norm(direction)
+    direction = side * transport.direction(entry)
     with np.errstate(all="ignore"):
         z = transport.inverse(origins) + np.multiply.outer(RAY_RADII, direction)[:, None]
         mapped, log_volumes = transport.forward(z)
