@@ -5,13 +5,14 @@ import io
 import json
 import pickle
 import warnings
+from dataclasses import replace
 
 import arviz as az
 import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, sparse, stats
 
 import bayesbench as bb
 from bayesbench.core import posteriors
@@ -262,6 +263,48 @@ def test_a_fit_without_draws_is_saved_with_its_summary(model):
     assert loaded.summary(quantiles=[0.995])["q99.5"].isna().all()
     with pytest.raises(bb.NotApplicable, match="no draws"):
         loaded.to_datatree()
+
+
+def test_a_function_may_give_a_tuple_or_draw_random_numbers(model):
+    points = np.linspace(-3, -2, 4000)[:, None] + [0, 0.5]
+    fit = bb.approximate(model, lambda target: bb.WeightedPoints(points))
+    rng, means = np.random.default_rng(0), stats.logistic.cdf(points).mean(axis=0)
+    with pytest.warns(match="not trusted"):
+        np.testing.assert_allclose(fit.expect(lambda v: (v["p"][0], v["p"][1])), means)
+    assert fit.expect(lambda v: rng.random() < 5 * v["p"][0]) == pytest.approx(
+        5 * means[0], abs=0.03
+    )
+    assert fit.expect(lambda v: v["p"][0] + rng.normal()) == pytest.approx(means[0], abs=0.06)
+    with pytest.raises(bb.BayesBenchError, match="must give a number"):
+        fit.expect(lambda v: None)
+
+
+def test_a_quantile_beyond_all_the_draws_is_not_given(fit):
+    loaded = pickle.loads(pickle.dumps(fit))
+    with pytest.warns(bb.BayesBenchWarning, match="not given"):
+        beyond, near = loaded.summary("p[treated]", [1e-9, 0.01]).iloc[0, 2:]
+    assert np.isnan(beyond)
+    assert near == pytest.approx(TREATED.ppf(0.01), abs=0.1 * TREATED.std())
+
+
+@pytest.mark.slow
+def test_chains_make_more_draws_than_their_kept_ones_are_worth(model):
+    fit = bb.approximate(model, "hamiltonian")
+    kept = fit._posterior
+    fit = replace(fit, _posterior=replace(kept, effective=100.0))
+    assert kept.kept_draws(fit._target, 1000, 0) is not None
+    assert fit.to_datatree(draws=250).posterior.attrs["effective_draws"] > 500
+
+
+@pytest.mark.slow
+def test_a_fit_with_sparse_data_and_an_empty_variable_is_saved():
+    with pm.Model() as model:
+        pm.Data("neighbours", sparse.eye(4, format="csr"))
+        pm.Normal("none", shape=0)
+        pm.Normal("y", pm.Normal("mu"), observed=[1.0])
+    loaded = pickle.loads(pickle.dumps(bb.approximate(model)))
+    assert loaded.estimate("mu") == pytest.approx(0.5, abs=0.01)
+    assert loaded.estimate("none", "zero_one").shape == (0,)
 
 
 def test_draws_that_share_a_variable_are_worth_its_distinct_values():

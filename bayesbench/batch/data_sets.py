@@ -9,8 +9,9 @@ import pandas as pd
 import pymc as pm
 from pytensor.compile import SharedVariable
 
-from bayesbench.batch.labels import aligned, as_index
+from bayesbench.batch.labels import aligned
 from bayesbench.core.errors import BayesBenchError, ModelError, unknown
+from bayesbench.fit.coordinates import as_index
 from bayesbench.numerics import Array
 
 type DataSet = Mapping[str, Array]

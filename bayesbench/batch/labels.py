@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.core.errors import ModelError
+from bayesbench.fit.coordinates import as_index
 from bayesbench.numerics import Array
 
 type Dims = Sequence[str | None]
@@ -80,10 +81,6 @@ def _labels(values: Any, axis: int) -> pd.Index | None:
     if index is None or (index.name is None and index.equals(pd.RangeIndex(len(index)))):
         return None
     return index
-
-
-def as_index(labels: Any) -> pd.Index:
-    return pd.Index(list(labels), tupleize_cols=False)
 
 
 def _order(

@@ -4,13 +4,15 @@ import threading
 import time
 import uuid
 from collections import defaultdict, deque
-from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
+from itertools import batched
 from statistics import fmean, median
 from typing import NamedTuple
 
 from joblib import Parallel, delayed
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from joblib.parallel import LokyBackend, get_active_backend
 
 from bayesbench.batch.compilations import Bucket
@@ -27,6 +29,7 @@ SHARE_SECONDS = 1.0
 RECENT_FITS = 16
 # Where the pace is not known: the shares that each worker should get, and the most fits in one.
 SHARES, LARGEST_SHARE = 4, 16
+DIED = "The process that fitted this data set died, perhaps for lack of memory."
 
 # The fitter of a worker's latest batch. A Dask worker runs several threads.
 _worker = threading.local()
@@ -47,11 +50,10 @@ def records_of(
     pace = _Pace(len({task.bucket for task in tasks}))
     while left:
         if cores > 1 and len(left) > 1 and (configured or pace.repays(len(left), cores)):
-            size = pace.share(len(left), cores)
-            waiting = dict(enumerate(left))
-            # If a process dies, as for lack of memory, the rest is done here.
+            size, waiting = pace.share(len(left), cores), dict(enumerate(left))
+            # If the processes cannot load the model or the method, the rest is done here.
             with suppress(BrokenExecutor):
-                for number, record in _in_processes(fitter.order, list(left), cores, size):
+                for number, record in _elsewhere(fitter, dict(waiting), cores, size):
                     yield waiting.pop(number).name, record
             left, cores = deque(waiting.values()), 1
             continue
@@ -118,23 +120,34 @@ class _Pace:
         return seconds * (1 - 1 / min(cores, left)) > START_SECONDS + first
 
 
-def _in_processes(
-    order: Order, tasks: Sequence[Task], cores: int, size: int
+def _elsewhere(
+    fitter: Fitter, waiting: dict[int, Task], cores: int, size: int
 ) -> Iterator[tuple[int, Record]]:
-    numbered = [t._replace(name=k) for k, t in enumerate(tasks)]
-    batch = uuid.uuid4().hex
-    shares = (
-        delayed(_work)(batch, order, numbered[start : start + size])
-        for start in range(0, len(tasks), size)
-    )
-    pool = Parallel(
-        min(cores, len(tasks)), return_as="generator_unordered", batch_size=1, max_nbytes=None
-    )
-    for records in pool(shares):
-        yield from records
+    """A data set that kills its process, as for lack of memory, would kill the user's too.
+
+    So after a death, those that were handed out go one at a time, to find the one that fails.
+    """
+    batch, workers, suspects = uuid.uuid4().hex, min(cores, len(waiting)), 0
+    while waiting:
+        numbers = list(waiting)[:1] if suspects else list(waiting)
+        shares = [
+            {n: waiting[n]._replace(name=n) for n in share} for share in batched(numbers, size)
+        ]
+        pool = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+        try:
+            for records in pool(delayed(_work)(batch, fitter.order, share) for share in shares):
+                for number, record in records.items():
+                    del waiting[number]
+                    yield number, record
+            suspects = max(suspects - 1, 0)
+        except TerminatedWorkerError:
+            if suspects:
+                del waiting[numbers[0]]
+                yield numbers[0], Record.failed(fitter.method.name, BayesBenchError(DIED))
+            suspects = 0 if suspects else 2 * workers * size
 
 
-def _work(batch: str, order: Order, share: Sequence[Task]) -> list[tuple[Hashable, Record]]:
+def _work(batch: str, order: Order, share: Mapping[int, Task]) -> dict[int, Record]:
     if getattr(_worker, "batch", None) != batch:
         _worker.fitter, _worker.batch = Fitter(order), batch
-    return [(task.name, _record(_worker.fitter, task)) for task in share]
+    return {number: _record(_worker.fitter, task) for number, task in share.items()}

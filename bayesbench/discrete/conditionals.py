@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, Protocol
 
-import jax.numpy as jnp
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.graph.replace import graph_replace
@@ -64,8 +63,7 @@ class Conditionals:
         """The conditional mean and variance of every scalar of the target."""
 
         def moments(point: Any, data: Sequence[Any]) -> list[Any]:
-            parts = [part.ravel().astype(float) for part in self.engine.variables(point, data)]
-            return [jnp.concatenate(parts), *self.reporting.moments(point)]
+            return [self.engine.computed_scalars(point, data), *self.reporting.moments(point)]
 
         means, own, spread = self._run(moments, 2 * self.engine.width, points)
         variances = np.zeros_like(means)

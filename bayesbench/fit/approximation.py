@@ -93,7 +93,7 @@ class Approximation(Result):
         """
         from bayesbench.fit.expectation import expectation
 
-        found = expectation(self._stream(), function, self._origin.dtypes())
+        found = expectation(self._stream(), function, self._origin.dtypes)
         columns = self._columns(found.reads)
         self._warn_about(columns)
         if not found.is_probability and (heavy := columns[self._is_withheld[columns]]).size:

@@ -4,13 +4,14 @@ import io
 import json
 import os
 import zipfile
+from copy import deepcopy
 from dataclasses import asdict, replace
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any, cast
 
 import numpy as np
-import pandas as pd
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
@@ -19,9 +20,9 @@ from bayesbench.core.files import replacing
 from bayesbench.core.findings import Doubt
 from bayesbench.core.layout import Layout
 from bayesbench.core.posteriors import LARGEST_SAMPLE
-from bayesbench.fit.coordinates import decoded, encoded
-from bayesbench.fit.loaded import LoadedModel, LoadedPosterior
-from bayesbench.fit.result import COLUMNS, Result
+from bayesbench.fit.coordinates import as_index, decoded, encoded
+from bayesbench.fit.loaded import LoadedPosterior, LoadedTarget, no_log_likelihood
+from bayesbench.fit.result import COLUMNS, Origin, Result
 from bayesbench.numerics import Array
 from bayesbench.numerics.weighted import Sample
 
@@ -78,7 +79,7 @@ def write(fit: Result, path: Path) -> None:
 def to_bytes(fit: Result) -> bytes:
     origin, layout = fit._origin, fit._target.layout
     data = {(g, name): array for g, named in origin.data().items() for name, array in named.items()}
-    indexes = {dim: pd.Index(list(v), tupleize_cols=False) for dim, v in origin.coords.items()}
+    indexes = {dim: as_index(v) for dim, v in origin.coords.items()}
     ticks = {
         dim: list(map(encoded, index))
         for dim, index in indexes.items()
@@ -95,7 +96,7 @@ def to_bytes(fit: Result) -> bytes:
         shapes=dict(layout.shapes),
         labels=layout.labels,
         dims={name: list(dims) for name, dims in origin.dims.items()},
-        dtypes=origin.dtypes(),
+        dtypes=origin.dtypes,
         hidden=fit._hidden,
         continuous=origin.continuous,
         coords=list(origin.coords),
@@ -134,6 +135,8 @@ def _draws(fit: Result) -> tuple[Array, Array]:
             sample = Sample(stream.equal_rows(wanted)[0], np.ones(wanted))
     except NotApplicable:
         return np.empty((0, size)), np.empty(0)
+    if not fit._origin.continuous:  # independent draws then repeat too
+        return sample.values, sample.weights
     # Repeats are merged, so that the loaded fit knows what its draws are worth.
     digests = [sha256(row.tobytes()).digest() for row in sample.values]
     _, first, groups = np.unique(digests, return_index=True, return_inverse=True)
@@ -179,9 +182,8 @@ def _fit_of[T: Result](kind: type[T], header: Header, arrays: dict[str, Array]) 
     groups: dict[str, dict[str, Array]] = {}
     for k, (group, name) in enumerate(header.data):
         groups.setdefault(group, {})[name] = arrays[f"data_{k}"]
-    model = LoadedModel(
-        layout, covered, coords, header.dims, groups, header.dtypes, header.continuous
-    )
+    data = partial(deepcopy, groups)
+    continuous = [name for name in header.continuous if name in layout.shapes]
     return kind(
         **{name: getattr(header, name) for name in PLAIN},
         doubts=tuple(map(_doubt, header.doubts)),
@@ -190,8 +192,8 @@ def _fit_of[T: Result](kind: type[T], header: Header, arrays: dict[str, Array]) 
         _seed=header.seed,
         _table=table,
         _posterior=LoadedPosterior(table, rows, counts),
-        _target=cast(Any, model),
-        _origin=model,
+        _target=cast(Any, LoadedTarget(layout, covered)),
+        _origin=Origin(coords, header.dims, continuous, header.dtypes, data, no_log_likelihood),
         _own_evidence=None if header.log_evidence is None else (header.log_evidence, np.nan),
         _check_evidence=lambda *_: header.evidence_trusted,
         _hidden=header.hidden,

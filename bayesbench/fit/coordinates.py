@@ -8,6 +8,10 @@ import numpy as np
 import pandas as pd
 
 
+def as_index(values: Any) -> pd.Index:
+    return pd.Index(list(values), tupleize_cols=False)
+
+
 def encoded(value: Any) -> Any:
     """What JSON lacks becomes [kind, *parts]. An object of the user's own class becomes text."""
     match value:

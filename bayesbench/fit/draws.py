@@ -3,14 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol, cast
 
 import numpy as np
 
-from bayesbench.core.density import Density
 from bayesbench.core.errors import NotApplicable
-from bayesbench.core.layout import Layout
 from bayesbench.core.posteriors import LARGEST_SAMPLE, Posterior
+from bayesbench.model.target import Target
 from bayesbench.numerics import Array, sobol, weighted
 from bayesbench.numerics.sizes import power_of_two
 from bayesbench.numerics.weighted import Sample
@@ -19,16 +17,10 @@ FEWEST_ROWS, MOST_ROWS = 64, 2**16
 # Numbers that a question may touch without a wait, and the fewest that one row counts as.
 QUICK_WORK, LEAST_WORK = 2**27, 2**8
 PILOT_ROWS = 1024
+# Draws should be worth this share of their number in independent ones.
+LEAST_WORTH = 0.5
 # Weighted rows for each draw. More than the heaviest weight asks for, as the pilot's runs low.
 MARGIN, MOST_SURPLUS, MOST_COSTLY_SURPLUS = 1.5, 32, 4
-
-
-class Scalars(Protocol):
-    """What a saved fit keeps of a target."""
-
-    layout: Layout
-    covered: Array
-    cost: int
 
 
 @dataclass(frozen=True)
@@ -36,22 +28,18 @@ class Stream:
     """A posterior's rows. The same `seed` gives the same ones."""
 
     posterior: Posterior
-    scalars: Scalars
+    target: Target
     seed: int
-
-    @property
-    def target(self) -> Density:
-        return cast(Density, self.scalars)
 
     @property
     def most_rows(self) -> int:
         """In one batch."""
-        return power_of_two(LARGEST_SAMPLE // self.scalars.layout.size, FEWEST_ROWS, MOST_ROWS)
+        return power_of_two(LARGEST_SAMPLE // self.target.layout.size, FEWEST_ROWS, MOST_ROWS)
 
     @property
     def quick_rows(self) -> int:
-        cost = max(self.scalars.cost, LEAST_WORK) * self.posterior.draw_cost
-        return int(QUICK_WORK // max(cost, self.scalars.layout.size))
+        cost = max(self.target.cost, LEAST_WORK) * self.posterior.draw_cost
+        return int(QUICK_WORK // max(cost, self.target.layout.size))
 
     def batch(self, count: int, number: int) -> Sample:
         """Batches with different numbers are independent."""
@@ -76,9 +64,10 @@ class Stream:
         They are picked from a pool so large that no row's weight asks for it twice, if that is
         affordable. They are then independent draws, as from rejection sampling.
         """
-        if kept := self.posterior.kept_draws(self.target, count, self.seed % 2**63):
+        kept = self.posterior.kept_draws(self.target, count, self.seed % 2**63)
+        if kept and kept[1] >= LEAST_WORTH * count:
             return kept[0].values, kept[1]
-        rows, start, squares = np.empty((count, self.scalars.layout.size)), 0, 0
+        rows, start, squares = np.empty((count, self.target.layout.size)), 0, 0
         rng = np.random.default_rng(self.seed)
         places, done = rng.permutation(count), 0.0
         for sample, share in self._pool(count):

@@ -38,16 +38,10 @@ class EstimateArray(np.ndarray):
 class _Entries:
     """The marginal posteriors of some scalars. Each estimator gives values and their costs."""
 
+    posterior: Posterior
+    target: Density
     stream: Stream
     columns: Array
-
-    @property
-    def posterior(self) -> Posterior:
-        return self.stream.posterior
-
-    @property
-    def target(self) -> Density:
-        return self.stream.target
 
     def quantiles(self, probabilities: Array) -> Array:
         if self.posterior.exact_tails(self.target)[self.columns].all():
@@ -131,7 +125,7 @@ def estimate(
 ) -> Estimate | EstimateArray:
     """`withheld` marks the scalars whose moments are withheld."""
     estimator, arguments = _estimator(loss, options)
-    layout = stream.scalars.layout
+    layout = stream.target.layout
     columns = layout.columns(name)
     if (heavy := withheld[columns.ravel()]).any():
         why = (
@@ -141,7 +135,8 @@ def estimate(
             raise NotApplicable(f'{why} The "absolute" loss gives its median.')
         if estimator is _Entries.own:
             warn(f"{why} Unless the loss is bounded, its expectation may not exist either.")
-    values, costs = estimator(_Entries(stream, columns.ravel()), *arguments)
+    entries = _Entries(stream.posterior, stream.target, stream, columns.ravel())
+    values, costs = estimator(entries, *arguments) if columns.size else np.empty((2, 0))
     if estimator in (_Entries.absolute, _Entries.quantile):  # whose costs are means
         costs = np.where(heavy, np.nan, costs)
     if (absent := np.isnan(values)).any():

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from bayesbench.core.errors import warn
+from bayesbench.core.errors import BayesBenchError, warn
 from bayesbench.core.jax_scope import jax_scope
 from bayesbench.core.layout import Layout
 from bayesbench.fit.draws import Stream
@@ -33,6 +33,8 @@ HEAVIEST_ROW = 0.25
 LOPSIDED = "The expectation did not settle: it rests on a few far draws, and may not exist."
 # Rows and numbers in one call of JAX, which compiles anew for each shape.
 CALL_ROWS, CALL_NUMBERS = 2048, 2**21
+# Rows at which JAX's values are held to the function's own.
+CONFIRMED_ROWS = 128
 # What a function raises where it needs true numbers, or JAX's own arrays.
 WRONG_ARRAYS = (TypeError, ValueError, IndexError, AttributeError)
 
@@ -65,15 +67,13 @@ class _AtRows:
     def __init__(self, function: Function, layout: Layout, dtypes: Mapping[str, str]) -> None:
         self.function, self.layout, self.dtypes = function, layout, dtypes
         self.length = int(np.clip(CALL_NUMBERS // layout.size, 1, CALL_ROWS))
-        self.traceable = self.indicates = True
+        self.traceable: bool | None = None
+        self.indicates = True
         self.reads: set[str] = set()
 
     def point(self, row: Any) -> dict[str, Any]:
         point = self.layout.split(row)
         return point | {name: point[name].round().astype(to) for name, to in self.dtypes.items()}
-
-    def at(self, row: Any) -> Any:
-        return self.function(self.point(row))
 
     @jax_scope()
     def __call__(self, rows: Array) -> Array:
@@ -87,16 +87,34 @@ class _AtRows:
         return values
 
     def _values(self, rows: Array) -> Array:
-        if self.traceable:
+        if self.traceable is not False:
             with suppress(*WRONG_ARRAYS):
-                parts = [self._traced(rows[part]) for part in batches(len(rows), self.length)]
-                return np.concatenate(parts)
+                parts = batches(len(rows), self.length)
+                values = np.concatenate([self._traced(rows[part]) for part in parts])
+                if self.traceable or self._confirms(values, rows):
+                    self.traceable = True
+                    return values
         self.traceable = False
-        return np.array([self.at(row) for row in rows], float)
+        return self._one_by_one(rows)
+
+    def _confirms(self, values: Array, rows: Array) -> bool:
+        """A function that draws random numbers would draw them once for all the rows of a trace."""
+        try:
+            expected = self._one_by_one(rows[:CONFIRMED_ROWS])
+        except WRONG_ARRAYS:  # it needs JAX's own arrays
+            return True
+        return np.allclose(values[:CONFIRMED_ROWS], expected, 1e-6, 0, equal_nan=True)
+
+    def _one_by_one(self, rows: Array) -> Array:
+        values = [self.function(self.point(row)) for row in rows]
+        if any(value is None or isinstance(value, Mapping | str) for value in values):
+            raise BayesBenchError("The function must give a number, a truth value or an array.")
+        return np.array(values, float)
 
     def _traced(self, rows: Array) -> Array:
         padded = np.pad(rows, ((0, self.length - len(rows)), (0, 0)), mode="edge")
-        return np.asarray(jax.vmap(self.at)(padded), float)[: len(rows)]
+        values = jax.vmap(lambda row: jax.numpy.asarray(self.function(self.point(row))))(padded)
+        return np.asarray(values, float)[: len(rows)]
 
 
 @dataclass(frozen=True)
@@ -142,7 +160,7 @@ class _Pooled:
 
 
 def expectation(stream: Stream, function: Function, dtypes: Mapping[str, str]) -> Expectation:
-    at_rows = _AtRows(function, stream.scalars.layout, dtypes)
+    at_rows = _AtRows(function, stream.target.layout, dtypes)
     with np.errstate(all="ignore"):
         total = (_refined if stream.posterior.renews else _of_fixed_rows)(stream, at_rows)
     reads = [name for name in at_rows.layout.shapes if name in at_rows.reads]

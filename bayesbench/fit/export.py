@@ -7,17 +7,15 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from bayesbench.core.errors import BayesBenchError, warn
+from bayesbench.fit.coordinates import as_index
+from bayesbench.fit.draws import LEAST_WORTH
 from bayesbench.fit.result import Result, not_covered
 from bayesbench.numerics import Array
 
 if TYPE_CHECKING:
     import xarray as xr
-
-# The share of their number below which the draws' worth gets a warning.
-LEAST_WORTH = 0.5
 
 
 def require_whole(least: int, **numbers: Any) -> None:
@@ -44,7 +42,7 @@ def datatree(
     rows, effective = fit._stream(seed + 1).equal_rows(shape[0] * shape[1])
     draws = fit._target.layout.split(rows.reshape(*shape, -1))
     effective = min([effective, *(_worth(draws[name]) for name in origin.continuous)])
-    for name, dtype in origin.dtypes().items():
+    for name, dtype in origin.dtypes.items():
         if np.isfinite(draws[name]).all():  # a user's method may leave a variable out
             draws[name] = draws[name].round().astype(dtype)
     group = partial(dataset_of, origin.dims, origin.coords)
@@ -96,6 +94,7 @@ def dataset_of(
     coords = {}
     for dim, length in dataset.sizes.items():
         values = ticks_of.get(str(dim))
-        ticks = list(values) if values is not None and len(values) == length else np.arange(length)
-        coords[dim] = pd.Index(ticks, tupleize_cols=False)
+        coords[dim] = as_index(
+            values if values is not None and len(values) == length else range(length)
+        )
     return dataset.assign_coords(coords)

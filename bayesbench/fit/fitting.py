@@ -24,6 +24,7 @@ from bayesbench.core.posteriors import Posterior
 from bayesbench.fit.approximation import Approximation
 from bayesbench.fit.discrete import with_discrete
 from bayesbench.fit.evidence import evidence_holds
+from bayesbench.fit.origin import origin_of
 from bayesbench.fit.progress import reporting
 from bayesbench.fit.request import UNSET, read_request
 from bayesbench.fit.summary import summarised
@@ -32,7 +33,6 @@ from bayesbench.methods import Method, find_method
 from bayesbench.model.compiled import require_agreement, target_of
 from bayesbench.model.from_bambi import source_of
 from bayesbench.model.initvals import points_of
-from bayesbench.model.snapshot import Snapshot
 from bayesbench.model.target import Target
 from bayesbench.numerics.weighted import Moments
 from bayesbench.verdict.effort.evidence import own_error
@@ -140,7 +140,7 @@ def _fit(
         _posterior=answer.posterior,
         _target=target,
         _seed=target.context.seed,
-        _origin=Snapshot(target),
+        _origin=origin_of(target),
         _own_evidence=None if log_evidence is None else (log_evidence, own_error(answer)),
         _check_evidence=partial(evidence_holds, target),
         _hidden=hidden,

@@ -1,8 +1,6 @@
 """The model and the posterior of a fit that was read from a file."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -11,35 +9,21 @@ from bayesbench.core.errors import NotApplicable
 from bayesbench.core.layout import Layout
 from bayesbench.core.posteriors import Posterior
 from bayesbench.fit.result import PROBABILITIES
-from bayesbench.numerics import Array
+from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.weighted import Moments, Sample
 
 
-@dataclass
-class LoadedModel:
+class LoadedTarget(NamedTuple):
     layout: Layout
     covered: Array
-    coords: Mapping[str, Sequence[Any]]
-    dims: Mapping[str, Sequence[str | None]]
-    groups: dict[str, dict[str, Array]]
-    whole: dict[str, str]
-    continuous: list[str]
     cost: int = 1
 
-    def data(self) -> dict[str, dict[str, Array]]:
-        return {
-            group: {name: array.copy() for name, array in arrays.items()}
-            for group, arrays in self.groups.items()
-        }
 
-    def dtypes(self) -> dict[str, str]:
-        return self.whole
-
-    def log_likelihood(self, draws: Mapping[str, Array]) -> NoReturn:
-        raise NotApplicable(
-            "A loaded fit has no model, so it cannot compute a log likelihood. Pass its DataTree "
-            "to `pm.compute_log_likelihood` with the model, or fit the model again."
-        )
+def no_log_likelihood(_: object) -> NoReturn:
+    raise NotApplicable(
+        "A loaded fit has no model, so it cannot compute a log likelihood. Pass its DataTree "
+        "to `pm.compute_log_likelihood` with the model, or fit the model again."
+    )
 
 
 class LoadedPosterior(Posterior):
@@ -60,6 +44,10 @@ class LoadedPosterior(Posterior):
 
     def quantiles(self, target: Density, probabilities: Array) -> Array:
         result = super().quantiles(target, probabilities)
+        if (sample := self.sample(target)) and (whole := target.layout.is_whole).any():
+            whole = whole & np.isfinite(self.rows).all(axis=0)
+            counted = Sample(self.rows[:, whole], sample.weights)
+            result[:, whole] = weighted.steps(counted, probabilities)
         asked, kept = np.nonzero(probabilities[:, None] == PROBABILITIES)
         result[asked] = self.table[:, 2 + kept].T
         return result

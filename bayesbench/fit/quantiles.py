@@ -14,6 +14,8 @@ from bayesbench.numerics import Array, weighted
 INNER = np.array([0.05, 0.95])
 # Rows beyond a quantile. A normal's 99.5% point then has a standard error of 0.01 and 0.08 sd.
 WANTED_BEYOND, FEWEST_BEYOND = 1024, 20
+# With fewer, the farthest draw would stand for any quantile, however far out.
+LEAST_BEYOND = 2
 FEWEST_ROWS = 2**13
 
 
@@ -60,8 +62,8 @@ def _from_draws(stream: Stream, columns: Array, probabilities: Array) -> Array:
         count = weighted.effective_size(batches[0][0].weights)
     if count * masses.min() < FEWEST_BEYOND:
         warn(
-            f"A tail of mass {masses.min():.3g} holds few of the {count:,.0f} draws, "
-            "so its quantile is rough."
+            f"A tail of mass {masses.min():.3g} holds few of the {count:,.0f} draws, so its "
+            f"quantile is {'rough' if count * masses.min() >= LEAST_BEYOND else 'not given'}."
         )
     sides = {
         sign: (chosen, weighted.LowTail(len(columns), masses[chosen].max()))
@@ -74,4 +76,4 @@ def _from_draws(stream: Stream, columns: Array, probabilities: Array) -> Array:
     result = np.empty((len(probabilities), len(columns)))
     for sign, (chosen, tail) in sides.items():
         result[chosen] = [sign * tail.quantile(mass) for mass in masses[chosen]]
-    return result
+    return np.where(count * masses[:, None] < LEAST_BEYOND, np.nan, result)

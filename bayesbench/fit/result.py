@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -11,28 +11,26 @@ from bayesbench.core.errors import warn
 from bayesbench.core.findings import Doubt
 from bayesbench.core.posteriors import Posterior
 from bayesbench.fit.draws import Stream
+from bayesbench.model.target import Target
 from bayesbench.numerics import Array
-
-if TYPE_CHECKING:
-    from bayesbench.model.target import Target
 
 COLUMNS = ("mean", "sd", "q05", "q50", "q95")
 PROBABILITIES = np.array([0.05, 0.5, 0.95])
 
 
-class Origin(Protocol):
-    """What a fit knows of its model beside the scalars: a snapshot, or what a file kept of one."""
+@dataclass(frozen=True)
+class Origin:
+    """What a fit knows of its model beside the scalars, which a saved fit knows too."""
 
     coords: Mapping[str, Sequence[Any]]
     dims: Mapping[str, Sequence[str | None]]
     # The free variables that have a density, and so repeat no value by chance.
     continuous: list[str]
-
-    def data(self) -> dict[str, dict[str, Array]]: ...
-
-    def dtypes(self) -> dict[str, str]: ...
-
-    def log_likelihood(self, draws: Mapping[str, Array]) -> dict[str, Array]: ...
+    # Of the variables that take whole values.
+    dtypes: dict[str, str]
+    # ArviZ's groups of data.
+    data: Callable[[], dict[str, dict[str, Array]]]
+    log_likelihood: Callable[[Mapping[str, Array]], dict[str, Array]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +48,7 @@ class Result:
     _seed: int
     _table: Array
     _posterior: Posterior
-    _target: "Target"
+    _target: Target
     _origin: Origin
     # The method's log evidence with a bound on its error, if the fit itself gave one.
     _own_evidence: tuple[float, float] | None

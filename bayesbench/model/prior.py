@@ -33,7 +33,7 @@ def draw(target: Target, count: int, seed: int) -> Array:
             return function([count], target.frozen.data, seed)[0]
         return np.array([function([1], target.frozen.data, (seed, k))[0] for k in range(count)])
     except (NotImplementedError, ValueError, TypeError, ArithmeticError) as error:
-        cause = str(error).partition("\n")[0]
+        cause = type(error).__name__  # its text may hold data, and reports show this reason
         raise NotApplicable(f"The prior cannot be drawn from ({cause}). {ADVICE}") from error
 
 

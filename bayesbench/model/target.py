@@ -12,7 +12,6 @@ from bayesbench.core.context import Context
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.limits import require_dense
 from bayesbench.numerics import Array
-from bayesbench.numerics.newton import Search
 from bayesbench.numerics.weighted import Sample
 
 if TYPE_CHECKING:
@@ -55,7 +54,6 @@ class Target:
             self.covered[self.layout.columns(name)] = True
         # The size of the largest array behind one evaluation: a guide to its cost.
         self.cost = self.compiled.engine.width
-        self.search = Search()
         # The user's own starts, which are the first rows of `starts`.
         self.initvals = np.empty((0, self.dim))
         meter.parts[self.compiled] = self.compiled.seconds

@@ -1,5 +1,8 @@
 """Whole fits of models with discrete variables, against closed forms and sums on grids."""
 
+import pickle
+import warnings
+
 import numpy as np
 import pymc as pm
 import pytest
@@ -184,6 +187,13 @@ def test_a_model_with_only_discrete_variables_is_exact():
     assert_right(fit, {"ill": moments(masses, ill), "contacts": moments(masses, contacts)}, 1e-9)
     assert list(fit.summary().index) == ["ill", "contacts"]
     assert fit.log_evidence == pytest.approx(np.log(joint.sum()))
+    levels = [0.01, 0.13, 0.37]
+    steps = np.searchsorted(masses.sum(axis=1).cumsum(), levels)
+    for one in (fit, pickle.loads(pickle.dumps(fit))):
+        with warnings.catch_warnings(action="error", category=bb.BayesBenchWarning):
+            assert one.summary("contacts", levels).iloc[0, 2:].tolist() == steps.tolist()
+            drawn = one.to_datatree().posterior["ill"]
+        assert drawn.mean() == pytest.approx(masses[:, 1].sum(), abs=0.03)
 
 
 @pytest.mark.slow

@@ -189,6 +189,23 @@ def test_other_processes_give_the_closed_forms_too(monkeypatch):
     assert_betas(fits, sets)
 
 
+@pytest.mark.slow
+def test_a_data_set_that_kills_its_process_fails_alone():
+    ours = os.getpid()
+
+    def fatal(target):
+        hits = int(target.model["hits"].get_value())
+        if hits == 2 and os.getpid() != ours:
+            os._exit(1)
+        return bb.Draws({"p": stats.beta(1 + hits, 11 - hits).ppf(np.arange(0.5, 1000) / 1000)})
+
+    sets = [{"hits": k} for k in range(1, 4)]
+    with joblib.parallel_config(n_jobs=2), pytest.warns(match="1 of 3 data sets have no fit"):
+        fits = bb.approximate_many(counts(), sets, fatal)
+    assert "died" in fits[1].reason
+    np.testing.assert_allclose(fits.summary()["mean"], [2 / 12, np.nan, 4 / 12], atol=1e-3)
+
+
 def assert_betas(fits, sets):
     """What no data set gives is the model's own."""
     for given, fit in zip(sets, fits.values(), strict=True):

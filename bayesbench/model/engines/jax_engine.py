@@ -92,11 +92,8 @@ class JaxEngine:
 
         return log_density
 
-    def scalars(self, point: Any, data: Sequence[Any]) -> Any:
-        return _flat(self.variables(point, data))
-
     def computed_scalars(self, point: Any, data: Sequence[Any]) -> Any:
-        return _flat(self.computed(point, data))
+        return jnp.concatenate([part.ravel().astype(float) for part in self.computed(point, data)])
 
     def _kernel(self, function: Program, width: int) -> Kernel:
         return Kernel(function, [self.point.shape], self.data, width)
@@ -193,10 +190,6 @@ def jax_engine(
 def _primitives(traced: Any) -> set[str]:
     inner = (_primitives(part) for step in traced.eqns for part in jaxprs_in_params(step.params))
     return {step.primitive.name for step in traced.eqns}.union(*inner)
-
-
-def _flat(variables: Sequence[Any]) -> Any:
-    return jnp.concatenate([part.ravel().astype(float) for part in variables])
 
 
 def _derivatives(density: Program, point: Any, data: Sequence[Any]) -> list[Any]:
