@@ -10,7 +10,7 @@ import pymc as pm
 from bayesbench.core.errors import warn
 from bayesbench.fit.export import dataset_of
 from bayesbench.fit.sample_arguments import SamplerArguments
-from bayesbench.model.from_bambi import is_bambi
+from bayesbench.model.from_bambi import is_bambi, source_of
 from bayesbench.model.pointwise import log_likelihood_of
 
 if TYPE_CHECKING:
@@ -25,20 +25,18 @@ def by_nuts(
 ) -> "xr.DataTree":
     """The posterior has `names` at least. `shared` are the arguments that every route takes."""
     options = arguments.options | shared | {"compute_convergence_checks": False}
+    source = source_of(model)
     if is_bambi(model):
         # Bambi would take any name that ends in `_offset` for an offset, a predictor's too.
         tree = model.fit(omit_offsets=False, **options)
-        if arguments.log_likelihood:
-            terms = model.compute_log_likelihood(tree, inplace=False)["log_likelihood"]
-            tree["log_likelihood"] = terms.to_dataset()
-        return tree
-    names = list(dict.fromkeys([*(variable.name for variable in model.free_RVs), *names]))
-    if len(names) < len(model.free_RVs) + len(model.deterministics):
-        options["var_names"] = names
-    tree = pm.sample(model=model, **options)
-    if arguments.log_likelihood:
-        posterior = tree["posterior"]
-        terms = log_likelihood_of(model)(posterior)
+    else:
+        names = list(dict.fromkeys([*(variable.name for variable in model.free_RVs), *names]))
+        if len(names) < len(source.names):
+            options["var_names"] = names
+        tree = pm.sample(model=model, **options)
+    if arguments.log_likelihood:  # Bambi's own fails on a censored or weighted response
+        model, posterior = source.model, tree["posterior"]
+        terms = log_likelihood_of(model)(source.free_draws(posterior))
         shape = (posterior.sizes["chain"], posterior.sizes["draw"])
         tree["log_likelihood"] = dataset_of(model.named_vars_to_dims, model.coords, terms, shape)
     return tree

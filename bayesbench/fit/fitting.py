@@ -31,7 +31,7 @@ from bayesbench.fit.summary import summarised
 from bayesbench.integrate.modes import finite_starts
 from bayesbench.methods import Method, find_method
 from bayesbench.model.compiled import require_agreement, target_of
-from bayesbench.model.from_bambi import source_of
+from bayesbench.model.from_bambi import require_as_built, source_of
 from bayesbench.model.initvals import points_of
 from bayesbench.model.target import Target
 from bayesbench.numerics.weighted import Moments
@@ -95,7 +95,7 @@ def fit_with(
     with reporting(request.progress) as announce:
         context = Context(request.seed, request.max_seconds, announce)
         context.announce("compiling the model")
-        source = source_of(model)
+        require_as_built(model, source := source_of(model))
         with jax_scope():  # entered once, since that takes as long as several kernels
             target = make_target(source.model, context, request.variables or source.shown)
             target = target.starting_from(points_of(target, source.starts(request.initvals)))

@@ -11,7 +11,8 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.graph.traversal import graph_inputs
 
-from bayesbench.core.errors import ModelError
+from bayesbench.core.errors import ModelError, Unsupported
+from bayesbench.numerics import Array
 
 ROWS, OFFSET, CENTRED = "__obs__", "_offset", "_centred"
 
@@ -20,12 +21,16 @@ ROWS, OFFSET, CENTRED = "__obs__", "_offset", "_centred"
 class Source:
     """`offsets` are the standardised group effects, which Bambi's results leave out by default.
 
-    `centred` maps the name of an intercept to that of the free variable behind it.
+    `centred` maps the name of an intercept to that of the free variable behind it, and
+    `predictors` to the names of its slopes and the means of their predictors. `built` names
+    the variables that Bambi made.
     """
 
     model: pm.Model
     offsets: tuple[str, ...] = ()
     centred: Mapping[str, str] = field(default_factory=dict)
+    predictors: Mapping[str, tuple[list[str], Array]] = field(default_factory=dict)
+    built: frozenset[str] = frozenset()
 
     @property
     def hidden(self) -> tuple[str, ...]:
@@ -48,6 +53,20 @@ class Source:
         gives = {name: name.removesuffix(OFFSET) for name in self.offsets}
         gives |= {free: name for name, free in self.centred.items()}
         return [gives.get(variable.name, variable.name) for variable in self.model.free_RVs]
+
+    def free_draws(self, posterior: Any) -> dict[str, Array]:
+        """Of the free variables, from the results of PyMC's or of Bambi's own sampling."""
+        draws = {}
+        for name, found in posterior.data_vars.items():
+            dims = self.model.named_vars_to_dims.get(name, ())
+            moved = tuple(dims) != found.dims[2:] and set(dims) == set(found.dims[2:])
+            draws[name] = (found.transpose(..., *dims) if moved else found).values
+        for name, (slopes, means) in self.predictors.items():
+            shape = draws[name].shape
+            rows = [draws[slope].reshape(*shape[:2], -1, *shape[2:]) for slope in slopes]
+            shift = np.tensordot(means, np.concatenate(rows, axis=2), (0, 2))
+            draws[self.centred[name]] = draws[name] + shift
+        return draws
 
     def starts(self, initvals: Sequence[Mapping[Any, Any] | None]) -> list[dict[Any, Any]]:
         """As in Bambi's `fit`, the start of an intercept is its value at the predictors' means."""
@@ -81,6 +100,15 @@ def source_of(model: Any) -> Source:
     return _SOURCES[model.backend]
 
 
+def require_as_built(model: Any, source: Source) -> None:
+    """Our copy is built from the formula, and so lacks what was added to Bambi's by hand."""
+    if is_bambi(model) and (added := model.backend.model.named_vars.keys() - source.built):
+        raise Unsupported(
+            f"{min(added)!r} was added to the PyMC model inside this Bambi model. Only NUTS can "
+            "take that: use `bb.sample`, or write the whole model in PyMC."
+        )
+
+
 def _has_centred_intercept(model: Any) -> bool:
     """Such a model has lost its predictors' means, so its intercept cannot be translated."""
     if ROWS not in getattr(model, "coords", ()):
@@ -110,21 +138,21 @@ def _rebuilt(spec: Any) -> Source:
     backend = type(spec.backend)()
     backend.build(spec)
     model = backend.model
-    components = backend.distributional_components.values()
+    components, names = backend.distributional_components.values(), frozenset(model.named_vars)
     for built in components:
         # The likelihood's parameters have an entry for each row. `Model.predict` computes them.
         _forget(model, built.component.alias or built.component.name)
     # A predictor's name may end in `_offset` too, but no effect is computed from it.
     effects = {effect.name + OFFSET for effect in model.deterministics}
     offsets = tuple(variable.name for variable in model.free_RVs if variable.name in effects)
-    centred = {}
+    centred, predictors = {}, {}
     for built in components:
         if (design := built.design_matrix_without_intercept) is not None:
             terms = built.component.common_terms.values()
-            slopes = [model[get_aliased_name(term)] for term in terms]
+            slopes, means = list(map(get_aliased_name, terms)), design.mean(axis=0).astype(float)
             name = get_aliased_name(built.component.intercept_term)
-            centred[name] = _uncentre(model, name, slopes, design.mean(axis=0))
-    return Source(model, offsets, centred)
+            centred[name], predictors[name] = _uncentre(model, name, slopes, means), (slopes, means)
+    return Source(model, offsets, centred, predictors, names)
 
 
 def _forget(model: pm.Model, name: str) -> None:
@@ -132,7 +160,7 @@ def _forget(model: pm.Model, name: str) -> None:
     model.named_vars_to_dims.pop(name, None)
 
 
-def _uncentre(model: pm.Model, name: str, slopes: list[Any], means: np.ndarray) -> str:
+def _uncentre(model: pm.Model, name: str, slopes: list[str], means: Array) -> str:
     """Gives `name` to the intercept at predictors of zero, and returns the centred one's."""
     centred, dims = model.named_vars.pop(name), model.named_vars_to_dims.pop(name, None)
     value = model.rvs_to_values[centred]
@@ -140,7 +168,7 @@ def _uncentre(model: pm.Model, name: str, slopes: list[Any], means: np.ndarray) 
     value.name = centred.name + value.name.removeprefix(name)
     model.add_named_variable(centred, dims)
     # With a categorical response each level has its own intercept, and a column of slopes.
-    rows = [slope.reshape((-1, *centred.shape)) for slope in slopes]
-    shift = pt.tensordot(means.astype(float), pt.concatenate(rows), 1)
+    rows = [model[slope].reshape((-1, *centred.shape)) for slope in slopes]
+    shift = pt.tensordot(means, pt.concatenate(rows), 1)
     pm.Deterministic(name, centred - shift, model=model, dims=dims)
     return centred.name

@@ -2,6 +2,7 @@
 
 import arviz as az
 import numpy as np
+import pymc as pm
 import pytest
 from scipy import stats
 
@@ -80,6 +81,27 @@ def test_both_routes_give_the_same_variables_and_keep_a_predictor_named_as_an_of
         assert tree.posterior["kind|g"].dims == ("chain", "draw", "kind__expr_dim", "g__factor_dim")
         mu, sigma = tree.posterior["mu"].values, tree.posterior["sigma"].values[..., None]
         np.testing.assert_allclose(tree.log_likelihood["y"], stats.norm.logpdf(table.y, mu, sigma))
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The draws of NUTS")
+def test_a_term_that_was_added_by_hand_goes_to_nuts_which_gives_a_censored_likelihood():
+    table = models.data().assign(status=lambda rows: np.where(rows.y > 4, "right", "none"))
+    spec = bambi.Model("censored(y, status) ~ x", table)
+    spec.build()
+    with spec.backend.model as inside:
+        pm.Potential("penalty", -(inside["x"] ** 2))
+    with pytest.raises(bb.ModelError, match="'penalty' was added"):
+        bb.approximate(spec)
+    uncompiled = {"tune": 5, "max_treedepth": 2, "compile_kwargs": {"mode": "FAST_COMPILE"}}
+    tree = bb.sample(spec, 5, 1, log_likelihood=True, progressbar=False, **uncompiled)
+    assert "'penalty' was added" in tree.posterior.attrs["reason"]
+    level, slope, sd = (tree.posterior[n].values[..., None] for n in ("Intercept", "x", "sigma"))
+    normal = stats.norm(level + slope * table.x.to_numpy(), sd)
+    [terms] = tree.log_likelihood.values()
+    np.testing.assert_allclose(
+        terms, np.where(table.y > 4, normal.logsf(table.y), normal.logpdf(table.y))
+    )
 
 
 @pytest.mark.slow

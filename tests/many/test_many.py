@@ -189,7 +189,7 @@ def test_other_processes_give_the_closed_forms_too(monkeypatch):
     assert_betas(fits, sets)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_data_set_that_kills_its_process_fails_alone():
     ours = os.getpid()
 
