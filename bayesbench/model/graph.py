@@ -115,7 +115,7 @@ class ModelGraph:
         outputs = self.copy.detached(outputs)
         if swaps:
             outputs = clone_replace(outputs, swaps)
-        return rebuilt(graph_replace(outputs, pieces, strict=False), _in_double)
+        return rebuilt(graph_replace(outputs, pieces, strict=False), in_double)
 
 
 def graph_of(frozen: Frozen, reaches: Mapping[str, Reach] | None = None) -> ModelGraph:
@@ -225,7 +225,7 @@ def _normal_likelihoods(model: pm.Model) -> dict[int, list[Any]]:
     return found
 
 
-def _in_double(node: Any, inputs: list[Any]) -> list[Any] | None:
+def in_double(node: Any, inputs: list[Any]) -> list[Any] | None:
     """PyTensor keeps 2.5 as a float32 and 197 as an int16, and takes their logs in float32."""
     if isinstance(node.op, Elemwise) and _is_narrow(node):
         return node.op.make_node(*(given.astype("float64") for given in inputs)).outputs

@@ -57,7 +57,7 @@ class JaxEngine:
     signature: Signature
     singular: bool
     normals: list[LinearNormal]
-    derive: Callable[[list[Array]], list[Array]]
+    derive: Callable[[list[Any]], list[Any]]
     function: Callable[..., Program]
     reduced: Program
     computed: Program
