@@ -108,14 +108,16 @@ def _log_gamma(x: Any) -> Any:
     return jnp.where(negative, -stirling, stirling) - jnp.log(divisor)
 
 
+@jax.custom_jvp
+def _digamma(x: Any) -> Any:
+    return jax.jvp(_log_gamma, (x,), (jnp.ones_like(x),))[1]
+
+
+# JAX's own pair calls the C library for sines and tangents. Its higher derivatives stay, since
+# those of our series would be slow to compile.
 log_gamma = jax.custom_jvp(_log_gamma)
-
-
-@log_gamma.defjvp
-def _log_gamma_slope(primals: Any, tangents: Any) -> tuple[Any, Any]:
-    """In one forward pass. JAX's own pair calls the C library for sines and tangents."""
-    value, slope = jax.jvp(_log_gamma, primals, (jnp.ones_like(primals[0]),))
-    return value, slope * tangents[0]
+log_gamma.defjvps(lambda tangent, _, x: tangent * _digamma(x))
+_digamma.defjvps(lambda tangent, _, x: tangent * jax.lax.polygamma(1.0, x))
 
 
 def power(base: Any, exponent: Any) -> Any:

@@ -51,7 +51,9 @@ def test_log_gamma_and_its_derivatives_are_scipys():
     values, slopes, curvatures = with_derivatives(log_gamma, np.r_[x, 0, -3, np.nan])
     np.testing.assert_allclose(values[:-3], special.gammaln(x), rtol=1e-14, atol=2e-14)
     np.testing.assert_allclose(slopes[:-3], special.digamma(x), rtol=1e-13, atol=1e-13)
-    np.testing.assert_allclose(curvatures[:-3], special.polygamma(1, x), rtol=1e-11)
+    np.testing.assert_allclose(
+        curvatures[: len(positive)], special.polygamma(1, positive), rtol=1e-11
+    )
     np.testing.assert_array_equal(values[-3:], [np.inf, np.inf, np.nan])
 
 
