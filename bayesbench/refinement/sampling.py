@@ -43,6 +43,8 @@ MOST_TILTS, MOST_SUSPECTS = 4, 64
 # The density is looked at beyond the draws once no more than this many times them are needed.
 NEARLY_DONE, LONG_RUN = 1.3, 4.0
 SLIGHT_SHARE = limit.TRUSTED_TAIL_SHARE / 4
+# Up to this share of a variance beyond the draws may be reached by doubling them, so many times.
+WITHIN_REACH, MOST_DOUBLINGS = 0.3, 2
 # From so many draws on, a forecast of those still needed is good enough to give up by.
 TELLING_DRAWS = 16 * DRAWS
 
@@ -75,6 +77,8 @@ class _Sampling:
     run: Run
     tilts: int = 0
     looks: int = 0
+    doublings: int = 0
+    next_look: int = 0
     far: FarTails | None = None
     crossed: list[Finding] = field(default_factory=list)
     tally: Tally = field(init=False)
@@ -153,6 +157,7 @@ class _Sampling:
         # R-hat's excess over one falls as one over the draws.
         unmixed = (precision.r_hat_of_tilt - 1) / (limit.TRUSTED_R_HAT - 1)
         wanted = max(needs.max(), unmixed * (self.tolerance <= limit.TRUSTED_ERROR))
+        wanted = max(wanted, self.next_look / self.tally.count)
         if self.tally.count >= TELLING_DRAWS and not self._affords(wanted * self.tally.count / 2):
             # The scalars that the budget cannot serve must not cost the others their trust.
             left = self.budget - self.density.context.evaluations
@@ -175,6 +180,8 @@ class _Sampling:
                     dear[:MOST_SUSPECTS], long[np.argsort(-needs[long])[:MOST_SUSPECTS]]
                 )
                 return tails_behind(self.density, points, long)
+        if self.tally.count < self.next_look:
+            return None
         telling = self.tally.count >= TELLING_DRAWS
         if self.far is None:
             hopeless = telling and not self._affords(others * self.tally.count / 2)
@@ -202,6 +209,14 @@ class _Sampling:
             return tails
         if not due:
             return None
+        near = missed.any() and far.shares[missed].max() < WITHIN_REACH
+        if near and self.doublings < MOST_DOUBLINGS and self._affords(2 * self.tally.count):
+            self.far, self.doublings, self.next_look = (
+                None,
+                self.doublings + 1,
+                2 * self.tally.count,
+            )
+            return None
         self.far = far
         # Mass that the draws give no hint of is no long tail, but something that they have missed.
         self.withheld = self.withheld | (missed & ~(precision.errors.kurtosis <= LONG_TAIL))
@@ -224,7 +239,8 @@ class _Sampling:
         self.run = self.run.tilted(Tilt.towards(chosen, self.tally.points))
         for _ in range(2):
             self.run = advance(self.dynamics, self.run, self.rng)
-        self.tally, self.tilts, self.far = self._new_tally(), self.tilts + 1, None
+        self.tally, self.tilts = self._new_tally(), self.tilts + 1
+        self.far, self.next_look = None, 0
 
     def _draws(self, precision: Precision) -> ChainDraws:
         error = precision.errors.mean[precision.among & ~self.withheld].max(initial=1e-9)
