@@ -70,17 +70,21 @@ class Simulation(NamedTuple):
 
     Chains also measure the log of the true integral over Laplace's: by each one's `log_weights`,
     and by the `rises` from each row to the next, in a ring. Their start leaves `bias`, in sds.
+    The points `visited` have the draws' moments with less noise, each counting as `shares` draws.
     """
 
     draws: Array
     twins: Array
+    visited: Array
+    shares: Array
     log_weights: Array
     rises: Array
     bias: float = 0.0
 
     @classmethod
     def direct(cls, draws: Array, twins: Array) -> Self:
-        return cls(draws, twins, np.zeros((len(draws), 1)), np.zeros(len(draws)))
+        shares, zeros = np.ones(draws.shape[:2]), np.zeros(len(draws))
+        return cls(draws, twins, draws, shares, zeros[:, None], zeros)
 
 
 @dataclass(frozen=True, eq=False)

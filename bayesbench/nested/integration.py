@@ -3,7 +3,7 @@
 The cheap checks come first, and after a doubt only a rough answer is made.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -353,7 +353,9 @@ def _completed(stage: Stage, answer: Answer, effort: Effort) -> Answer:
         if not (count and left):
             break
         tally = more(count, tally)
-    tails = inner.tails(_homes(exact, stage.search), posterior.moments(inner.target))
+    tails: Iterable[Finding] = [Finding(Check.INNER_TAILS, 0.0)]
+    if not (inner.split.quadratic and inner.split.linear):
+        tails = inner.tails(_homes(exact, stage.search), posterior.moments(inner.target))
     bias = Finding(Check.INNER_ERROR, tally.bias, how=UNSETTLED)  # now at all the points
     joint = examined(joint, chain([bias, posterior.far_points()], tails))
     # Once all else has passed, the noise in one scalar is no concern of the others.

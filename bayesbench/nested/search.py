@@ -9,7 +9,7 @@ from bayesbench.core.density import Density
 from bayesbench.core.errors import NotApplicable
 from bayesbench.integrate.modes import Mode, ModeSearch, find_modes, finite_starts, with_modes
 from bayesbench.nested import warp
-from bayesbench.nested.inner import AXIS_RADIUS
+from bayesbench.nested.inner import AXIS_RADIUS, DEAR
 from bayesbench.nested.marginal import Exact, Marginal
 from bayesbench.numerics import Array, newton
 from bayesbench.numerics.elliptical import Frame
@@ -106,8 +106,8 @@ def whole_search(laplace: Exact, first: list[Top]) -> tuple[ModeSearch, Exact]:
     """
     marginal, inner, tops, first = Marginal(laplace), laplace.inner, [*first], [*first]
     points = FIRST_STEPS * ((marginal.dim + 1) ** 2 + 3) * inner.evaluations()
-    count = int(FIRST_WORK / points / (inner.work + LEAST_WORK)) * (marginal.dim > 1)
-
+    worthwhile = marginal.dim > 1 and (inner.work < DEAR or marginal.rugged)
+    count = int(FIRST_WORK / points / (inner.work + LEAST_WORK)) * worthwhile
     patience = marginal.context.evaluations + PATIENCE
 
     def climb(_: Density, starts: Array) -> newton.Ascent:

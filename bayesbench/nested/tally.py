@@ -40,6 +40,17 @@ class Units(NamedTuple):
         order = np.lexsort((-gaps, ~covered))
         return cls(origin, scale, np.sort(order[gaps[order] > 1e-6][:MOST_KEPT_SCALARS]))
 
+    def powers(self, draws: Array, shares: Array) -> Array:
+        """The means of the first four."""
+        scores, weights = (draws - self.origin) / self.scale, shares / shares.sum()
+        squares = scores * scores
+        higher = (np.einsum("d,ds,ds->s", weights, squares, other) for other in (scores, squares))
+        return np.array([weights @ scores, weights @ squares, *higher])
+
+    def stored(self, draws: Array) -> Array:
+        scores = (draws[..., self.kept] - self.origin[self.kept]) / self.scale[self.kept]
+        return scores.astype(np.float32)
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -139,14 +150,18 @@ def tallied(
         found, points = inner.simulate(modes[modes.found], schedule, rng), sample.values[rows]
         units = units or Units.of(found, inner.target.covered)
         with np.errstate(all="ignore"):
-            for part in (found.draws, found.twins):
-                part -= units.origin
-                part /= units.scale
-            excess = np.array([*map(_excess, found.draws, found.twins)], np.float32)
-            stored = slice(len(rows) if room > 0 else 0)
-            draws, twins = [
-                p[stored][..., units.kept].astype(np.float32) for p in (found.draws, found.twins)
-            ]
+            excess = np.array(
+                [
+                    units.powers(visited, shares) - units.powers(twins, np.ones(len(twins)))
+                    for visited, shares, twins in zip(
+                        found.visited, found.shares, found.twins, strict=True
+                    )
+                ],
+                np.float32,
+            )
+            draws, twins = map(
+                units.stored, (p[: len(p) * (room > 0)] for p in (found.draws, found.twins))
+            )
         room -= draws.size
         number, biases = np.full(len(rows), len(earlier or ())), np.full(len(rows), found.bias)
         chains = found.log_weights, np.roll(points, -1, axis=0), found.rises, biases
@@ -155,15 +170,6 @@ def tallied(
         return None
     columns = ([getattr(part, column.name) for part in parts] for column in fields(Rows))
     return Tally(schedule, units, Rows(*map(np.concatenate, columns)), correction)
-
-
-def _excess(draws: Array, twins: Array) -> Array:
-    sums = []
-    for part in (draws, twins):
-        squares = part * part
-        products = (np.einsum("ds,ds->s", squares, other) for other in (part, squares))
-        sums.append(np.array([part.sum(axis=0), squares.sum(axis=0), *products]))
-    return (sums[0] - sums[1]) / len(draws)
 
 
 def spread_out(dense: Sample, count: int, seed: int) -> Sample:

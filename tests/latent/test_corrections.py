@@ -58,7 +58,8 @@ def test_chains_reach_the_log_gamma_distribution_and_are_seldom_rejected():
     (field, modes), rng = modes_at([16.0]), np.random.default_rng(0)
     remainder, shape = partial(field.remainder, modes), (1, 8192, SIZE)
     before, _ = chains.annealed(remainder, shape, Schedule(4, 0, 3), rng, False)
-    after = chains.transition(remainder, before, rng.standard_normal(shape), 3, rng)
+    after, chances = chains.proposed(remainder, before, rng.standard_normal(shape), 3)
+    after = after.unless(rng.random(chances.shape) >= chances, before)
     draws = np.log(16) + after.standard.ravel() / 4
     assert stats.kstest(draws, stats.loggamma(16).cdf).statistic < 0.008
     assert (before.remainder == after.remainder).mean() < 0.01

@@ -30,6 +30,12 @@ class Chains(NamedTuple):
     remainder: Array
     gradient: Array
 
+    def unless(self, rejected: Array, before: "Chains") -> "Chains":
+        """In place."""
+        for new, old in zip(self, before, strict=True):
+            new[rejected] = old[rejected]
+        return self
+
 
 def normal(rng: Any, shape: tuple[int, ...], mirror: bool) -> Array:
     """A chain's mirror image, next to it, cancels most of the noise in odd functions."""
@@ -51,10 +57,10 @@ def _splitting(steps: int) -> tuple[Array, Array]:
     return np.pi / 4 * np.diff(nodes), np.pi / 2 / (steps * (steps + 1) * legendre(nodes) ** 2)
 
 
-def transition(
-    remainder_at: Remainder, chains: Chains, momentum: Array, steps: int, rng: Any, power: float = 1
-) -> Chains:
-    """Leaves the Gaussian times exp(`power` remainder) invariant."""
+def proposed(
+    remainder_at: Remainder, chains: Chains, momentum: Array, steps: int, power: float = 1
+) -> tuple[Chains, Array]:
+    """A move under the Gaussian times exp(`power` remainder), and the chance of accepting it."""
     angles, kicks = _splitting(steps)
     with np.errstate(all="ignore"):
         position, speed = chains.standard.copy(), momentum + power * kicks[0] * chains.gradient
@@ -67,11 +73,7 @@ def transition(
             blas.daxpy(gradient.ravel(), speeds, a=power * kick)
         energy -= squared_norm(position) + squared_norm(speed)
         gain = power * (remainder - chains.remainder) + energy / 2
-        rejected = ~(-rng.standard_exponential(gain.shape) < gain)
-    moved = Chains(position, remainder, gradient)
-    for new, old in zip(moved, chains, strict=True):
-        new[rejected] = old[rejected]
-    return moved
+    return Chains(position, remainder, gradient), np.nan_to_num(np.exp(np.minimum(gain, 0)))
 
 
 def annealed(
@@ -87,7 +89,8 @@ def annealed(
         if power > before:
             log_weights += (power - before) * chains.remainder
         momentum = normal(rng, shape, mirror)
-        chains = transition(remainder_at, chains, momentum, schedule.steps, rng, power)
+        moved, chances = proposed(remainder_at, chains, momentum, schedule.steps, power)
+        chains = moved.unless(rng.random(chances.shape) >= chances, chains)
     return chains, log_weights
 
 
@@ -121,7 +124,8 @@ def bias(draws: Array, twins: Array, schedule: Schedule) -> Array:
     with np.errstate(all="ignore"):
         centre = draws.mean(axis=(1, 2), keepdims=True)
         draws, twins = draws - centre, twins - centre
-        pairs = (draws, draws), (twins, twins), (draws[:, 1:], draws[:, :-1])
+        # A twin knows nothing of earlier draws, so it would only add noise to the autocovariance.
+        pairs = (draws, draws), (twins, twins), (draws[:, 1:] - twins[:, 1:], draws[:, :-1])
         variance, own, lagged = (np.einsum("rtcs,rtcs->s", a, b) / a[..., 0].size for a, b in pairs)
         shift, spread = np.abs(twins.mean(axis=(0, 1, 2))), np.abs(variance**0.5 - own**0.5)
         errors = np.minimum(np.maximum(shift, spread) / variance**0.5, 1)

@@ -1,5 +1,6 @@
 """A latent field: Laplace's method with a shift of the mean, and chains that measure its error."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -27,10 +28,14 @@ from bayesbench.numerics.weighted import Moments
 # A long field has smaller bundles, of about so many numbers, which stay in the processor's cache.
 BUNDLE, BUNDLE_ELEMENTS = 16, 2**18
 SCHEDULES = (Schedule(2, 3, 3), Schedule(5, 6, 4), Schedule(12, 12, 6))
+# The energy error grows with the root of a field's size, and falls to a third with one more step.
+LONG_FIELD, GROWTH_A_STEP = 1000, 9
 # Bundles of draws at an outer point without chains.
 DIRECT_BUNDLES = 3
 # A chain may stick where it began, beyond a cliff at about 2.5 sds. This is its effect on an sd.
 STUCK_EFFECT = 3.0
+# A move with less chance than this may have scalars that overflow, so it counts only if it is made.
+LEAST_CHANCE = 0.01
 # Passes over the data in the sparse part of a Hessian.
 SPARSE_PASSES = 8
 
@@ -81,6 +86,11 @@ class Field(Inner):
         return self.work if self.work < DEAR else max(self.work, CHUNK_ELEMENTS)
 
     @property
+    def _bundle(self) -> int:
+        """Where a gradient is dear, fewer chains start, and outer points are added if need be."""
+        return BUNDLE if self.target.cost < DEAR else BUNDLE // 2
+
+    @property
     def converged(self) -> float:
         """The determinant is from before the last step, and its errors add up over the field."""
         return 1e-4 / self.size
@@ -96,13 +106,15 @@ class Field(Inner):
 
     @property
     def schedules(self) -> Sequence[Schedule]:
-        return () if self.split.quadratic else SCHEDULES
+        more = max(0, int(math.log(self.size / LONG_FIELD, GROWTH_A_STEP)))
+        longer = [schedule._replace(steps=schedule.steps + more) for schedule in SCHEDULES]
+        return () if self.split.quadratic else longer
 
     def evaluations(self, schedule: Schedule | None = None) -> int:
         if schedule is None:
             return 2 if self.split.quadratic else 5
         transitions = schedule.temperatures + schedule.draws
-        return BUNDLE * (1 + transitions * schedule.steps + 2 * schedule.bridged)
+        return self._bundle * (1 + transitions * schedule.steps + 2 * schedule.bridged)
 
     def row_size(self, points: int) -> int:
         scalars, border = self.target.layout.size, self.size - self.plan.pattern.sparse_size
@@ -199,24 +211,35 @@ class Field(Inner):
             standard = chains.normal(rng, (len(modes), DIRECT_BUNDLES * BUNDLE, size), True)
             draws, moves, _ = self._scalars(modes, standard)
             return Simulation.direct(draws, means[:, None] + self._linear(slopes, moves))
-        remainder, shape = partial(self.remainder, modes), (len(modes), BUNDLE, size)
+        remainder, shape = partial(self.remainder, modes), (len(modes), self._bundle, size)
         state, log_weights = chains.annealed(remainder, shape, schedule, rng, True)
-        first, states = state.standard, [state]
-        draws, twins = np.empty((2, len(modes), schedule.draws, BUNDLE, means.shape[1]))
+        first, states, steps = self._scalars(modes, state.standard)[0], [state], schedule.steps
+        draws, twins = np.empty((2, len(modes), schedule.draws, *first.shape[1:]))
+        visited = np.repeat(first[:, None], 1 + schedule.draws, axis=1)
+        shares, held = np.zeros(visited.shape[:3]), np.zeros(shape[:2], int)
+        rows, members = np.indices(held.shape)
         for number in range(schedule.draws):
             momentum = chains.normal(rng, shape, True)
-            state = chains.transition(remainder, state, momentum, schedule.steps, rng)
+            moved, chances = chains.proposed(remainder, state, momentum, steps)
+            rejected = rng.random(held.shape) >= chances
+            # Both ends count, by their chances. Else rejections would make nearly all the noise.
+            chances = np.where(chances > LEAST_CHANCE, chances, ~rejected)
+            shares[:, number + 1] = chances
+            shares[rows, held, members] += 1 - chances
+            visited[:, number + 1] = self._scalars(
+                modes, moved.unless(chances == 0, state).standard
+            )[0]
+            state, held = moved.unless(rejected, state), np.where(rejected, held, number + 1)
             states = [*states, state][-max(1, schedule.bridged) :]
-            draws[:, number] = self._scalars(modes, state.standard)[0]
-            twins[:, number] = means[:, None] + self._linear(
-                slopes, self._scalars(modes, momentum)[1]
-            )
+            draws[:, number] = visited[rows, held, members]
+            moves = self._scalars(modes, momentum)[1]
+            twins[:, number] = means[:, None] + self._linear(slopes, moves)
         bridged = schedule.bridged and modes.outer.size
         rises = chains.rises(remainder, states) if bridged else np.zeros(len(modes))
-        stuck = STUCK_EFFECT * np.mean(state.standard[..., 0] == first[..., 0])
-        bias = stuck + chains.bias(draws, twins, schedule)[self._checked].max()
-        draws, twins = (part.reshape(len(modes), -1, means.shape[1]) for part in (draws, twins))
-        return Simulation(draws, twins, log_weights, rises, float(bias))
+        bias = STUCK_EFFECT * np.mean(held == 0)
+        bias += chains.bias(draws, twins, schedule)[self._checked].max()
+        scalars = (p.reshape(len(modes), -1, means.shape[1]) for p in (draws, twins, visited))
+        return Simulation(*scalars, shares.reshape(len(modes), -1), log_weights, rises, bias)
 
     def draws(self, modes: Modes, each: int, schedule: Schedule | None, rng: Any) -> Array:
         standard = rng.standard_normal((len(modes), each, self.plan.kernels.standard_size))
@@ -225,7 +248,8 @@ class Field(Inner):
         if schedule is not None:
             remainder = partial(self.remainder, modes)
             state, _ = chains.annealed(remainder, standard.shape, schedule, rng, False)
-            standard = chains.transition(remainder, state, standard, schedule.steps, rng).standard
+            moved, chances = chains.proposed(remainder, state, standard, schedule.steps)
+            standard = moved.unless(rng.random(chances.shape) >= chances, state).standard
         return self._scalars(modes, standard)[0]
 
     def refined(self, homes: Modes, tolerance: float) -> tuple[Self, list[Finding]]:
@@ -254,8 +278,6 @@ class Field(Inner):
                 require_falling(target, point, flat[rows])
 
     def tails(self, homes: Modes, moments: Moments) -> Iterator[Finding]:
-        if self.split.quadratic and self.split.linear:
-            return iter([Finding(Check.INNER_TAILS, 0.0)])
         return tails.field_tails(self, self.dispersed, homes, moments)
 
     def coupling(self, home: Modes) -> Any:
@@ -275,24 +297,13 @@ class Field(Inner):
     def _bundled(
         self, one: Callable[..., Any], given: tuple[Array, ...], points: Array
     ) -> list[Array]:
-        rows, count, size = points.shape
-        each = 1 if count == 1 else min(BUNDLE, 2 << (BUNDLE_ELEMENTS // size // 2).bit_length())
+        _, count, size = points.shape
+        fitting = min(self._bundle, 2 << (BUNDLE_ELEMENTS // size // 2).bit_length())
+        each = 1 if count == 1 else fitting
         if spare := -count % each:
             points = np.pad(points, ((0, 0), (0, spare), (0, 0)))
-        if (bundles := (count + spare) // each) > 1:
-            given = tuple(_Repeated(part, bundles) for part in given)  # type: ignore[misc]
-        results = self._run(one, self._width * each, *given, points.reshape(-1, each, size))
-        return [part.reshape(rows, count + spare, *part.shape[2:])[:, :count] for part in results]
-
-
-class _Repeated:
-    """Rows that each appear `times` in turn, without the memory that large factors would take."""
-
-    def __init__(self, rows: Array, times: int) -> None:
-        self.rows, self.times, self.shape = rows, times, (len(rows) * times, *rows.shape[1:])
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __getitem__(self, places: slice | int) -> Array:
-        return self.rows[np.arange(len(self))[places] // self.times]
+        bundles = np.split(points, (count + spare) // each, axis=1)
+        results = [self._run(one, self._width * each, *given, bundle) for bundle in bundles]
+        if len(results) == 1 and not spare:
+            return results[0]
+        return [np.concatenate(parts, axis=1)[:, :count] for parts in zip(*results, strict=True)]
