@@ -43,10 +43,10 @@ USUAL_POINTS, USUAL_TOLERANCE = 2**15, 0.02
 # The outer rule's checks watch the outer scalars, and so many of those that respond most to them.
 WATCHED, ALL_WATCHED, WATCHING_POINTS = 32, 8192, 128
 # Outer points: of a trial of chains, of the first draws, and the most, with the numbers they hold.
-TRIAL_POINTS, FIRST_POINTS, MOST_POINTS, HELD_ELEMENTS = 8, 32, 4096, 2**24
+TRIAL_POINTS, FIRST_POINTS, MOST_POINTS, HELD_ELEMENTS = 8, 32, 4096, 2**25
 # Errors of draws are two standard errors, of the worst scalar, so they may pass the tolerance.
 SLACK = 1.5
-MOST_ROUNDS = 5
+MOST_ROUNDS = 8
 # In sds. A better inner integral that moves the outer posterior further calls for a new centre.
 LARGE_MOVE = 0.4
 # In sds. A second latent mode may exist only this far out along an outer axis.
@@ -61,7 +61,7 @@ class Effort:
     tolerance: float
     budget: int
 
-    def more_points(self, inner: Inner, tally: Tally, error: float) -> int:
+    def more_points(self, inner: Inner, tally: Tally, error: float, growth: int = 8) -> int:
         """For an error that falls with the root of their number. Zero if it cannot fall enough."""
         have, target = len(tally), inner.target
         each = inner.evaluations() + inner.evaluations(tally.schedule)
@@ -70,7 +70,7 @@ class Effort:
         goal = max(self.tolerance, min(SLACK * self.tolerance, 0.8 * TRUSTED_ERROR))
         if error <= goal or not have * (error / TRUSTED_ERROR) ** 2 < 2 * most:
             return 0
-        more = int(min(1.3 * have * (error / goal) ** 2, most, 8 * have)) - have
+        more = int(min(1.3 * have * (error / goal) ** 2, most, growth * have)) - have
         return more if more >= have // 4 else 0
 
 
@@ -349,7 +349,8 @@ def _completed(stage: Stage, answer: Answer, effort: Effort) -> Answer:
             quantiles, noise = posterior.quantile_errors()
             if fails(quantiles) and noise > quantiles.size / 2:
                 share = TRUSTED_ERROR / limit.TRUSTED_QUANTILE_ERROR
-                count = effort.more_points(inner, tally, share * quantiles.size)
+                # The worst of many noises is from a few far draws, and falls faster than a root.
+                count = effort.more_points(inner, tally, share * quantiles.size, growth=2)
         if not (count and left):
             break
         tally = more(count, tally)

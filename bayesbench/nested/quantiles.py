@@ -75,7 +75,8 @@ def _quantiles(
     powers = means, squares + variances, means * (squares + 3 * variances)
     raw = weights @ np.array([*powers, squares * (squares + 6 * variances) + 3 * variances**2])
     centre, width, own_skew, own_fourth = _shape(raw)
-    mean, sd, skew, fourth = _shape(raw + tally.excess[:, columns])
+    mean, sd, skew, fourth = _shape(raw + tally.excess[2:, columns])
+    whole = raw[:2] + tally.excess[:2, columns]  # with nothing clipped
 
     # The map u + c (u^2 - 1 - u E u^3) changes the third moment, and to first order no lower one.
     spare, gain = np.maximum(own_fourth - 1 - own_skew**2, 0.5), skew - own_skew
@@ -84,13 +85,14 @@ def _quantiles(
     scores += curve * (scores**2 - 1 - own_skew * scores)
     values = moments.mean + moments.sd * scores / np.sqrt(1 + curve**2 * spare)
 
-    first, second, third = tally.rows.excess[:, :3, columns].swapaxes(0, 1)
+    first, second, third = tally.rows.excess[:, 2:5, columns].swapaxes(0, 1)
     of_skew = (
         tally.standard_error(third - 3 * mean * second + 3 * (mean**2 - sd**2) * first) / sd**3
     )
     noises = limit.QUANTILE_STANDARD_ERRORS * BY_SKEW * of_skew
     misfit = BY_KURTOSIS * np.abs(fourth - own_fourth - 4 / 3 * gain * (skew + own_skew))
     misfit += BY_SQUARED_SKEW * gain**2 + BY_WIDTH * np.abs(np.log(sd / width))
+    misfit += TAIL_SCORE * np.abs(np.sqrt(whole[1] - whole[0] ** 2) / sd - 1)
     errors = np.nan_to_num(np.hypot(noises, misfit), nan=np.inf)
 
     # The mixture's few points miss the moments by a little, of which moving them mends a part.

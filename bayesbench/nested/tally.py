@@ -15,6 +15,7 @@ from bayesbench.nested.inner import Schedule, Simulation
 from bayesbench.nested.marginal import Exact, Function
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.weighted import Moments, Sample
+from bayesbench.verdict.thresholds import FIELD_REACH
 
 # Draws of one outer point that bound a batch, and the numbers in the draws that are kept.
 USUAL_DRAWS, KEPT_ELEMENTS, MOST_KEPT_SCALARS = 48, 2**24, 4096
@@ -40,12 +41,19 @@ class Units(NamedTuple):
         order = np.lexsort((-gaps, ~covered))
         return cls(origin, scale, np.sort(order[gaps[order] > 1e-6][:MOST_KEPT_SCALARS]))
 
-    def powers(self, draws: Array, shares: Array) -> Array:
-        """The means of the first four."""
-        scores, weights = (draws - self.origin) / self.scale, shares / shares.sum()
-        squares = scores * scores
-        higher = (np.einsum("d,ds,ds->s", weights, squares, other) for other in (scores, squares))
-        return np.array([weights @ scores, weights @ squares, *higher])
+    def excess(self, visited: Array, shares: Array, twins: Array) -> Array:
+        """Of one outer point's draws over their twins: in two mean powers, and in four once both
+        are clipped. That moves no promised quantile, and one far draw would sway the higher two."""
+        visited, twins = ((part - self.origin) / self.scale for part in (visited, twins))
+        centre, reach = twins.mean(axis=0), FIELD_REACH * np.maximum(twins.std(axis=0), 1)
+
+        def powers(scores: Array, weights: Array) -> Array:
+            clipped = np.clip(scores, centre - reach, centre + reach)
+            squares = clipped * clipped
+            each = scores, scores * scores, clipped, squares, squares * clipped, squares * squares
+            return np.array([weights @ power for power in each]) / weights.sum()
+
+        return (powers(visited, shares) - powers(twins, np.ones(len(twins)))).astype(np.float32)
 
     def stored(self, draws: Array) -> Array:
         scores = (draws[..., self.kept] - self.origin[self.kept]) / self.scale[self.kept]
@@ -54,7 +62,7 @@ class Units(NamedTuple):
 
 @dataclass(frozen=True)
 class Rows:
-    """For each outer point. `excess` is (rows, 4, scalars): the draws' mean powers less the twins'.
+    """For each outer point. `excess` is (rows, 6, scalars), as `Units.excess` gives it.
 
     `draws` and `twins` are (rows, draws, kept), and stop at an earlier row once memory is full.
     The log integral `rises` from a point to its partner.
@@ -106,7 +114,7 @@ class Tally:
 
     @cached_property
     def excess(self) -> Array:
-        """(4, scalars)."""
+        """(6, scalars)."""
         return np.einsum("r,rps->ps", self.weights, self.rows.excess)
 
     def standard_error(self, terms: Array) -> Array:
@@ -150,15 +158,7 @@ def tallied(
         found, points = inner.simulate(modes[modes.found], schedule, rng), sample.values[rows]
         units = units or Units.of(found, inner.target.covered)
         with np.errstate(all="ignore"):
-            excess = np.array(
-                [
-                    units.powers(visited, shares) - units.powers(twins, np.ones(len(twins)))
-                    for visited, shares, twins in zip(
-                        found.visited, found.shares, found.twins, strict=True
-                    )
-                ],
-                np.float32,
-            )
+            excess = np.array([*map(units.excess, found.visited, found.shares, found.twins)])
             draws, twins = map(
                 units.stored, (p[: len(p) * (room > 0)] for p in (found.draws, found.twins))
             )
