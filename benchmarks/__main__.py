@@ -14,7 +14,7 @@ SECTIONS: dict[str, Callable[[Namespace], None]] = {
     "first": lambda a: first_answer.report(a.cases, a.csv),
     "everyday": lambda a: suites.report(suites.EVERYDAY, a),
     "working": lambda a: suites.report(suites.WORKING, a),
-    "large": lambda a: large.report(a.large_parts, a.cases),
+    "large": lambda a: large.report(a.large_parts, a.cases, a.csv),
     "calibration": calibration.report,
 }
 BY_DEFAULT = [name for name in SECTIONS if name not in ("large", "calibration")]
@@ -44,12 +44,12 @@ def main() -> None:
     )
     flag = parser.add_argument
     flag("--cases", nargs="+", metavar="NAME", help="for every section but calibration")
+    flag("--csv", type=Path, metavar="DIR", help="also append the rows to files in it")
     flag = parser.add_argument_group("everyday, working and calibration").add_argument
     flag("--half", choices=calibration.HALVES, help="default: both")
     flag("--methods", nargs="+", metavar="NAME", help="default: auto, or all for calibration")
     flag("--seeds", type=span, metavar="N|A:B", help="default: 1, or 5 small and 2 wide")
     flag("--max-seconds", type=count, metavar="N", help="of each fit but a first answer")
-    flag("--csv", type=Path, metavar="DIR", help="also append the rows to files in it")
     flag = parser.add_argument_group("everyday and working").add_argument
     flag("--parts", nargs="+", choices=suites.PARTS, help="default: those that have targets")
     flag("--sampler-times", type=Path, metavar="CSV", help="take them from an earlier refits.csv")

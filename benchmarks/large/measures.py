@@ -4,27 +4,20 @@ import os
 import resource
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import asdict
 from importlib import import_module
-from math import nan
 from typing import Any
 
 import bayesbench as bb
+from bayesbench.bench.scoring.families import family_of_fit
+from bayesbench.methods import find_method
+from benchmarks.errors import summary_of
+from benchmarks.large.datasets import MODELS, OTHERS
+from benchmarks.suites.measures import judged
 from benchmarks.suites.stored import StoredTruth
-from benchmarks.timing import once
 from benchmarks.yardstick import sampler_cost
 
-
-@dataclass(frozen=True)
-class Measure:
-    """CPU seconds. `first` includes compilation, with an empty cache."""
-
-    trusted: bool
-    error: float
-    first: float
-    warm: float
-    gigabytes: float
-    note: str
+type Row = dict[str, Any]
 
 
 def module_of(case: str) -> Any:
@@ -40,17 +33,23 @@ def truth_of(case: str) -> StoredTruth | None:
     )
 
 
-def measure(case: str, truth: StoredTruth | None, **knobs: Any) -> Measure:
-    model = module_of(case).model(**knobs)
+def measure(case: str, truth: StoredTruth | None, other: str = "", **knobs: Any) -> Row:
+    """A row of refits.csv, for the case's own data or for an `other` data set.
+
+    In CPU seconds, `first` includes compilation with an empty cache, and `ours` leaves it out.
+    """
+    model = MODELS[case](OTHERS[case][other]()) if other else module_of(case).model(**knobs)
     with tempfile.TemporaryDirectory() as os.environ["BAYESBENCH_CACHE"]:
         started = time.process_time()
-        fit = bb.approximate(model)
-        label, error = truth.worst_error(fit) if truth else ("", nan)
-        first, trusted, note = time.process_time() - started, fit.trusted, f"{label} {fit.reason}"
-        del fit
-        warm = once(lambda: bb.approximate(model).summary()).cpu
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    return Measure(trusted, error, first, warm, peak, note.strip())
+        summary_of(fit := bb.approximate(model))
+        first = time.process_time() - started
+    return asdict(judged(case, 0, fit, truth)) | {
+        "method": "auto",
+        "family": family_of_fit(find_method("auto"), fit.diagnostics),
+        "ours": fit.seconds,
+        "first": first,
+        "gigabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
+    }
 
 
 def nutpie_seconds(case: str) -> tuple[float, float]:

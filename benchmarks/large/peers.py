@@ -1,9 +1,12 @@
 """The CPU time that R's packages need for a point estimate, on the same data."""
 
+import math
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -33,7 +36,7 @@ PROGRAM = """
 suppressMessages(library({package})); d <- read.csv(commandArgs(TRUE)[1])
 cat(sum(system.time(suppressWarnings({call}))[1:2]))
 """
-# Starting R and loading a package take no longer than this.
+# Starting R and loading a package take no more CPU time than this.
 LOADING_SECONDS = 4.0
 
 
@@ -49,15 +52,15 @@ def fastest(case: str, table: pd.DataFrame) -> tuple[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(path := Path(folder) / "data.csv", index=False)
         for package, call in CALLS[case].items():
-            try:
-                done = subprocess.run(
-                    ["Rscript", "-e", PROGRAM.format(package=package, call=call), path],
-                    capture_output=True,
-                    text=True,
-                    env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-                    timeout=min(seconds.values()) + LOADING_SECONDS if seconds else None,
-                )
-            except subprocess.TimeoutExpired:
+            most = math.ceil(min(seconds.values()) + LOADING_SECONDS) if seconds else -1
+            done = subprocess.run(
+                ["Rscript", "-e", PROGRAM.format(package=package, call=call), path],
+                capture_output=True,
+                text=True,
+                env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+                preexec_fn=partial(resource.setrlimit, resource.RLIMIT_CPU, (most, most)),
+            )
+            if seconds and done.returncode < 0:
                 continue
             if done.returncode:
                 raise NoR(f"R could not run {package}: {done.stderr.strip()}")

@@ -1,87 +1,86 @@
 """Measures each target of the large suite, against exact answers, R and nutpie."""
 
 import inspect
-from collections.abc import Iterator, Sequence
-from math import isnan
-from statistics import geometric_mean
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+import pandas as pd
 
 from bayesbench.bench.catalogue import suite
 from bayesbench.core.errors import unknown
 from benchmarks.large import peers
-from benchmarks.large.measures import Measure, measure, module_of, nutpie_seconds, truth_of
+from benchmarks.large.datasets import OTHERS
+from benchmarks.large.measures import Row, measure, module_of, nutpie_seconds, truth_of
 from benchmarks.processes import alone
-from benchmarks.tables import print_table
+from benchmarks.tables import append_csv, print_table
 
-PARTS = ("fits", "forms", "nutpie", "chain")
+PARTS = ("fits", "truths", "forms", "nutpie", "chain")
 LENGTHS = (10_000, 100_000)
-HEADINGS = ["trusted", "error", "first, s", "warm, s", "GB", "worst scalar, and doubts"]
+# The headings of a fit's figures, and their keys.
+FIGURES = {"verdict": "verdict", "CPU s": "ours", "with compilation": "first", "GB": "gigabytes"}
 
 
-def report(parts: Sequence[str], cases: Sequence[str] | None) -> None:
+def report(parts: Sequence[str], cases: Sequence[str] | None, folder: Path | None) -> None:
     for case in cases or []:
         if case not in suite("large"):
             raise unknown("case", case, suite("large"))
     if set(parts) - {"chain"}:
-        found = _fits(cases or suite("large"), both_forms="forms" in parts)
-        _against_r(found)
-        if "nutpie" in parts:
-            _against_nutpie(found)
+        found: dict[str, Row] = {}
+        _show("fits", _fits(cases or suite("large"), parts, folder, found), folder)
+        try:
+            _show("against-r", _against_r(found), folder)
+        except peers.NoR as reason:
+            print(f"No comparison with R. {reason}\n")
     if "chain" in parts:
-        short, long = (alone(measure, "large_counts", None, length=length) for length in LENGTHS)
-        rows = ([f"{n:,}", *_cells(one)] for n, one in zip(LENGTHS, (short, long), strict=True))
-        print_table(["length of a chain", *HEADINGS], rows)
-        print(f"Ten times the chain: {long.warm / short.warm:.1f} times the time (target 13)\n")
+        rows = (
+            {"length of a chain": n} | _figures(alone(measure, "large_counts", None, length=n))
+            for n in LENGTHS
+        )
+        _show("chain", rows, folder)
 
 
-def _cells(one: Measure) -> list[str]:
-    figures = (f"{figure:.1f}" for figure in (one.first, one.warm, one.gigabytes))
-    error = "" if isnan(one.error) else f"{one.error:.3f}"
-    return ["yes" if one.trusted else "no", error, *figures, one.note]
+def _show(name: str, rows: Iterable[Row], folder: Path | None) -> None:
+    def cells(first: Row) -> Iterator[list[object]]:
+        for row in chain([first], rest):
+            append_csv(folder, name, table := pd.DataFrame([row]).round(3))
+            yield table.fillna("").iloc[0].tolist()
+
+    if first := next(rest := iter(rows), None):
+        print_table(list(first), cells(first))
 
 
-def _fits(cases: Sequence[str], both_forms: bool) -> dict[str, Measure]:
-    """The measures of each case in the form that the suite uses."""
-    found: dict[str, Measure] = {}
-
-    def rows() -> Iterator[list[str]]:
-        for case in cases:
-            truth = alone(truth_of, case)
-            usual = inspect.signature(module_of(case).model).parameters["centred"].default
-            for centred in [usual, not usual][: 1 + both_forms]:
-                one = alone(measure, case, truth, centred=centred)
-                found.setdefault(case, one)
-                yield [case, "centred" if centred else "non-centred", *_cells(one)]
-
-    print_table(["case", "form", *HEADINGS], rows())
-    return found
+def _figures(one: Row) -> Row:
+    return {heading: one[key] for heading, key in FIGURES.items()}
 
 
-def _against_r(found: dict[str, Measure]) -> None:
-    ratios = []
+def _fits(
+    cases: Sequence[str], parts: Sequence[str], folder: Path | None, found: dict[str, Row]
+) -> Iterator[Row]:
+    """Each case's fit in the form that the suite uses goes into `found`, and into refits.csv."""
+    for case in cases:
+        truth = alone(truth_of, case) if "truths" in parts else None
+        usual = inspect.signature(module_of(case).model).parameters["centred"].default
+        for centred in [usual, not usual][: 1 + ("forms" in parts)]:
+            one = alone(measure, case, truth, centred=centred)
+            if centred == usual:
+                if "nutpie" in parts:
+                    one["theirs"], one["ess"] = alone(nutpie_seconds, case)
+                append_csv(folder, "refits", pd.DataFrame([found.setdefault(case, one)]))
+            scores = {"error": one["error"], "nutpie, CPU s": one["theirs"], "note": one["note"]}
+            form = "centred" if centred else "non-centred"
+            yield {"case": case, "form": form} | _figures(one) | scores
 
-    def rows() -> Iterator[list[str]]:
-        for case in filter(peers.CALLS.__contains__, found):
-            package, seconds = peers.fastest(case, module_of(case).data())
-            ratios.append(seconds / found[case].warm)
-            yield [case, package, f"{seconds:.1f}", f"{found[case].warm:.1f}", f"{ratios[-1]:.2f}"]
 
-    try:
-        print_table(["case", "faster package", "its CPU s", "ours", "ratio"], rows())
-    except peers.NoR as reason:
-        print(f"No comparison with R. {reason}\n")
-    else:
-        if ratios:
-            print(f"Geometric mean against R: {geometric_mean(ratios):.2f} (target 3)\n")
-
-
-def _against_nutpie(found: dict[str, Measure]) -> None:
-    def rows() -> Iterator[list[str]]:
-        for case, one in found.items():
-            seconds, ess = alone(nutpie_seconds, case)
-            yield [
-                case,
-                *(f"{x:.0f}" for x in (seconds, ess, seconds / one.warm, seconds / one.first)),
-            ]
-
-    ratios = ["over warm (target 300)", "over first (target 10)"]
-    print_table(["case", "nutpie, CPU s", "from an ESS of", *ratios], rows())
+def _against_r(found: dict[str, Row]) -> Iterator[Row]:
+    for case in filter(peers.CALLS.__contains__, found):
+        for other, data in {"": module_of(case).data, **OTHERS.get(case, {})}.items():
+            package, seconds = peers.fastest(case, data())
+            one = alone(measure, case, None, other) if other else found[case]
+            theirs = {"faster package": package, "its CPU s": seconds}
+            yield (
+                {"case": case, "data": other or "its own"}
+                | _figures(one)
+                | theirs
+                | {"ratio": seconds / one["ours"]}
+            )
