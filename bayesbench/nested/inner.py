@@ -160,8 +160,11 @@ class Inner(ABC):
         """The integral that serves at the outer mode and the points around it, and its error."""
 
     @abstractmethod
-    def tails(self, homes: Modes, moments: Moments) -> Iterator[Finding]:
-        """Of the variance that lies beyond the reach of the inner points."""
+    def tails(self, homes: Modes, moments: Moments, among: Array) -> Iterator[list[Array]]:
+        """For each search: each scalar's share of variance beyond the inner points, at each home.
+
+        The first of the `homes` is at the outer mode, and only the scalars `among` matter.
+        """
 
     @abstractmethod
     def coupling(self, home: Modes) -> Any:

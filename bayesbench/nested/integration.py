@@ -3,7 +3,7 @@
 The cheap checks come first, and after a doubt only a rough answer is made.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -30,6 +30,7 @@ from bayesbench.numerics.sizes import power_of_two
 from bayesbench.numerics.weighted import Sample
 from bayesbench.refinement import rising
 from bayesbench.verdict import thresholds as limit
+from bayesbench.verdict.comparison import promised, worst_of
 from bayesbench.verdict.modes import other_modes
 from bayesbench.verdict.thresholds import TRUSTED_ERROR
 from bayesbench.verdict.trust import examined, failed, fails
@@ -128,7 +129,7 @@ def _looked_at(laplace: Exact, search: ModeSearch) -> Stage:
         _keep_first(Marginal(exact), search, tally)
     rivals = Finding(Check.INNER_MODE, 0)
     if not exact.inner.split.quadratic:
-        rivals = rival_modes(exact, _homes(exact, search, RIVALS_RADIUS), tally.units.scale)
+        rivals = rival_modes(exact.inner, _homes(exact, search, RIVALS_RADIUS), tally.units.scale)
     return Stage(Marginal(exact), search, tally, (rivals,))
 
 
@@ -354,14 +355,23 @@ def _completed(stage: Stage, answer: Answer, effort: Effort) -> Answer:
         if not (count and left):
             break
         tally = more(count, tally)
-    tails: Iterable[Finding] = [Finding(Check.INNER_TAILS, 0.0)]
-    if not (inner.split.quadratic and inner.split.linear):
-        tails = inner.tails(_homes(exact, stage.search), posterior.moments(inner.target))
     bias = Finding(Check.INNER_ERROR, tally.bias, how=UNSETTLED)  # now at all the points
-    joint = examined(joint, chain([bias, posterior.far_points()], tails))
+    joint = examined(joint, chain([bias], _tails(stage, posterior)))
     # Once all else has passed, the noise in one scalar is no concern of the others.
     confine = not failed(joint)
     return joint.noting(posterior.scatter(confine), posterior.quantile_errors(confine)[0])
+
+
+def _tails(stage: Stage, posterior: NestedPosterior) -> Iterator[Finding]:
+    """Away from the outer mode a tail may be far heavier, and a curved arm may exist only there."""
+    inner, moments = posterior.inner, posterior.moments(posterior.inner.target)
+    if inner.split.quadratic and inner.split.linear:
+        yield Finding(Check.INNER_TAILS, 0.0)
+        return
+    among = promised(inner.target, moments) & (inner.split.scalar_groups >= 0)
+    for central, *sides in inner.tails(_homes(stage.marginal.exact, stage.search), moments, among):
+        shares = central + limit.SIDE_MASS * sum(np.maximum(side - central, 0) for side in sides)
+        yield worst_of(Check.INNER_TAILS, inner.target, shares, among)
 
 
 def _joint(stage: Stage, answer: Answer, posterior: NestedPosterior) -> Answer:

@@ -14,7 +14,6 @@ from bayesbench.nested.quantiles import Quantiles, latent_quantiles
 from bayesbench.nested.split import NO_GROUP, whole_valued
 from bayesbench.nested.tally import Tally, spread_out
 from bayesbench.numerics import Array, product, weighted
-from bayesbench.numerics.pareto import pareto_k
 from bayesbench.numerics.sizes import power_of_two
 from bayesbench.numerics.weighted import Moments, Sample
 from bayesbench.verdict import thresholds as limit
@@ -111,31 +110,6 @@ class NestedPosterior(Posterior):
         among = promised(target, self._estimate[0])
         noise = worst_of(Check.QUANTILES, target, noises, among).size
         return worst_of(Check.QUANTILES, target, errors, among, confine=confine), noise
-
-    def far_points(self) -> Finding:
-        """The Pareto shape of the terms of the variance that rests most on one draw."""
-        (origin, scale, kept), rows, (moments, _) = (
-            self.tally.units,
-            self.tally.rows,
-            self._estimate,
-        )
-        among = (promised(self.inner.target, moments) & ~self.inner.exact)[kept]
-        count, each, _ = rows.draws.shape
-        weights = self.tally.weights[:count] / self.tally.weights[:count].sum() / each
-        with np.errstate(all="ignore"):
-            centre = ((moments.mean - origin) / scale)[kept].astype(np.float32)
-            largest = ((rows.draws - rows.twins) * (rows.draws + rows.twins - 2 * centre)).max(
-                axis=1
-            )
-            shares = (largest.T * weights).max(axis=1) * (scale / moments.sd)[kept] ** 2
-            shares = np.where(among, np.nan_to_num(shares), 0)
-            telling = max(2 * limit.TELLING_SHARE, limit.TELLING_SQUARE / (count * each))
-            if not shares.max(initial=0) > telling:
-                return Finding(Check.FAR_POINTS, -np.inf)
-            suspect = shares.argmax()
-            terms = np.log(np.square(rows.draws[..., suspect] - centre[suspect]) * weights[:, None])
-        label = self.inner.target.labels[kept[suspect]]
-        return Finding(Check.FAR_POINTS, pareto_k(terms.ravel()), label)
 
     def _rows(self, points: Sample, each: int, seed: int) -> Iterator[Sample]:
         """`each` draws at each outer point, in batches."""

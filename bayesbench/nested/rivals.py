@@ -6,7 +6,6 @@ end is taken apart, into clusters that share no term, and each is put into the m
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,6 @@ from scipy.interpolate import CubicSpline
 from bayesbench.core.findings import Check, Finding
 from bayesbench.integrate.modes import USUAL_STARTS
 from bayesbench.nested.inner import Inner, Modes
-from bayesbench.nested.marginal import Exact
-from bayesbench.nested.search import climbed
 from bayesbench.nested.structure import LONGEST_OUTER_VECTOR
 from bayesbench.numerics import Array, product
 from bayesbench.verdict import thresholds as limit
@@ -35,17 +32,15 @@ PATH, STEEPEST = np.linspace(0, 1.25, 51), 1e12
 FROM_EACH_END, MOST_RIVALS = 4, 24
 # In sds: a rival counts as at least this far away, since it moves the outer variables too.
 LEAST_DISTANCE = 5.0
-# One whose log mass is further down than this is not followed to other outer points.
-DEEPEST_FOLLOWED = 60.0
 # Laplace's mass of a light mode can be several times too low, and others may share its scalar.
 LARGEST_SHARE = limit.TRUSTED_MODE_SHARE / 5
 
 type Start = tuple[int, Array, Array]
 
 
-def rival_modes(exact: Exact, homes: Modes, sds: Array) -> Finding:
+def rival_modes(inner: Inner, homes: Modes, sds: Array) -> Finding:
     """`homes` are at the outer mode and around it, and `sds` are the scalars' at the first."""
-    inner, target = exact.inner, exact.inner.target
+    target = inner.target
     target.context.announce("searching for modes of the latent variables")
     first, further = _starts(inner, homes)
     ends = _strays(inner, homes, first)
@@ -57,7 +52,6 @@ def rival_modes(exact: Exact, homes: Modes, sds: Array) -> Finding:
     best = sorted(distinct.values(), key=lambda piece: -piece[0])[:MOST_RIVALS]
 
     [usual] = target.scalars(inner.join(homes.outer[:1], homes.centres[:1]))
-    followed = 0
     for _, row, (moved, place) in best:
         start = homes.centres[row].copy()
         start[moved] = place
@@ -69,11 +63,7 @@ def rival_modes(exact: Exact, homes: Modes, sds: Array) -> Finding:
             distances = np.nan_to_num(np.abs(there - usual) / sds) * target.covered
         leverage = 2 * np.log(max(distances.max(), LEAST_DISTANCE))
         least = homes.log_integrals[0] + np.log(LARGEST_SHARE) - leverage
-        heavy = rival.log_integrals[0] > least
-        near = rival.log_integrals[0] > least - DEEPEST_FOLLOWED or 2 * len(moved) > inner.size
-        if not heavy and near and homes.outer.size and followed < limit.FOLLOWED_RIVALS:
-            followed, heavy = followed + 1, _heavy_elsewhere(exact, rival, least)
-        if heavy:
+        if rival.log_integrals[0] > least:
             return Finding(Check.INNER_MODE, 1, target.labels[distances.argmax()])
     return Finding(Check.INNER_MODE, 0)
 
@@ -178,12 +168,3 @@ def _highest_peaks(slopes: Array) -> tuple[Array, Array]:
     heights = np.where(rising, heights + ahead * slopes / 2, -np.inf)
     best = heights.argmax(axis=0), np.arange(slopes.shape[1])
     return heights[best], PATH[best[0]] + ahead[best]
-
-
-def _heavy_elsewhere(exact: Exact, rival: Modes, least: float) -> bool:
-    """A mode that is light here may be heavy at other outer points, as when labels swap."""
-    top, branch = climbed(Exact(exact.inner).starting_at(rival.centres), rival.outer[0])
-    if not top.values[0] > least:
-        return False
-    usual = replace(exact, floor=-np.inf).modes(top.points, FINE)
-    return not usual.found[0] or _apart(branch.modes(top.points, FINE).centres[0], usual)

@@ -65,6 +65,18 @@ def test_chains_reach_the_log_gamma_distribution_and_are_seldom_rejected():
     assert (before.remainder == after.remainder).mean() < 0.01
 
 
+def test_both_ends_of_each_move_give_the_log_gamma_moments_with_less_noise_than_the_draws():
+    (field, modes), rng = modes_at(np.full(400, 4.0)), np.random.default_rng(0)
+    found = field.simulate(modes, Schedule(6, 6, 1), rng)  # with one step, many are rejected
+    shares = found.shares / found.shares.sum(axis=1, keepdims=True)
+    truths = special.digamma(4), special.polygamma(1, 4) + special.digamma(4) ** 2
+    for power, truth in enumerate(truths, 1):
+        weighed = np.einsum("rd,rds->rs", shares, found.visited[..., 1:] ** power)
+        drawn, twins = ((part[..., 1:] ** power).mean(axis=1) for part in found[:2])
+        assert weighed.mean() == pytest.approx(truth, abs=0.008 * power)
+        assert (weighed - twins).std() < (drawn - twins).std()
+
+
 def test_annealing_and_bridges_find_the_error_of_laplaces_integral():
     shapes = np.array([0.5, 1.0, 4.0])
     (field, modes), rng = modes_at(shapes), np.random.default_rng(0)

@@ -277,8 +277,8 @@ class Field(Inner):
             for rows in product.batches(len(flat), max(1, 2**18 // target.dim)):
                 require_falling(target, point, flat[rows])
 
-    def tails(self, homes: Modes, moments: Moments) -> Iterator[Finding]:
-        return tails.field_tails(self, self.dispersed, homes, moments)
+    def tails(self, homes: Modes, moments: Moments, among: Array) -> Iterator[list[Array]]:
+        return tails.field_tails(self, self.dispersed, homes, moments, among)
 
     def coupling(self, home: Modes) -> Any:
         """The border's part is from differences of the gradient, which keep its exact zeros."""

@@ -1,12 +1,11 @@
 """Looks for a field's variance where its draws seldom go: along rays, and in curved arms."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
-from bayesbench.core.findings import Check, Finding
 from bayesbench.integrate.importance.defensive import WideSample, widened_copies
 from bayesbench.nested.inner import BATCH_ELEMENTS, Inner, Modes
 from bayesbench.nested.structure import LONGEST_OUTER_VECTOR
@@ -14,7 +13,6 @@ from bayesbench.numerics import Array, product
 from bayesbench.numerics.elliptical import Frame, squared_norm
 from bayesbench.numerics.weighted import Moments
 from bayesbench.verdict import thresholds as limit
-from bayesbench.verdict.comparison import promised, worst_of
 from bayesbench.verdict.mass.cross_scores import LARGEST_SQUARE
 from bayesbench.verdict.mass.rays import NOTHING, log_variance_density, share_beyond
 
@@ -52,39 +50,30 @@ class _Around:
 
 
 def field_tails(
-    field: Inner, dispersed: Dispersion, homes: Modes, moments: Moments
-) -> Iterator[Finding]:
-    """The first of the `homes` is at the outer mode, and the others lie out along each outer axis.
-
-    A tail may be far heavier at those, as where an sd is larger, and an arm may exist only there.
-    """
-    among = promised(field.target, moments) & (field.split.scalar_groups >= 0)
+    field: Inner, dispersed: Dispersion, homes: Modes, moments: Moments, among: Array
+) -> Iterator[list[Array]]:
+    """Only the longest tails at the first of the `homes` are followed again at the others."""
     centre, *others = (
         _Around(field, dispersed, homes[row : row + 1], moments, among) for row in range(len(homes))
     )
-
-    def overall(central: Array, sides: Iterable[Array]) -> Finding:
-        more = sum(np.maximum(side - central, 0) for side in sides)
-        return worst_of(Check.INNER_TAILS, field.target, central + limit.SIDE_MASS * more, among)
-
     order, central, depths = _suspects(centre), np.zeros(len(among)), list[float]()
-    for part in product.batches(field.size, limit.SUSPECT_RAYS):
+    each = field.size if field.size <= limit.ALL_RAYS else limit.SUSPECT_RAYS
+    for part in product.batches(field.size, each):
         found, heights = _along_rays(centre, order[part])
         central, depths = np.maximum(central, found), [*depths, *heights]
         if not limit.TRUSTED_INNER_TAIL_SHARE / 2 < found.max() <= limit.TRUSTED_INNER_TAIL_SHARE:
             break
     longest = order[np.argsort(depths)[::-1][: limit.LONGEST_TAILS]]
     followed = others if central.max() > limit.SLIGHT_TAIL else []
-    yield overall(central, (_along_rays(other, longest)[0] for other in followed))
-    if not field.split.quadratic:
-        yield overall(_in_arms(centre, longest), (_in_arms(other, longest) for other in others))
+    yield [central, *(_along_rays(other, longest)[0] for other in followed)]
+    yield [_in_arms(around, longest) for around in (centre, *others)]
 
 
 def _suspects(around: _Around) -> Array:
     """The coordinates. In a large field, those whose curvature falls most away from the mode come
     first: a ray costs a pass over the whole field, while one pass shows every curvature."""
     field, home = around.field, around.home
-    if field.size <= limit.SUSPECT_RAYS:
+    if field.size <= limit.ALL_RAYS:
         return np.arange(field.size)
     noise = np.random.default_rng(field.target.context.stream(7)).choice([-1, 1], (2, field.size))
     moves = around.dispersed(home, noise * np.sqrt(home.curvatures))

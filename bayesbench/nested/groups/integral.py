@@ -11,15 +11,26 @@ from scipy import sparse, special
 
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check, Finding
+from bayesbench.integrate.importance.defensive import widened_copies
 from bayesbench.integrate.propriety import require_falling
 from bayesbench.nested.groups import rules
 from bayesbench.nested.groups.kernels import GroupKernels
-from bayesbench.nested.groups.tails import group_tails
-from bayesbench.nested.inner import AXIS_RADIUS, Inner, Modes, Schedule, Simulation, jax_engine
+from bayesbench.nested.inner import (
+    AXIS_RADIUS,
+    BATCH_ELEMENTS,
+    Inner,
+    Modes,
+    Schedule,
+    Simulation,
+    jax_engine,
+)
 from bayesbench.nested.newton import QUADRATIC
 from bayesbench.nested.split import MANY_GROUPS
-from bayesbench.numerics import Array, hermite
+from bayesbench.numerics import Array, hermite, product
+from bayesbench.numerics.elliptical import Frame
 from bayesbench.numerics.weighted import Moments
+from bayesbench.verdict.mass.rays import log_variance_density, share_beyond
+from bayesbench.verdict.thresholds import FIELD_REACH
 from bayesbench.verdict.trust import fails
 
 # Nodes for each axis, by the size of a group.
@@ -28,7 +39,7 @@ ORDERS = {1: (5, 8, 12, 18, 27, 40, 60, 90), 2: (4, 6, 9, 13, 19), 3: (3, 5, 7, 
 COSTLY = 5_000
 # An outer point this far below the highest has no mass, and its inner integral does not matter.
 DEAD = 30.0
-STRATA = 32
+STRATA, WIDE_POINTS = 32, 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,9 +243,38 @@ class Groups(Inner):
         if np.isfinite(after).all() and not np.allclose(after[still], before[still], 1e-9, 1e-9):
             raise NotApplicable("The groups seemed independent at the start, but not at the mode.")
 
-    def tails(self, homes: Modes, moments: Moments) -> Iterator[Finding]:
-        reach = hermite.reach(self.nodes)
-        return group_tails(self, self._values, self._scalars, homes[:1], moments, reach)
+    def tails(self, homes: Modes, moments: Moments, among: Array) -> Iterator[list[Array]]:
+        yield [self._beyond(homes[[row]], moments, among) for row in range(len(homes))]
+
+    def _beyond(self, home: Modes, moments: Moments, among: Array) -> Array:
+        """In all the groups at once: along rays, or in a curved arm, which wide points weigh."""
+        [roots], size, reach = rules.roots_of(home), self._each, hermite.reach(self.nodes)
+        centres, owners = home.centres.reshape(1, 1, -1, size), self.split.scalar_groups.clip(0)
+        level = self._values(home.outer, centres)[0]
+
+        def logs_at(latent: Array) -> Array:
+            with np.errstate(all="ignore"):
+                scores = (self._scalars(home.outer, latent)[0] - moments.mean) / moments.sd
+                heights = (self._values(home.outer, latent)[0] - level)[:, owners]
+                return log_variance_density(heights, np.square(scores), among)
+
+        covariance = roots @ roots.swapaxes(1, 2)
+        sd = np.sqrt(np.einsum("gii->gi", covariance))[..., None]
+        rays = covariance / sd if size == 1 else np.hstack([covariance / sd, np.eye(size) * sd])
+        rays = np.concatenate([rays, -rays], axis=1).swapaxes(0, 1)
+        on_rays = share_beyond(lambda offsets: logs_at(centres + offsets), rays, reach, len(among))
+        if size == 1 or self.split.quadratic:
+            return on_rays
+        wide = widened_copies(Frame(np.zeros(size), np.eye(size)))
+        points, log_proposal = wide.draw(WIDE_POINTS, self.target.context.stream(120))
+        far = np.abs(points).max(axis=1) > max(reach, FIELD_REACH)
+        # The weights are over the mass of the Gaussian.
+        log_weights = -log_proposal[far, None] - np.log(WIDE_POINTS) - size / 2 * np.log(2 * np.pi)
+        points, in_arms = points[far, None], np.zeros(len(among))
+        for rows in product.batches(len(points), max(1, BATCH_ELEMENTS // len(among))):
+            logs = logs_at(rules.place(home, points[rows])) + log_weights[rows]
+            in_arms += np.exp(np.minimum(logs, 0)).sum(axis=0)
+        return np.maximum(on_rays, in_arms)
 
     def coupling(self, home: Modes) -> Any:
         within = np.ones((self._each, self._each))
