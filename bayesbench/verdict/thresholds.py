@@ -168,9 +168,8 @@ GROWING = 0.005
 # Points with less weight than this are beyond MCMC's reach too, and often rounding error.
 NEGLIGIBLE_WEIGHT = 1e-9
 
-# Latent variables. A second conditional mode counts if it is this many sds from the first. So many
-# light ones are followed to their own best outer points.
-RIVAL_DISTANCE, FOLLOWED_RIVALS = 2.0, 3
+# Latent variables. A second conditional mode counts if it is this many sds from the first.
+RIVAL_DISTANCE = 2.0
 # In sds: how far some thousands of draws of a field reach.
 FIELD_REACH = 3.5
 # In a larger field weights are too uneven, so curved arms are sought only in a slice of it.

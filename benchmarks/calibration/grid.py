@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, FiniteFloat
 from scipy.integrate import cumulative_trapezoid
 from scipy.interpolate import PchipInterpolator
 from scipy.special import logsumexp, ndtr, ndtri
@@ -50,8 +50,8 @@ class Truth(BaseModel, ser_json_inf_nan="constants"):
     """A quantile is NaN where it is not known well enough to judge by."""
 
     labels: list[str]
-    mean: list[float]
-    sd: list[float]
+    mean: list[FiniteFloat]
+    sd: list[FiniteFloat]
     quantiles: list[list[float]]
     events: list[Event]
     log_evidence: float

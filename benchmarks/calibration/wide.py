@@ -77,7 +77,8 @@ class Separable(Wide):
 def scaled_normal(y: Any, factor: Any, noise: Any, sd: Any = 1) -> Law:
     """The posterior of z ~ N(0, sd), given that y ~ N(factor z, noise)."""
     variance = (factor * sd) ** 2 + noise**2
-    return stats.norm(factor * sd**2 * y / variance, sd * noise / np.sqrt(variance))
+    # A grid's last node may round to an sd of zero, which SciPy answers with NaN.
+    return stats.norm(factor * sd**2 * y / variance, sd * noise / np.sqrt(variance) + 1e-100)
 
 
 def labels_of(family: Wide) -> list[str]:
