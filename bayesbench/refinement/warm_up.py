@@ -61,8 +61,8 @@ def warm_up(
     """Yields the evaluations that sampling is likely to take. Returns what it saw of the modes."""
     density, context = dynamics.density, dynamics.density.context
     context.announce("searching for modes")
-    first = descend(dynamics, rng, (context.evaluations + budget) // 2)
-    search, run, restarts = starts_agree(first.points.shape[1]), Run.after(first), 0
+    first, arrivals = descend(dynamics, rng, (context.evaluations + budget) // 2)
+    search, run, restarts = starts_agree(arrivals), Run.after(first), 0
     context.announce("fitting a map")
     traces: list[_Trace] = []
     while True:

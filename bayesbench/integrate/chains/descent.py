@@ -60,6 +60,11 @@ class Standings(NamedTuple):
         return self.margins >= 0
 
     @property
+    def in_bulk(self) -> Array:
+        """A light chain among the leaders is only warmer than they are."""
+        return self.kept | ~self.far
+
+    @property
     def level(self) -> float:
         return float(np.sort(self.masses)[-QUORUM // 2 :].mean())
 
@@ -78,14 +83,14 @@ def in_necks(dynamics: Dynamics, window: Window, rng: np.random.Generator) -> Ar
     their own scales, and each round goes on from the one nearest to the bulk. That walks out of a
     neck, and gets nowhere in a mode.
     """
-    stuck, arrived = window.acceptance.mean(axis=0) < STUCK, np.zeros(CHAINS, bool)
+    stuck, in_bulk = window.acceptance.mean(axis=0) < STUCK, np.zeros(CHAINS, bool)
     if not 0 < stuck.sum() <= QUORUM:
-        return arrived
+        return in_bulk
     bulk = window.points[:, ~stuck]
     distances = _distances(window.points[-1], bulk)
     near = np.quantile(distances[~stuck], 0.9)
     if not len(strays := np.flatnonzero(stuck & (distances > max(near, FAR)))):
-        return arrived
+        return in_bulk
     owners = strays[np.arange(CHAINS) % len(strays)]
     points, before, steps = window.points[-1, owners], distances[owners], np.full(CHAINS, 0.25)
     scales = np.fmin(1 / (1e-100 + np.abs(window.gradients[-1, owners])), bulk.std(axis=(0, 1)))
@@ -94,15 +99,15 @@ def in_necks(dynamics: Dynamics, window: Window, rng: np.random.Generator) -> Ar
         now = _distances(moved.points[-1], bulk)
         best = np.where(owners[:, None] == owners, now, np.inf).argmin(axis=1)
         points, steps, now = moved.points[-1, best], moved.steps[-1, best], now[best]
-        scales, arrived[owners[now <= near]] = scales[best], True
-        if number >= SETTLING_ROUNDS and (arrived[owners] | (now >= before)).all():
+        scales, in_bulk[owners[now <= near]] = scales[best], True
+        if number >= SETTLING_ROUNDS and (in_bulk[owners] | (now >= before)).all():
             break
         before = np.minimum(before, now)
-    return arrived
+    return in_bulk
 
 
-def descend(dynamics: Dynamics, rng: np.random.Generator, budget: int) -> Window:
-    """The last draws of the chains that carry mass."""
+def descend(dynamics: Dynamics, rng: np.random.Generator, budget: int) -> tuple[Window, int]:
+    """The last draws of the chains that carry mass, and how many chains found the bulk."""
     layout, window = dynamics.density.coordinates, _from_starts(dynamics, rng)
     now, noise = Standings.of(window, layout), noise_of(window)
     steps, leaps = np.full(CHAINS, 0.2), FIRST_LEAPS
@@ -130,7 +135,7 @@ def descend(dynamics: Dynamics, rng: np.random.Generator, budget: int) -> Window
         rise, spent = now.level - before.level, dynamics.density.context.evaluations
         if spent > budget or (rise < noise and not _worth_waiting(before, now, noise, number)):
             break
-    return window.at(chains=now.kept)
+    return window.at(chains=now.kept), int(now.in_bulk.sum())
 
 
 def _worth_waiting(before: Standings, now: Standings, noise: float, number: int) -> bool:
@@ -138,8 +143,8 @@ def _worth_waiting(before: Standings, now: Standings, noise: float, number: int)
 
     A map that is fitted to the bulk would leave these stuck there.
     """
-    coming = ~now.kept & (now.masses - before.masses > np.maximum(-now.margins / 3, noise))
-    there, strays = now.kept.sum(), (now.far & now.kept).sum()
+    coming = ~now.in_bulk & (now.masses - before.masses > np.maximum(-now.margins / 3, noise))
+    there, strays = now.in_bulk.sum(), (now.far & now.kept).sum()
     fewer = 0 < strays < (before.far & before.kept).sum() or (strays and number < 3)
     return bool(fewer or coming.sum() > there // 8 or (there < QUORUM and number < PATIENCE))
 
