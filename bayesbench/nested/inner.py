@@ -141,8 +141,8 @@ class Inner(ABC):
     ) -> Modes:
         """Newton's method. Where Laplace's log integral is far below `floor`, it may stop early."""
 
-    @abstractmethod
-    def log_integrals(self, modes: Modes) -> Array: ...
+    def log_integrals(self, modes: Modes) -> Array:
+        return modes.log_integrals
 
     @abstractmethod
     def moments(self, modes: Modes) -> tuple[Array, Array, Array]:

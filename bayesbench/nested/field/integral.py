@@ -156,9 +156,6 @@ class Field(Inner):
                 modes[row] = run(row, modes.centres[row], converged)
         return modes
 
-    def log_integrals(self, modes: Modes) -> Array:
-        return modes.log_integrals
-
     def _expanded(self, modes: Modes) -> tuple[Modes, Array, Array, Array]:
         """About the field's means, with the scalars' means, variances and slopes."""
         self.target.context.spend(len(modes))
@@ -238,8 +235,11 @@ class Field(Inner):
         rises = chains.rises(remainder, states) if bridged else np.zeros(len(modes))
         bias = STUCK_EFFECT * np.mean(held == 0)
         bias += chains.bias(draws, twins, schedule)[self._checked].max()
-        scalars = (p.reshape(len(modes), -1, means.shape[1]) for p in (draws, twins, visited))
-        return Simulation(*scalars, shares.reshape(len(modes), -1), log_weights, rises, bias)
+        draws, twins, visited = (
+            each.reshape(len(modes), -1, means.shape[1]) for each in (draws, twins, visited)
+        )
+        shares = shares.reshape(len(modes), -1)
+        return Simulation(draws, twins, visited, shares, log_weights, rises, bias)
 
     def draws(self, modes: Modes, each: int, schedule: Schedule | None, rng: Any) -> Array:
         standard = rng.standard_normal((len(modes), each, self.plan.kernels.standard_size))

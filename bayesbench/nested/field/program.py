@@ -9,8 +9,8 @@ import jax
 import numpy as np
 from jax.extend.core import Literal
 
-# Values are numbered. These are the first two inputs, and the data follow them.
-OUTER, LATENT = 0, 1
+# Values are numbered. The outer point is the first, and the data follow this one.
+LATENT = 1
 # Their results have no slope.
 LEVEL = frozenset(("stop_gradient", "sign", "floor", "ceil", "round"))
 LONG_GATHER = 2048
