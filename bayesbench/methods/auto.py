@@ -29,11 +29,13 @@ from bayesbench.verdict.trust import doubts_about_modes, estimated_error, failed
 FEW_DIMENSIONS = 4
 # Beyond the first, importance sampling is not tried first. Beyond the second it is hopeless.
 MANY_DIMENSIONS, TOO_MANY_DIMENSIONS = 40, 100
-# The gradients that chains typically take.
-USUAL_CHAINS = 250_000
+# The gradients that chains typically take, with a map that undoes a hierarchy and without one.
+MAPPED_CHAINS, USUAL_CHAINS = 40_000, 250_000
+# `nested` gives way to chains after so many times their usual cost, as its points are cheaper.
+NESTED_TRIAL = 4
 # Importance sampling is left when it expects so many points. Chains are left when they expect to
 # cost so many times the forecast of `nested`, which is rough, and which may end in a doubt.
-MOST_TRIAL_POINTS, DOUBT_OF_FORECASTS = 400_000, 3
+MOST_TRIAL_POINTS, DOUBT_OF_FORECASTS = 400_000, 6
 # What a deterministic route may spend at the default tolerance, and its share of what is left.
 USUAL_TOLERANCE, DETERMINISTIC_BUDGET, SHARE = 0.02, 500_000, 0.75
 # Evaluations that a route spends before a Deterministic's tails are looked at.
@@ -79,6 +81,7 @@ class _Routes:
     finished: set[str] = field(default_factory=set)
 
     def in_order(self) -> list[Callable[[], Iterator[Answer]]]:
+        from bayesbench.integrate.chains.hierarchy import LARGEST_DIMENSION
         from bayesbench.nested.forecast import forecast  # these routes load JAX and PyMC
 
         if self.latent is not None:
@@ -90,8 +93,10 @@ class _Routes:
         first: Callable[[], Iterator[Answer]] = partial(self.chains, DOUBT_OF_FORECASTS * cost)
         if self.target.dim <= MANY_DIMENSIONS and not (nested and nested.hierarchical):
             return [partial(self.joint, on_trial=True), first, self.nested, self.chains, self.joint]
-        if cost <= USUAL_CHAINS:
-            first = self.nested
+        usual = MAPPED_CHAINS if self.target.dim <= LARGEST_DIMENSION else USUAL_CHAINS
+        if cost <= usual:
+            trial = partial(self.nested, min(NESTED_TRIAL * usual, DETERMINISTIC_BUDGET))
+            return [trial, self.chains, self.nested, self.joint]
         return [first, self.nested, self.chains, self.joint]
 
     @property
@@ -99,10 +104,10 @@ class _Routes:
         """No route that does not weigh several modes can lift that doubt, so none is run."""
         return any(map(doubts_about_modes, self.answers))
 
-    def _limit(self) -> int:
+    def _limit(self, most: float = DETERMINISTIC_BUDGET) -> int:
         """The count of evaluations at which a deterministic route stops."""
         spent, finer = self.target.evaluations, max(1, USUAL_TOLERANCE / self.tolerance)
-        return spent + int(min(SHARE * (self.budget - spent), DETERMINISTIC_BUDGET * finer))
+        return spent + int(min(SHARE * (self.budget - spent), most * finer))
 
     def joint(self, on_trial: bool = False) -> Iterator[Answer]:
         if "joint" in self.finished or (self.answers and self.target.dim > TOO_MANY_DIMENSIONS):
@@ -131,13 +136,15 @@ class _Routes:
         if answer := rising.first_within(promising(), self.tolerance, self.target.context.keep):
             yield answer
 
-    def nested(self) -> Iterator[Answer]:
+    def nested(self, most: float = DETERMINISTIC_BUDGET) -> Iterator[Answer]:
         from bayesbench.nested import routes
 
         if "nested" not in self.finished and not self._modes_in_doubt:
-            self.finished.add("nested")
-            asked = self.latent, self.tolerance, self._limit()
+            before, limit = self.target.evaluations, self._limit(most)
+            asked = self.latent, self.tolerance, limit
             yield from withholding(lambda t: routes.answers(t, *asked), self.target)
+            if self.target.evaluations < (before + limit) / 2:  # more effort would change nothing
+                self.finished.add("nested")
 
     @cached_property
     def _chains(self) -> Iterator[float | Answer]:

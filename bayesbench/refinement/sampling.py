@@ -1,7 +1,7 @@
 """Draws from warm chains until their errors meet a tolerance, or clearly will not."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -98,6 +98,8 @@ class _Sampling:
                 self._tilt(tails)
                 windows = 3
                 continue
+            caution = precision.weight_of_divergences(self.withheld)
+            self.run = replace(self.run, tuning=replace(self.run.tuning, caution=caution))
             answer, wanted = self._answer(precision), self._wanted(precision)
             if precision.errors.mean[precision.among].max(initial=0) < limit.GROUNDED:
                 context.keep(answer)

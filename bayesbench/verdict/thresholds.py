@@ -43,6 +43,8 @@ UNMENDED_SHARE = 0.6
 TRUSTED_R_HAT = 1.025
 # About as much mass as this share of the transitions may be missed. At 4 sds it moves an sd by 2%.
 TRUSTED_DIVERGENT_SHARE = 0.0025
+# With a longer autocorrelation time, a divergence counts in proportion to it.
+SHORT_VISIT = 4.0
 # In sds. An answer that may be further off is not shown when the time runs out.
 GROUNDED = 0.25
 # For checks that find a fault or do not.

@@ -61,6 +61,29 @@ def test_the_scale_is_left_with_its_marginal_density(gradients):
     assert layer.log_volume(x[0]) == pytest.approx(np.linalg.slogdet(jacobian)[1], abs=1e-5)
 
 
+def two_levels(points):
+    """Non-centred effects of 2 regions and of the 6 towns in them, under N(0, 1) log sds."""
+    logs, z = points[:, :2], points[:, 2:]
+    design = np.hstack([np.repeat(np.eye(2), 3, axis=0), np.eye(6)])
+    level = np.repeat(np.eye(2), [2, 6], axis=1)
+    effects = z * np.exp(logs @ level)
+    pull = (np.r_[Y, 0.5] - effects @ design.T) @ design
+    return np.hstack([-logs + (pull * effects) @ level.T, pull * np.exp(logs @ level) - z])
+
+
+@pytest.mark.parametrize("log_sds", [(-8.0, 0.0), (0.0, -8.0), (-8.0, -8.0)])
+def test_nested_levels_make_no_funnel_of_their_own(log_sds):
+    """Deep in either neck the effects must stay neither much narrower nor much wider than one."""
+    layout = Layout({"log_sd": (2,), "region": (2,), "town": (6,)})
+    points = 0.4 * np.random.default_rng(0).standard_normal((500, layout.size))
+    layer = next(hierarchies(points, two_levels(points), layout, np.arange(10) < 2, two_levels))
+    v = np.c_[np.tile(log_sds, (9, 1)), np.eye(9, 8)]
+    x = layer.forward(v)
+    slopes = layer.pull_back(v, x, two_levels(x))[:, 2:]
+    precisions = np.linalg.eigvalsh(slopes[-1] - slopes[:-1])
+    assert 0.2 < precisions.min() < precisions.max() < 5
+
+
 @pytest.mark.slow
 def test_a_centred_hierarchy_with_weak_data_is_right_with_its_evidence():
     with pm.Model() as model:

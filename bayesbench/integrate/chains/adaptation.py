@@ -57,6 +57,8 @@ class Tuning:
     acceptance: float = WANTED_ACCEPTANCE
     # A step this short suits the usual forces. Rejections that remain are at walls or jumps.
     safe_step: float = 0.0
+    # What one divergence counts for.
+    caution: float = 1.0
 
     @property
     def leaps(self) -> float:
@@ -133,10 +135,8 @@ def advance(dynamics: Dynamics, run: Run, rng: np.random.Generator) -> Run:
             run = replace(run, age=0, alarm=min(run.alarm, 0))
     lengths = tuning.lengths(rng, WINDOW)
     window = tuning.run(dynamics, points, rng, lengths)
-    alarm = max(
-        -MOST_CREDIT,
-        run.alarm + window.divergent.sum() - TOLERATED_DIVERGENCES * window.divergent.size,
-    )
+    tolerated = TOLERATED_DIVERGENCES * window.divergent.size / tuning.caution
+    alarm = max(-MOST_CREDIT, run.alarm + window.divergent.sum() - tolerated)
     if alarm > ALARM:
         cautious = min(1 - 0.6 * (1 - tuning.acceptance), HIGHEST_ACCEPTANCE)
         tuning, run, alarm = replace(tuning, acceptance=cautious), replace(run, age=0), 0.0

@@ -2,7 +2,7 @@
 
 In centred coordinates, the precision of the effects given their log scales s is
 Q + sum_k (exp(rate_k s_k) - 1) P_k. The matrices come from differences of gradients, so they hold
-deep in a neck, where no draw has been. They nearly commute, and one basis makes them all diagonal.
+deep in a neck, where no draw has been. One basis makes them all diagonal, or nearly so.
 """
 
 from collections.abc import Callable, Iterator
@@ -28,6 +28,10 @@ SHORT, LONG = 1e-3, 0.25
 RATES = 0.2, 5.0
 # Smaller shares of a precision are rounding, or come from matrices that do not quite commute.
 LEAST_SHARE = 1e-3
+# The least singular value of directions that count as independent.
+INDEPENDENT = 0.3
+# A precision whose log has a smaller sd is too well known to reach its neck.
+NECK = 0.4
 
 type Gradients = Callable[[Array], Array]
 
@@ -149,22 +153,46 @@ def _fitted(
         shares = np.where(sizes * gain > LEAST_SHARE, sizes * gain, 0)
         parts.append((vectors * np.sqrt(shares), (new_pull - pull) @ whitening * gain))
 
-    # The directions that a scale governs most fully are kept the most exactly.
-    governed = np.hstack([root * np.linalg.norm(root, axis=0) for root, _ in parts])
-    rotation = scipy.linalg.qr(governed, pivoting=True)[0]
-    shares = np.array([np.square(rotation.T @ root).sum(axis=1) for root, _ in parts])
-    shares = np.where(shares > LEAST_SHARE, shares, 0) / np.maximum(shares.sum(axis=0), 1)
+    axes, shares = _axes([root for root, _ in parts], np.abs(layer.rates[:count]) * spread[scales])
     # The effects are typical of their prior, which bounds how hard it pulls.
     most = np.sqrt(shares * dim)
     layer.shares[:count, effects] = shares
-    layer.pulls[:count, effects] = np.clip([each @ rotation for _, each in parts], -most, most)
-    layer.pull[effects], layer.centre[effects] = pull @ whitening @ rotation, centre[effects]
-    layer.basis[np.ix_(effects, effects)] = units[:, None] * whitening @ rotation
+    layer.pulls[:count, effects] = np.clip([each @ axes for _, each in parts], -most, most)
+    layer.pull[effects], layer.centre[effects] = pull @ whitening @ axes, centre[effects]
+    layer.basis[np.ix_(effects, effects)] = units[:, None] * whitening @ np.linalg.inv(axes.T)
     layer.inverse_basis[:] = (
         np.linalg.inv(layer.basis / (sizes := np.abs(layer.basis).max(axis=1))[:, None]) / sizes
     )
     layer.log_determinant[()] = np.linalg.slogdet(layer.basis)[1]
     return layer if layer.shares.any() or layer.centring.any() else None
+
+
+def _axes(roots: list[Array], widths: Array) -> tuple[Array, Array]:
+    """The whitened directions that the layer scales, and each scale's share of their precisions.
+
+    A scale keeps its own directions to itself, though they be oblique to another's. Else it would
+    shrink the wrong ones deep in its neck, and so make a funnel where the model has none. The
+    scales that vary most choose first. The others, such as a noise, share in every direction.
+    """
+    size = len(roots[0])
+    axes, owners, others = np.zeros((size, 0)), list[int](), list[int]()
+    for k in np.argsort(-widths).tolist():
+        lengths = np.linalg.norm(roots[k], axis=0)
+        wider = np.hstack([axes, roots[k][:, lengths > 0] / lengths[lengths > 0]])
+        fits = 0 < wider.shape[1] <= size and (widths[k] > NECK or not owners)
+        if fits and scipy.linalg.svdvals(wider)[-1] > INDEPENDENT:
+            axes, owners = wider, owners + [k] * np.count_nonzero(lengths)
+        else:
+            others.append(k)
+    # Of the rest, the directions that a scale governs most fully are kept the most exactly.
+    rest = scipy.linalg.qr(axes)[0][:, len(owners) :]
+    governed = [rest.T @ roots[k] * np.linalg.norm(roots[k], axis=0) for k in others]
+    if governed:
+        rest = rest @ scipy.linalg.qr(np.hstack(governed), pivoting=True)[0]
+    axes, owner = np.hstack([axes, rest]), np.r_[owners, np.full(rest.shape[1], -1)]
+    shares = np.array([np.square(axes.T @ root).sum(axis=1) for root in roots])
+    shares *= [(owner == k) | (k in others) for k in range(len(roots))]
+    return axes, np.where(shares > LEAST_SHARE, shares, 0) / np.maximum(shares.sum(axis=0), 1)
 
 
 def _scales(

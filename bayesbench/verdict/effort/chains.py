@@ -11,7 +11,7 @@ from bayesbench.core.findings import Check, Finding
 from bayesbench.integrate.chains.descent import QUORUM
 from bayesbench.integrate.chains.tally import TAIL, Errors, Tally
 from bayesbench.numerics import Array
-from bayesbench.numerics.weighted import Moments
+from bayesbench.numerics.weighted import Moments, effective_size
 from bayesbench.verdict import thresholds as limit
 from bayesbench.verdict.comparison import promised, worst_of
 
@@ -26,19 +26,23 @@ def starts_agree(arrivals: int) -> Finding:
 
 @dataclass(frozen=True)
 class Precision:
-    """What a tally says of each scalar. `quantile_errors` are in the scalar's own units."""
+    """What a tally says of each scalar. `quantile_errors` are in the scalar's own units.
+
+    `draws` is what the weighted draws would be worth if they were independent.
+    """
 
     density: Density
     moments: Moments
     quantiles: Array
     errors: Errors
     quantile_errors: Array
+    draws: float
     divergent: float
     r_hat_of_tilt: float
 
     @classmethod
     def of(cls, tally: Tally) -> "Precision":
-        at, errors = tally.quantiles(), tally.errors()
+        at, errors, weights = tally.quantiles(), tally.errors(), tally.points.weights
         with np.errstate(all="ignore"):
             # Exact for an exponential tail, and within 1% for a normal one.
             slopes = (at[[2, -1]] - at[[0, -3]]) / (np.log(4) * TAIL)
@@ -51,6 +55,7 @@ class Precision:
             at,
             errors,
             noise,
+            tally.count * effective_size(weights) / len(weights),
             tally.divergences / tally.count,
             tally.r_hat_of_tilt(),
         )
@@ -58,6 +63,11 @@ class Precision:
     @property
     def among(self) -> Array:
         return promised(self.density, self.moments)
+
+    def weight_of_divergences(self, withheld: Array) -> float:
+        """Each stands for a visit that was not made, and slow chains make long visits."""
+        error = np.nan_to_num(self.errors.mean[self.among & ~withheld]).max(initial=0)
+        return max(1.0, self.draws * float(error) ** 2 / limit.SHORT_VISIT)
 
     def _of_moments(self, withheld: Array) -> Array:
         errors = np.array([self.errors.mean, self.errors.sd])
@@ -89,7 +99,8 @@ class Precision:
         if self.r_hat_of_tilt > worst.size:
             worst = Finding(Check.MIXING, self.r_hat_of_tilt, "the far tails")
         yield replace(worst, how=f"{worst.size:.3g}")
-        yield Finding(Check.DIVERGENCES, self.divergent, how=f"{self.divergent:.1%}")
+        missed = self.divergent * self.weight_of_divergences(withheld)
+        yield Finding(Check.DIVERGENCES, missed, how=f"{self.divergent:.2%}")
         sizes, how = limit.TRUSTED_ERROR * self._of_moments(withheld), "going by the chains"
         yield worst_of(Check.SCATTER, density, sizes, among, how, confine=True)
         sizes = limit.TRUSTED_QUANTILE_ERROR * self._of_quantiles(withheld)
