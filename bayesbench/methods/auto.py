@@ -14,6 +14,7 @@ from typing import Annotated
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from bayesbench.core.answer import Answer
+from bayesbench.core.context import OutOfTime
 from bayesbench.core.errors import NotApplicable
 from bayesbench.core.findings import Check
 from bayesbench.core.limits import MAX_EVALUATIONS
@@ -62,7 +63,13 @@ def approximate(
             except NotApplicable as refusal:
                 declined[str(refusal)] = None
 
-    if (answer := rising.first_trusted(answers(), tolerance)) is None:
+    try:
+        answer = rising.first_trusted(answers(), tolerance)
+    except OutOfTime:  # the route under way may not have caught up with an earlier one
+        kept = filter(None, [target.context.best, *routes.answers])
+        target.context.keep(min(kept, key=estimated_error, default=None))
+        raise
+    if answer is None:
         spent = f"No answer fits within max_evaluations, which is {max_evaluations:,}."
         raise NotApplicable(" ".join(declined) or spent)
     return answer.noting(tried=list(dict.fromkeys(a.diagnostics["chosen"] for a in routes.answers)))

@@ -34,6 +34,8 @@ FAR = 6.0
 QUORUM = CHAINS // 4
 # A chain is stuck if it accepts less than this share of its moves.
 STUCK = 0.1
+# One that can walk all but this share of the way to the bulk is in no mode of its own.
+LEFT_OF_THE_WAY = 0.25
 
 
 class Standings(NamedTuple):
@@ -94,12 +96,13 @@ def in_necks(dynamics: Dynamics, window: Window, rng: np.random.Generator) -> Ar
     owners = strays[np.arange(CHAINS) % len(strays)]
     points, before, steps = window.points[-1, owners], distances[owners], np.full(CHAINS, 0.25)
     scales = np.fmin(1 / (1e-100 + np.abs(window.gradients[-1, owners])), bulk.std(axis=(0, 1)))
+    goals = np.maximum(near, before * LEFT_OF_THE_WAY)
     for number in range(MOST_SHARED_ROUNDS):
         moved, scales = _on_own_scales(dynamics, points, scales, steps, rng)
         now = _distances(moved.points[-1], bulk)
         best = np.where(owners[:, None] == owners, now, np.inf).argmin(axis=1)
         points, steps, now = moved.points[-1, best], moved.steps[-1, best], now[best]
-        scales, in_bulk[owners[now <= near]] = scales[best], True
+        scales, in_bulk[owners[now <= goals]] = scales[best], True
         if number >= SETTLING_ROUNDS and (in_bulk[owners] | (now >= before)).all():
             break
         before = np.minimum(before, now)
