@@ -29,6 +29,7 @@ from bayesbench.verdict.mass.beyond_chains import (
     widely_weighed,
 )
 from bayesbench.verdict.mass.heavy_tails import resting_on_far_points
+from bayesbench.verdict.mass.local_modes import local_modes
 from bayesbench.verdict.modes import unvisited_modes
 from bayesbench.verdict.trust import failed, fails
 
@@ -189,7 +190,8 @@ class _Sampling:
             hopeless = telling and not self._affords(others * self.tally.count / 2)
             due = others <= NEARLY_DONE or hopeless
         else:  # again at the end, unless there was next to nothing
-            due = needs.max() <= 1 and self.far.shares[~self.withheld].max(initial=0) > SLIGHT_SHARE
+            left = self.far.shares[~self.withheld].max(initial=0) > SLIGHT_SHARE
+            due = needs.max() <= 1 and (left or fails(self.far.mass))
         # A long run is looked beyond early too, since a tilt would start it again.
         early = telling and others > LONG_RUN and not self.looks
         return self._look_beyond(precision, dear, due) if due or early else None
@@ -200,6 +202,8 @@ class _Sampling:
         self.density.context.announce("checking the tails")
         scanned = scan(draws)
         self.modes = [*self.modes, other_modes_along(draws, scanned)]
+        if self.looks == 1:
+            self.modes.append(local_modes(draws, self.rng))
         if self.known:
             self.modes.append(unvisited_modes(self.known, draws.points.values))
         far = far_tails(draws, scanned)
@@ -228,7 +232,17 @@ class _Sampling:
             tails := np.arange(2 * self.density.dim)
         ):
             return tails
+        # Draws far out in a tail with no variance serve nothing. It is worth starting again early.
+        if self.tally.count < TELLING_DRAWS and self._tilts_in_vain().any():
+            return np.zeros(0, int)
         return None
+
+    def _tilts_in_vain(self) -> Array:
+        """Whether the chains are drawn into each tail for the sake of a withheld scalar."""
+        vain = np.zeros(2 * self.density.dim, bool)
+        if len(withheld := np.flatnonzero(self.withheld)[:MOST_SUSPECTS]):
+            vain[tails_behind(self.density, self.tally.points, withheld)] = True
+        return vain & (self.run.tuning.tilt.chosen.ravel() > 0) & (self.tilts < MOST_TILTS)
 
     def _may_enter(self, tails: Array) -> bool:
         new = not self.run.tuning.tilt.chosen.ravel()[tails].all()
@@ -237,6 +251,7 @@ class _Sampling:
     def _tilt(self, tails: Array) -> None:
         """The draws so far are left behind, since a few far ones among them would set the error."""
         chosen = self.run.tuning.tilt.chosen > 0
+        chosen.ravel()[self._tilts_in_vain()] = False
         chosen.ravel()[tails] = True
         self.run = self.run.tilted(Tilt.towards(chosen, self.tally.points))
         for _ in range(2):

@@ -16,7 +16,7 @@ from bayesbench.bench.run.plan import read_plan
 from bayesbench.core.errors import BayesBenchError
 from tests.workflow.project import TABLES_ONLY, Project, normal_model
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 
 FAULTY = """\
 import os, signal, time
