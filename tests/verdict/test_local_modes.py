@@ -18,8 +18,9 @@ def test_a_light_mode_of_one_pair_is_doubted_if_it_holds_variance():
         main = -sum((each - means) ** 2 for each in pair) / 2
         other = log_odds - sum((each[0] - DISTANCE) ** 2 for each in pair) / 2
         pm.Potential("pairs", pm.math.logaddexp(main[0], other) + main[1:].sum())
-    for odds, doubts in ((2e-3, [("other_mode", "0.2%")]), (1e-7, [])):
-        pm.set_data({"log_odds": np.log(odds)}, model=model)
-        fit = bb.approximate(model, "hamiltonian")
-        assert [doubt.code for doubt in fit.doubts] == [code for code, _ in doubts]
-        assert all(mass in fit.reason for _, mass in doubts)
+    pm.set_data({"log_odds": np.log(2e-3)}, model=model)
+    assert (
+        "another mode, with about 0.2% of the mass" in bb.approximate(model, "hamiltonian").reason
+    )
+    pm.set_data({"log_odds": np.log(1e-7)}, model=model)
+    assert bb.approximate(model, "hamiltonian").trusted
