@@ -18,10 +18,10 @@ from benchmarks.suites.measures import ratio
 from benchmarks.tables import append_csv, print_table
 
 SMALL = ("bioassay", "radiata_pine_1", "eight_schools", "pima_1", "bod")
-# Every eighth of the published selection that was not tuned on. They need a clone of posteriordb.
+# From the published selection. They need a clone of posteriordb.
 OTHERS = (
     "GLMM_Poisson_data-GLMM_Poisson_model",
-    "Mth_data-Mth_model",
+    "Mt_data-Mt_model",
     "dogs-dogs_hierarchical",
     "lsat_data-lsat_model",
     "radon_mod-radon_county",

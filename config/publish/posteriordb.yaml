@@ -1,8 +1,11 @@
 # The posteriordb suite of `make publish`. It needs the clone of docs/cases.md at $POSTERIORDB.
 # These are a selection of the clone's PyMC files: one of each group of near copies, and no topic models.
+# These have no gold standard within the limits below, and are left out. Most are hard for us too.
+#   accel_splines, bym2_offset_only, election88_full, hier_2pl, hierarchical_gp, hmm_example,
+#   Mtbh_model, Mth_model, multi_occupancy, prophet, Survey_model; and arma11, which does not build.
 methods: [auto]
 reference: {ess: 2500, budget_seconds: 20, chains: 4, draws: 2000}
-limits: {reference_seconds: 150}
+limits: {reference_seconds: 150, method_seconds: 120}
 cases:
   - GLMM_Poisson_data-GLMM_Poisson_model
   - GLMM_data-GLMM1_model
@@ -12,30 +15,22 @@ cases:
   - Mb_data-Mb_model
   - Mh_data-Mh_model
   - Mt_data-Mt_model
-  - Mtbh_data-Mtbh_model
-  - Mth_data-Mth_model
   - Rate_4_data-Rate_4_model
-  - Survey_data-Survey_model
   - arK-arK
-  - arma-arma11
   - bball_drive_event_1-hmm_drive_1
   - bones_data-bones_model
-  - butterfly-multi_occupancy
   - dogs-dogs
   - dogs-dogs_hierarchical
   - dugongs_data-dugongs_model
   - earnings-earn_height
   - eight_schools-eight_schools_centered
-  - election88-election88_full
   - fims_Aus_Jpn_irt-2pl_latent_reg_irt
-  - hmm_example-hmm_example
   - irt_2pl-irt_2pl
   - kilpisjarvi_mod-kilpisjarvi
   - loss_curves-losscurve_sislob
   - low_dim_gauss_mix_collapse-low_dim_gauss_mix_collapse
   - lsat_data-lsat_model
   - mcycle_gp-accel_gp
-  - mcycle_splines-accel_splines
   - mesquite-mesquite
   - nes_logit_data-nes_logit_model
   - normal_2-normal_mixture
@@ -46,14 +41,10 @@ cases:
   - radon_mn-radon_variable_intercept_slope_noncentered
   - radon_mod-radon_county
   - rats_data-rats_model
-  - rstan_downloads-prophet
-  - sat-hier_2pl
   - science_irt-grsm_latent_reg_irt
   - seeds_data-seeds_centered_model
   - seeds_data-seeds_model
   - sesame_data-sesame_one_pred_a
-  - state_wide_presidential_votes-hierarchical_gp
   - surgical_data-surgical_model
-  - traffic_accident_nyc-bym2_offset_only
   - uk_drivers-state_space_stochastic_level_stochastic_seasonal
   - wells_data-wells_daae_c_model
