@@ -6,6 +6,7 @@ end is taken apart, into clusters that share no term, and each is put into the m
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -140,6 +141,10 @@ def _pieces(inner: Inner, homes: Modes, row: int, end: Array, couplings: Any) ->
     centre, move = homes.centres[row], end - homes.centres[row]
     squares = np.square(move) * homes.curvatures[row]
     moved = np.flatnonzero(squares > 1)
+    home, way = homes[row : row + 1], centre + np.outer(PATH[PATH < 1.01], move)
+    levels = np.nan_to_num(inner.target.log_density(inner.join(home.outer, way)), nan=-np.inf)
+    # A mixture ties its coordinates together only in the valley between its modes.
+    couplings = couplings + inner.coupling(replace(home, centres=way[[levels.argmin()]]))
     count, clusters = sparse.csgraph.connected_components(couplings[moved][:, moved], False)
     members = sparse.csr_array((move[moved], (moved, clusters)), (inner.size, count))
     slopes = np.empty((len(PATH), count))
@@ -148,7 +153,10 @@ def _pieces(inner: Inner, homes: Modes, row: int, end: Array, couplings: Any) ->
         slopes[part] = inner.gradients(homes.outer[row], path) @ members
     heights, places = _highest_peaks(np.nan_to_num(slopes).clip(-STEEPEST, STEEPEST))
     shares = heights + np.log(np.bincount(clusters, squares[moved]))
-    shares += homes.log_integrals[row] - homes.log_integrals[0]
+    shares += (depth := homes.log_integrals[row] - homes.log_integrals[0])
+    if count > 1:  # the valley may be too narrow to show that
+        whole = levels[-1] - levels[0] + np.log(squares.sum()) + depth
+        yield (squares.argmax(), round(np.log(squares.sum()))), whole, row, (moved, end[moved])
     for cluster in np.argsort(-shares)[: min(FROM_EACH_END, np.isfinite(shares).sum())]:
         own = moved[clusters == cluster]
         leader, step = own[squares[own].argmax()], places[cluster] * move[own]

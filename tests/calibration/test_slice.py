@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.calibration import fits, held_out, tuning
+from benchmarks.calibration import fits, held_out, tuning, wide_tuning
 
 pytestmark = pytest.mark.slow
 
@@ -25,6 +25,7 @@ def test_no_method_is_wrongly_trusted(family):
         pytest.param("emax", 8, "nested", 0, id="a curved arm within a field"),
         pytest.param("robust_line", 22, "nested", 0, id="an outer tail that random probes miss"),
         pytest.param("two_normals", 30, "nested", 0, id="a mode that is heavy only elsewhere"),
+        pytest.param("reversed_leads", 1, "nested", 0, id="a mode of all entries at once"),
         pytest.param("two_rates", 6, "grid", 0, id="a light mode that an interpolant misplaces"),
         pytest.param("broken_stick", 40, "nested", 2, id="a quantile beside a light mode"),
         pytest.param("two_rates", 21, "auto", 1, id="a quantile where the density is low"),
@@ -35,7 +36,9 @@ def test_no_method_is_wrongly_trusted(family):
     ],
 )
 def test_mass_that_is_hard_to_see_is_found_or_doubted(name, dataset, method, seed):
-    [family] = (f for f in (*tuning.FAMILIES, *held_out.FAMILIES) if f.name == name)
+    [family] = (
+        f for half in (tuning, held_out, wide_tuning) for f in half.FAMILIES if f.name == name
+    )
     [trial] = fits.trials(family, [method], [dataset], [seed], summary_only=True)
     assert trial.outcome in (fits.RIGHT, fits.DOUBTED, fits.WRONG)
     assert not trial.quantile_error > fits.PROMISES["quantile_error"]
