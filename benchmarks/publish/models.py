@@ -10,6 +10,7 @@ import pandas as pd
 from bayesbench.bench.catalogue import suite
 from bayesbench.bench.check.baseline import read_run
 from bayesbench.bench.records import UNMIXED_ESS, UNMIXED_RHAT
+from bayesbench.bench.reference.certificate import LEAST_BFMI
 from bayesbench.bench.reference.settings import FULL_ESS
 from bayesbench.bench.scoring.promise import PROMISE
 from benchmarks.publish.sources import read_rows
@@ -87,6 +88,8 @@ def _of_run(folder: Path) -> pd.DataFrame:
 
     exact, sampled = rows["truth"].eq("exact"), rows["truth"].isin(["mcmc", "uncertified"])
     unmixed = sampled & ((gold["rhat"] >= UNMIXED_RHAT) | (gold["ess_bulk"] < UNMIXED_ESS))
+    # Chains that stay out of a funnel's neck agree with each other, and are all wrong.
+    unmixed |= rows["truth"].eq("uncertified") & (gold["bfmi"] < LEAST_BFMI)
     judged = exact | (sampled & ~unmixed)
     allowed = gold["ess_bulk"].map(allowed_error).mask(exact, PROMISE).where(judged)
     # Quantiles have a wider promise, to which `wrongly_trusted` holds those of withheld scalars.

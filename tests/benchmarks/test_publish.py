@@ -54,6 +54,7 @@ def posteriordb_run(out):
     """The gold standards have an ESS of 10,000 and took 2 s, so 0.12 is allowed, against 0.5 s."""
     run = Run(out)
     answers = {"near": 0.115, "off": 0.125, "uncertified": 0.2, "unmixed": 3.0, "stan": 0.0}
+    answers["unentered"] = 1.0
     for case, error in answers.items():
         run.case(case, certified=not case.startswith("un"))
         run.answer(case, "auto", error, trusted=True, diagnostics={"chosen": "nested"})
@@ -67,6 +68,7 @@ def posteriordb_run(out):
 
     own = {"estimates": normal_estimates(["a", "b"], 0.01)}
     change("unmixed", lambda _: {"rhat": 1.4})
+    change("unentered", lambda _: {"bfmi": 0.1})
     change("stan", lambda gold: {"sampler": "stan", "own": gold.model_copy(update=own)})
     run.finish()
     manifest = {"format_version": 1, "config": {"limits": {"method_seconds": 49.5}}}
@@ -186,6 +188,7 @@ def test_each_model_is_judged_and_charged_by_the_stated_rules(made_up):
         "off": ("wrongly trusted", "True", 0.98),
         "uncertified": ("wrongly trusted", "True", 0.98),
         "unmixed": ("trusted", "False", 0),
+        "unentered": ("trusted", "False", 0),
         "slow": ("failed", "True", 0.01),
         "working_clv": ("trusted", "True", 8),
         "working_mmm": ("trusted", "True", 0.5),
