@@ -10,6 +10,8 @@ import pytest
 from scipy import integrate, stats
 
 import bayesbench as bb
+from benchmarks.suites.stored import StoredTruth
+from benchmarks.timing import model_of
 
 SHAPES = np.array([2.0, 5.0, 30.0])
 
@@ -216,3 +218,12 @@ def test_a_batch_runs_chains_on_each_data_set():
     fits = bb.approximate_many(gammas(), sets, "hamiltonian")
     assert fits["many"].trusted
     assert fits["many"].summary().loc["total", "mean"] == pytest.approx(370, abs=0.1 * 370**0.5)
+
+
+@pytest.mark.slow
+def test_a_light_regime_that_chains_seldom_enter_is_found():
+    """In about 1% of this posterior nobody is cured. The truth is from a long run of NUTS."""
+    mean, sd = StoredTruth.of("unseen_cure").moments["cured"]
+    fit = bb.approximate(model_of("unseen_cure"), "hamiltonian")
+    found = fit.summary().loc["cured", ["mean", "sd"]].tolist()
+    assert not fit.trusted or found == pytest.approx([mean, sd], abs=0.1 * sd)

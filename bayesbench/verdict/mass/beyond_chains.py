@@ -29,7 +29,7 @@ RAY_RADII = np.r_[0, 2.0 ** np.arange(-1, 13)]
 SETS, MOST_BRACKETS, HALVINGS = 16, 128, 14
 # Rays follow so many tails, from this many of the farthest draws. The next few show the slope.
 FOLLOWED, ORIGINS, SPACED = 24, 3, 16
-MOST_WEIGHED, LONGEST_SCALE = 6, 4
+MOST_WEIGHED, LONGEST_SCALE = 40, 4
 SIDES = np.array([-1.0, 1.0])
 
 
@@ -126,7 +126,7 @@ class FarTails:
 
 
 def widely_weighed(draws: ChainDraws, withheld: Array) -> list[Finding]:
-    """The other methods' cross-check, in the few dimensions where its weights are even enough."""
+    """The other methods' cross-check, in as many dimensions as they make it in."""
     density, known = draws.dynamics.density, draws.known
     if density.dim > MOST_WEIGHED:
         return []
