@@ -80,6 +80,7 @@ class _Sampling:
     looks: int = 0
     doublings: int = 0
     next_look: int = 0
+    in_every_tail: bool = False
     far: FarTails | None = None
     crossed: list[Finding] = field(default_factory=list)
     tally: Tally = field(init=False)
@@ -227,10 +228,11 @@ class _Sampling:
         # Mass that the draws give no hint of is no long tail, but something that they have missed.
         self.withheld = self.withheld | (missed & ~(precision.errors.kurtosis <= LONG_TAIL))
         self.withheld[resting_on_far_points(self.density, draws, dear)] = True
-        self.crossed = widely_weighed(draws, self.withheld)
+        self.crossed = widely_weighed(draws, self.withheld, self.in_every_tail)
         if any(map(fails, self.crossed)) and self._may_enter(
             tails := np.arange(2 * self.density.dim)
         ):
+            self.in_every_tail = True
             return tails
         # Draws far out in a tail with no variance serve nothing. It is worth starting again early.
         if self.tally.count < TELLING_DRAWS and self._tilts_in_vain().any():

@@ -188,7 +188,7 @@ def test_each_model_is_judged_and_charged_by_the_stated_rules(made_up):
         "off": ("wrongly trusted", "True", 0.98),
         "uncertified": ("wrongly trusted", "True", 0.98),
         "unmixed": ("trusted", "False", 0),
-        "unentered": ("trusted", "False", 0),
+        "unentered": ("trusted", "False", 50),
         "slow": ("failed", "True", 0.01),
         "working_clv": ("trusted", "True", 8),
         "working_mmm": ("trusted", "True", 0.5),

@@ -29,7 +29,9 @@ RAY_RADII = np.r_[0, 2.0 ** np.arange(-1, 13)]
 SETS, MOST_BRACKETS, HALVINGS = 16, 128, 14
 # Rays follow so many tails, from this many of the farthest draws. The next few show the slope.
 FOLLOWED, ORIGINS, SPACED = 24, 3, 16
-MOST_WEIGHED, LONGEST_SCALE = 40, 4
+# A wide sample is weighed in up to so many dimensions. Its weights are even in the smaller number.
+MOST_WEIGHED, EVENLY_WEIGHED = 40, 6
+LONGEST_SCALE = 4
 SIDES = np.array([-1.0, 1.0])
 
 
@@ -125,10 +127,11 @@ class FarTails:
         return [self.mass, shares, self.wall]
 
 
-def widely_weighed(draws: ChainDraws, withheld: Array) -> list[Finding]:
-    """The other methods' cross-check, in as many dimensions as they make it in."""
+def widely_weighed(draws: ChainDraws, withheld: Array, in_every_tail: bool) -> list[Finding]:
+    """The other methods' cross-check. With uneven weights it can point at missed mass, but knows
+    less of it than chains that have since been drawn into every tail."""
     density, known = draws.dynamics.density, draws.known
-    if density.dim > MOST_WEIGHED:
+    if density.dim > (EVENLY_WEIGHED if in_every_tail else MOST_WEIGHED):
         return []
     mean, covariance = weighted.covariance(draws.points)
     root = np.linalg.cholesky(covariance + np.diag(1e-9 * np.diag(covariance) + 1e-300))
