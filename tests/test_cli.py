@@ -47,6 +47,16 @@ def test_a_folder_of_other_files_is_not_overwritten(tmp_path, name):
     assert mine.read_text() == "mine"
 
 
+@pytest.mark.parametrize("name", ["report/summary.md", "report/figures/map.svg"])
+def test_snakemake_never_gets_to_delete_a_users_file_under_the_name_of_an_output(tmp_path, name):
+    for path in (tmp_path / "state/run.lock", mine := tmp_path / name):
+        path.parent.mkdir(parents=True)
+        path.write_text("mine")
+    done = CliRunner().invoke(app, ["run", "--method", "laplace", "--out", str(tmp_path)])
+    assert "which it did not write" in str(done.exception)
+    assert mine.read_text() == "mine"
+
+
 def test_a_folder_that_a_scheduler_would_misread_is_refused(tmp_path):
     done = CliRunner().invoke(app, ["run", "--slurm", "--out", str(tmp_path / "$HOME")])
     assert "would act on the $" in str(done.exception)

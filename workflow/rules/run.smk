@@ -1,4 +1,6 @@
 from bayesbench.bench import snakefile
+from bayesbench.bench.report.files import OVERVIEW_FIGURES
+from bayesbench.bench.report.files import SUMMARY
 from bayesbench.bench.run.jobs import jobs_of
 from bayesbench.bench.snakefile import JOB
 from bayesbench.bench.snakefile import SPARE_MB
@@ -87,12 +89,8 @@ rule report:
         rules.score.output,
     output:
         REPORT.target,
-        report(
-            expand("report/figures/{name}.svg", name=["map", "solved", "verdicts"]),
-            caption="../report/figure.rst",
-            category="Overview",
-        ),
-        report("report/summary.md", caption="../report/summary.rst", category="Overview"),
+        report(OVERVIEW_FIGURES, caption="../report/figure.rst", category="Overview"),
+        report(SUMMARY, caption="../report/summary.rst", category="Overview"),
     log:
         "logs/report.log",
     threads: min(4, len(PLAN.cases))

@@ -12,6 +12,10 @@ from bayesbench.bench.files import slug, write_text
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.core.files import replacing
 
+# The report rule's outputs. Snakemake deletes them before the job begins, whoever wrote them.
+OVERVIEW_FIGURES = [f"report/figures/{name}.svg" for name in ("map", "solved", "verdicts")]
+SUMMARY = "report/summary.md"
+
 _LIST = ".written"
 # Version 0.1 kept no list, and a list may be lost. Our files are then known by their names.
 _SIGNATURE = re.compile(rb" bayesbench</title>|^% Needs \\usepackage")
@@ -55,15 +59,19 @@ def written(folder: Path) -> set[Path]:
     return known if any(map(_SIGNATURE.search, texts)) else set()
 
 
+def require_replaceable(folder: Path, paths: Iterable[Path]) -> None:
+    for path in filter(Path.exists, sorted({*paths} - written(folder))):
+        raise BayesBenchError(f"The report would replace {path}, which it did not write.")
+
+
 @contextmanager
 def drafting(folder: Path) -> Iterator[Path]:
     """An empty folder, whose files then take the place of those that we last wrote in `folder`."""
     with TemporaryDirectory() as scratch:
         yield (draft := Path(scratch))
         new = {folder / p.relative_to(draft): p for p in draft.rglob("*") if p.is_file()}
+        require_replaceable(folder, new)
         old = written(folder)
-        for path in filter(Path.exists, sorted(new.keys() - old)):
-            raise BayesBenchError(f"The report would replace {path}, which it did not write.")
         # Listed first, so that an interruption leaves none of ours unlisted.
         _list(folder, old | new.keys())
         for path, source in new.items():

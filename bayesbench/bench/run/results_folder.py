@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from bayesbench.bench.records import FORMAT_VERSION, save
+from bayesbench.bench.report.files import OVERVIEW_FIGURES, SUMMARY, require_replaceable
 from bayesbench.bench.run import inheritance, launch
 from bayesbench.bench.run.failures import FAILURE
 from bayesbench.bench.run.jobs import OUTPUTS, damaged, repair
@@ -74,6 +75,7 @@ def take(plan: Plan) -> IO[str]:
     refuse_foreign(plan.out, "run", traces, AUDIT_PLAN)
     lock = locked(plan.out)
     announce(plan.out)
+    require_replaceable(plan.out / "report", [plan.out / n for n in (SUMMARY, *OVERVIEW_FIGURES)])
     inheritance.migrate(plan.out)
     if not all(case.spec.built_in for case in plan.cases.values()):
         save(plan, plan.out / DRAFT)
