@@ -69,5 +69,8 @@ class Compilable(Density, Protocol):
     def program(self) -> tuple[Callable[[Any, Any], Any], Any]:
         """The log density as a function of (point, data), and the data."""
 
+    def gradient(self, points: Array) -> tuple[Array, Array]:
+        """Log densities and gradients."""
+
     def part[T](self, key: Hashable, build: Callable[[], T]) -> T:
         """What `build` compiles, made once for all data."""

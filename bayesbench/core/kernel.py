@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax._src.core import jaxprs_in_params
 
 from bayesbench.core.jax_scope import jax_scope
 from bayesbench.numerics import Array
@@ -16,9 +17,25 @@ from bayesbench.numerics.sizes import power_of_two
 
 # Doubles in the widest intermediate array of one chunk, and in the buffers of one call.
 CHUNK_ELEMENTS, BUFFER_ELEMENTS = 2**16, 2**14
-MOST_CHUNK_ROWS, MOST_BUFFER_ROWS = 64, 1024
-# XLA stops at 256 bits by default. A processor without wider vectors ignores the preference.
-COMPILER_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+MOST_CHUNK_ROWS, MOST_BUFFER_ROWS, WIDE = 64, 1024, 512
+COMPILER_OPTIONS: dict[str, Any] = {
+    # XLA stops at 256 bits by default. A processor without wider vectors ignores the preference.
+    "xla_cpu_prefer_vector_width": 512,
+    # Its library of vector routines repays a call for a product of matrices, but seldom for a sum.
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
+    # The default hands even tiny operations to other threads.
+    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+}
+
+
+def primitives(traced: Any) -> set[str]:
+    inner = (primitives(part) for step in traced.eqns for part in jaxprs_in_params(step.params))
+    return {step.primitive.name for step in traced.eqns}.union(*inner)
+
+
+def is_best_one_by_one(traced: Any, width: int) -> bool:
+    """Long arrays fill the processor's vectors by themselves, but the steps of a loop do not."""
+    return width >= WIDE and primitives(traced).isdisjoint({"scan", "while"})
 
 
 @cache
@@ -59,10 +76,12 @@ class Kernel:
     ) -> None:
         rows = [jax.ShapeDtypeStruct(shape, jnp.float64) for shape in shapes]
         function = jax.jit(function)  # so that it is traced once
-        self.outputs = jax.eval_shape(function, *rows, data)
+        traced, self.outputs = jax.make_jaxpr(function, return_shape=True)(*rows, data)
         per_row = sum(array.size for array in (*rows, *self.outputs))
         # Small chunks stay in the cache and waste little on a short batch. Eight fill a vector.
         fitting = CHUNK_ELEMENTS // max(width, per_row)
+        if is_best_one_by_one(traced.jaxpr, width):
+            fitting = 1
         self.chunk = chunk = power_of_two(max(min(fitting, 8), fitting // 16), 1, MOST_CHUNK_ROWS)
         self.rows = power_of_two(BUFFER_ELEMENTS // per_row, chunk, MOST_BUFFER_ROWS)
         self.width = width

@@ -60,18 +60,24 @@ def ascend(
     converged: Callable[[Climb], Any],
     exact: Any,
     pinned: Any,
+    quadratic: bool = False,
 ) -> tuple[Climb, Any]:
     """The climb from `start`, which is (groups, size), and whether it found every top.
 
     It stops once each decrement is within `converged`. With `exact` the density is taken to be
-    quadratic. Coordinates that are `pinned` stay put. A group that lost height goes back most of
-    the way. `blank` is shaped as a factor.
+    quadratic, and one that is known to be `quadratic` is compiled without safeguards. Coordinates
+    that are `pinned` stay put. A group that lost height goes back most of the way. `blank` is
+    shaped as a factor.
     """
     groups = len(start)
 
     def iterate(state: Climb) -> Climb:
         trial = state.best + state.solved.step
         values, gradients, curvatures, rest, solve = local(trial)
+        if quadratic:
+            solved = solve(jnp.zeros_like(curvatures))
+            sound = jnp.isfinite(solved.decrements + solved.log_volumes)
+            return Climb(trial, values, rest, solved, sound, sound, state.iterations + 1)
         squares = jnp.square(gradients)
         rose = jnp.isfinite(values + squares.sum(1) + curvatures.sum(1))
         rose &= values >= state.heights - 1e-12 * jnp.abs(values) - 1e-12

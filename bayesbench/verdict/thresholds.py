@@ -134,6 +134,8 @@ MOMENT_MULTIPLES, QUANTILE_MULTIPLES = (3.3, 4.2), (2.8, 3.5)
 SD_OVER_MEAN_ERROR = 1.5
 # The mass that may lie beyond the farthest draws. More would move a quantile.
 MOST_UNREACHED = 0.004
+# Scouts' estimates are low by design, so a smaller share of a variance sends the chains after them.
+SCOUTED_SHARE = TRUSTED_TAIL_SHARE / 4
 # With this many times a variance beyond them, sending the chains further would be of no use.
 BEYOND_REACH = 10.0
 

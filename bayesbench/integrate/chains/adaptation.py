@@ -22,9 +22,11 @@ from bayesbench.numerics import Array
 
 WANTED_ACCEPTANCE, MOST_LEAPS = 0.8, 512
 # In entries of the density: what a coordinate costs in a step, and in each row of a fit.
-MAP_COST, FIT_COST = 5, 30
+MAP_COST, FIT_COST = 5, 80
+# The work of a fit that does not grow with its rows, in windows.
+FACTORISATIONS = 2
 # A new map saves about this share of the steps beyond the first, over at least so many windows.
-SAVING, USUAL_WINDOWS = 0.2, 24
+SAVING, USUAL_WINDOWS = 0.15, 32
 # From so many windows on, it is known whether a hierarchy suits the posterior.
 EXPLORING = 4
 # Doubles in the draws that a map is fitted to, and the draws for each dimension that are plenty.
@@ -81,6 +83,7 @@ class Run:
     """Chains after `windows` windows, of which `history` has the last few.
 
     `age` counts those under the present map, and `alarm` the divergences beyond the tolerated.
+    The present tilt has held since window `tilted_at`.
     """
 
     tuning: Tuning
@@ -89,6 +92,7 @@ class Run:
     refit_at: int = 0
     age: int = 0
     alarm: float = 0.0
+    tilted_at: int = 0
 
     @classmethod
     def after(cls, descent: Window) -> "Run":
@@ -106,7 +110,7 @@ class Run:
 
     @property
     def weights(self) -> Array:
-        return np.exp(-self.tuning.tilt.log_gain(self.window.points))
+        return self.tuning.tilt.weights(self.window.points)
 
     def cost(self, draws: float) -> float:
         """In gradients."""
@@ -121,7 +125,9 @@ class Run:
     def tilted(self, tilt: Tilt) -> "Run":
         """The map is fitted again once the chains have seen the new tails."""
         tuning = replace(self.tuning, tilt=tilt)
-        return replace(self, tuning=tuning, refit_at=self.windows + 2, age=0)
+        return replace(
+            self, tuning=tuning, refit_at=self.windows + 2, age=0, tilted_at=self.windows
+        )
 
 
 def advance(dynamics: Dynamics, run: Run, rng: np.random.Generator) -> Run:
@@ -129,7 +135,7 @@ def advance(dynamics: Dynamics, run: Run, rng: np.random.Generator) -> Run:
     points = run.window.points[-1]
     points, tuning = points[np.arange(CHAINS) % len(points)], run.tuning
     if run.windows == run.refit_at:
-        run = replace(run, refit_at=2 * run.windows + (run.windows != 1))
+        run = replace(run, refit_at=2 * run.windows - run.tilted_at + (run.windows != 1))
         if run.windows < 2 or _repays_fitting(dynamics, run):
             tuning, points = _with_step_found(_refitted(dynamics, run), dynamics, points, rng)
             run = replace(run, age=0, alarm=min(run.alarm, 0))
@@ -145,9 +151,8 @@ def advance(dynamics: Dynamics, run: Run, rng: np.random.Generator) -> Run:
     tuning = replace(
         tuning, step=_step_for(tuning, window, gain), time=_time_for(tuning, window, lengths, gain)
     )
-    return Run(
-        tuning, (*run.history, window)[-held:], run.windows + 1, run.refit_at, run.age + 1, alarm
-    )
+    history, windows = (*run.history, window)[-held:], run.windows + 1
+    return Run(tuning, history, windows, run.refit_at, run.age + 1, alarm, run.tilted_at)
 
 
 def step_cost(density: Compilable) -> float:
@@ -156,7 +161,8 @@ def step_cost(density: Compilable) -> float:
 
 def _repays_fitting(dynamics: Dynamics, run: Run) -> bool:
     saved = SAVING * (run.tuning.leaps - 1) * max(run.windows, USUAL_WINDOWS)
-    return saved * step_cost(dynamics.density) > FIT_COST * len(run.recent) * dynamics.density.dim
+    windows = len(run.recent) + FACTORISATIONS
+    return saved * step_cost(dynamics.density) > FIT_COST * windows * dynamics.density.dim
 
 
 def _refitted(dynamics: Dynamics, run: Run) -> Tuning:

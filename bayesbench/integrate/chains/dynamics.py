@@ -15,7 +15,7 @@ import numpy as np
 
 from bayesbench.core.density import Compilable
 from bayesbench.core.jax_scope import jax_scope
-from bayesbench.core.kernel import COMPILER_OPTIONS, usable_cores
+from bayesbench.core.kernel import COMPILER_OPTIONS, is_best_one_by_one, usable_cores
 from bayesbench.integrate.chains.tilt import Tilt
 from bayesbench.integrate.chains.transport import Transport
 from bayesbench.numerics import Array
@@ -23,8 +23,6 @@ from bayesbench.numerics import Array
 # A window has so many iterations of each chain.
 CHAINS, WINDOW = 32, 16
 DRAWS = CHAINS * WINDOW
-# A wider density takes the chains of a group one by one, which keeps it in the cache.
-WIDE = 1024
 # The chains in a group, up to each width. Large groups share the map's cost, small ones the cores.
 GROUPS = {2**11: 16, 2**15: 8, np.inf: 2}
 # Numbers that one call may touch: about a second's work, after which a deadline is looked at.
@@ -84,7 +82,7 @@ class _State(NamedTuple):
 
 
 def _window(
-    log_density: Callable[[Any, Any], Any],
+    slope_given: Callable[[Any, Any], Any],
     one_by_one: bool,
     data: Any,
     transport: Transport,
@@ -94,40 +92,43 @@ def _window(
     steps: Any,
     learning: Any,
 ) -> Window:
-    slope, tilted = jax.value_and_grad(lambda point: log_density(point, data)), tilt.chosen.any()
+    slope, tilted = lambda point: slope_given(point, data), tilt.chosen.any()
+    skew, linear, curving, scaling, hierarchy = transport
+    nested, curved = hierarchy.basis.size > 0 and hierarchy.is_used, curving.reader.any()
 
-    linear, hierarchy = transport.linear, transport.hierarchy
-
-    def through_hierarchy(function: Callable[..., Any], otherwise: Any, *given: Any) -> Any:
-        if not hierarchy.basis.size:
+    def only_if(used: Any, function: Callable[..., Any], otherwise: Any, *given: Any) -> Any:
+        if used is False:
             return otherwise
-        return jax.lax.cond(hierarchy.is_used, lambda: function(*given), lambda: otherwise)
+        return jax.lax.cond(used, lambda: function(*given), lambda: otherwise)
 
     def stretch(rows: Any) -> Any:
         return rows + reduce(jnp.matmul, factors, rows)
 
-    def outer(v: Any) -> tuple[Any, Any]:
-        point, log_scales = transport.scaling.forward(transport.curving.forward(v))
+    def scaled(u: Any) -> tuple[Any, Any]:
+        point, log_scales = scaling.forward(u)
         return point, log_scales.sum(axis=1)
 
     def state_at(z: Any) -> _State:
-        inner = linear.offset + linear.spread * transport.skew.forward(z)[0]
-        (v, log_scale), pull_back = jax.vjp(outer, linear.centre + linear.scale * stretch(inner))
-        point = through_hierarchy(hierarchy.forward, v, v)
+        w = linear.offset + linear.spread * skew.forward(z)[0]
+        u = linear.centre + linear.scale * stretch(w)
+        (v, log_scale), pull_back = jax.vjp(scaled, only_if(curved, curving.forward, u, u))
+        point = only_if(nested, hierarchy.forward, v, v)
         height, gradient = jax.lax.map(slope, point) if one_by_one else jax.vmap(slope)(point)
-        gradient += jax.lax.cond(tilted, jax.vmap(jax.grad(tilt.log_gain)), jnp.zeros_like, point)
+        gradient = only_if(tilted, lambda: gradient + tilt.slopes(point), gradient)
         # Outside its support a chain coasts. Any force leaves the transition valid.
         gradient = jnp.where(jnp.isfinite(gradient), gradient, 0)
-        force = through_hierarchy(hierarchy.pull_back, gradient, v, point, gradient)
+        force = only_if(nested, hierarchy.pull_back, gradient, v, point, gradient)
         [force] = pull_back((force, jnp.ones(len(z))))
-        force = transport.skew.pull_back(z, linear.spread * stretch(force * linear.scale))
+        force = only_if(curved, curving.pull_back, force, u, force)
+        force = skew.pull_back(z, linear.spread * stretch(force * linear.scale))
         height = jnp.where(jnp.isfinite(height), height, -jnp.inf)
         return _State(z, force + z, point, height, gradient, log_scale)
 
     def potential_at(state: _State) -> Any:
-        log_volume = transport.skew.forward(state.z)[1].sum(axis=1) + state.log_scale
-        log_volume += through_hierarchy(hierarchy.log_volume, 0 * log_volume, state.point)
-        return -state.height - log_volume - tilt.log_gain(state.point)
+        log_volume = skew.forward(state.z)[1].sum(axis=1) + state.log_scale
+        nothing = jnp.zeros_like(log_volume)
+        log_volume += only_if(nested, hierarchy.log_volume, nothing, state.point)
+        return -state.height - log_volume - only_if(tilted, tilt.log_gain, nothing, state.point)
 
     def transition(carried: tuple[_State, Any, Any], move: _Moves) -> Any:
         old, level, steps = carried
@@ -177,15 +178,17 @@ class Dynamics(NamedTuple):
 
     @classmethod
     def of(cls, density: Compilable) -> "Dynamics":
-        (log_density, data), wide = density.program, density.cost >= WIDE
+        log_density, data = density.program
         group = next(size for width, size in GROUPS.items() if density.cost < width)
 
         def build() -> Callable[..., Window]:
             rows, steps = np.ones((group, density.dim)), np.ones(group)
             plain = Transport.diagonal(rows, rows)
             maps = plain, plain.linear.factors(), Tilt.none(density.dim)
-            given = *maps, _placing(rows[None]), steps, 0.0
-            program = jax.jit(lambda *arguments: _window(log_density, wide, *arguments))
+            given = *maps, _placing(rows), steps, 0.0
+            slope = jax.jit(jax.value_and_grad(log_density))
+            alone = is_best_one_by_one(slope.trace(rows[0], data).jaxpr, 2 * density.cost)
+            program = jax.jit(lambda *arguments: _window(slope, alone, *arguments))
             return program.lower(data, *given).compile(COMPILER_OPTIONS)
 
         return cls(density, density.part("chains", build), group)
@@ -210,7 +213,7 @@ class Dynamics(NamedTuple):
         count, shape = len(leaps), (len(leaps), len(points))
         self.density.context.spend(len(points) * (1 + int(leaps.sum())))
         with np.errstate(all="ignore"):
-            moves = _placing(transport.inverse(points)[None])
+            moves = _placing(transport.inverse(points))
         drawn = slice(1, count + 1)
         moves.noise[drawn] = rng.standard_normal((count, *points.shape))
         short = rng.random(shape) < (0 if learning else SHORT_SHARE)
@@ -218,23 +221,12 @@ class Dynamics(NamedTuple):
             short, rng.uniform(*SHORT_JITTER, shape), rng.uniform(*JITTER, shape)
         )
         moves.thresholds[drawn], moves.leaps[drawn] = rng.standard_exponential(shape), leaps
-        moves.placed[drawn] = False
         return self._in_groups(transport, moves, steps, drawn, learning, tilt)
 
     def slopes(self, points: Array) -> tuple[Array, Array]:
-        """Log densities and gradients, with no other program to compile."""
-        self.density.context.spend(len(points))
-        (count, dim), found = points.shape, []
-        plain = Transport.diagonal(np.zeros(dim), np.ones(dim))
-        for start in range(0, count, DRAWS):
-            part = points[start : start + DRAWS]
-            chains = min(CHAINS, len(part) + -len(part) % self.group)
-            padded = np.pad(part, ((0, -len(part) % chains), (0, 0)), mode="edge")
-            moves, rows = _placing(padded.reshape(-1, chains, dim)), slice(len(padded) // chains)
-            window = self._in_groups(plain, moves, np.zeros(chains), rows)
-            found.append((window.heights.ravel(), window.gradients.reshape(-1, dim)))
-        heights, gradients = (np.concatenate(parts)[:count] for parts in zip(*found, strict=True))
-        return heights, gradients
+        """Log densities and gradients, which are zero where they are not finite."""
+        heights, gradients = self.density.gradient(points)
+        return heights, np.where(np.isfinite(gradients), gradients, 0)
 
     def _in_groups(
         self,
@@ -242,8 +234,8 @@ class Dynamics(NamedTuple):
         moves: _Moves,
         steps: Array,
         rows: slice,
-        learning: float = 0.0,
-        tilt: Tilt | None = None,
+        learning: float,
+        tilt: Tilt | None,
     ) -> Window:
         linear, data = transport.linear, self.density.program[1]
         tilt, factors = tilt or Tilt.none(self.density.dim), linear.factors()
@@ -264,9 +256,9 @@ class Dynamics(NamedTuple):
             return Window.joined(list(pool.map(move, starts)), axis=1)
 
 
-def _placing(points: Array) -> _Moves:
-    """Only iterations that go to these (iterations, chains, dim) points."""
-    used, shape = np.arange(WINDOW + 1) < len(points), (WINDOW + 1, points.shape[1])
-    noise = np.zeros((*shape, points.shape[2]))
-    noise[used] = points
-    return _Moves(noise, np.zeros(shape), np.zeros(shape), used * 1, np.ones(WINDOW + 1, bool))
+def _placing(z: Array) -> _Moves:
+    """Only the first iteration, which puts the chains at `z`."""
+    first, shape = np.arange(WINDOW + 1) == 0, (WINDOW + 1, len(z))
+    noise = np.zeros((*shape, z.shape[1]))
+    noise[0] = z
+    return _Moves(noise, np.zeros(shape), np.zeros(shape), first * 1, first)

@@ -146,8 +146,9 @@ def _fit_linear(points: Array, gradients: Array) -> tuple[Linear, float]:
     kept = np.argsort(-np.abs(np.log(stretches)))[:MOST_DIRECTIONS]
     directions = vectors[:, kept] if basis is None else basis @ vectors[:, kept]
     linear = Linear(np.zeros(dim), np.ones(dim), directions, stretches[kept], centre, scale)
-    misfit = linear.stretched(x, 1 / linear.stretches) + linear.stretched(g, linear.stretches)
-    return linear, float(np.square(misfit).sum() / count)
+    along = [((of - ridge) @ vectors * vectors).sum(axis=0)[kept] for of in (of_x, of_g)]
+    gain = along[0] @ (1 - linear.stretches**-2) + along[1] @ (1 - linear.stretches**2)
+    return linear, max(float(np.vdot(both := x + g, both) / count - gain), 0.0)
 
 
 def _principal_span(x: Array, g: Array) -> Array:

@@ -37,10 +37,26 @@ class Tilt(NamedTuple):
         lengths = np.maximum(lengths, 0.03 * (starts[1] - starts[0]) + 1e-100)
         return cls(chosen * 1.0, starts, chosen * SIDES * FLATTENING / lengths)
 
-    def log_gain(self, points: Any) -> Any:
+    def _gains(self, points: Any) -> list[Any]:
+        """Of each side."""
         xp = points.__array_namespace__()
-        gains = xp.exp(xp.minimum(self.rates * (points[..., None, :] - self.starts), 30))
-        return xp.log1p((self.chosen * gains / (1 + gains / MOST_GAIN)).sum(axis=(-2, -1)))
+        return [
+            chosen / (xp.exp(xp.minimum(rates * (starts - points), 700)) + 1 / MOST_GAIN)
+            for chosen, starts, rates in zip(*self, strict=True)
+        ]
+
+    def log_gain(self, points: Any) -> Any:
+        return points.__array_namespace__().log1p(sum(self._gains(points)).sum(axis=-1))
+
+    def weights(self, points: Array) -> Array:
+        used = self.chosen.any(axis=0)
+        return np.exp(-Tilt(*(part[:, used] for part in self)).log_gain(points[..., used]))
+
+    def slopes(self, points: Any) -> Any:
+        """Of `log_gain`."""
+        gains = self._gains(points)
+        low, high = (r * g * (1 - g / MOST_GAIN) for r, g in zip(self.rates, gains, strict=True))
+        return (low + high) / (1 + (gains[0] + gains[1]).sum(axis=-1, keepdims=True))
 
 
 def tails_behind(density: Density, draws: Sample, columns: Array) -> Array:

@@ -103,9 +103,10 @@ class Curving(NamedTuple):
             scores = read - curves(scores) @ among
         return u + self.level - curves(scores) @ self.slopes
 
-    def pull_back(self, v: Array, gradients: Array) -> Array:
-        scores, parts = v @ self.reader - self.means, np.split(gradients @ self.slopes.T, 2, -1)
-        rates = [(scores - corner) / np.hypot(1, scores - corner) for corner in CORNERS]
+    def pull_back(self, v: Any, gradients: Any) -> Any:
+        xp, scores = v.__array_namespace__(), v @ self.reader - self.means
+        parts = xp.split(gradients @ self.slopes.T, 2, -1)
+        rates = [(scores - corner) / xp.hypot(1, scores - corner) for corner in CORNERS]
         return gradients + (parts[0] * rates[0] + parts[1] * rates[1]) @ self.reader.T
 
     @classmethod

@@ -9,10 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytensor.tensor as pt
-from jax._src.core import jaxprs_in_params
 
 from bayesbench.core.jax_scope import jax_scope
-from bayesbench.core.kernel import CHUNK_ELEMENTS, COMPILER_OPTIONS, Kernel
+from bayesbench.core.kernel import CHUNK_ELEMENTS, COMPILER_OPTIONS, Kernel, primitives
 from bayesbench.graphs.conversions import converted, has_cut, simplified
 from bayesbench.graphs.function import PYTENSOR, Data
 from bayesbench.graphs.interpreter import Interpreter
@@ -167,7 +166,7 @@ def jax_engine(
     types = [jax.ShapeDtypeStruct(variable.type.shape, variable.dtype) for variable in every]
     traced = jax.make_jaxpr(reduced)(point, types).jaxpr
     width = max([1, *(v.aval.size for step in traced.eqns for v in step.outvars)])  # type: ignore[attr-defined]
-    if not _primitives(traced) <= SMOOTH:  # some compile and have no derivative
+    if not primitives(traced) <= SMOOTH:  # some compile and have no derivative
         jax.eval_shape(partial(_derivatives, reduced), point, types)
     return JaxEngine(
         graph=graph,
@@ -185,11 +184,6 @@ def jax_engine(
         reduced_width=width,
         width=max([width, *(normal.rows for normal in normals.values())]),
     )
-
-
-def _primitives(traced: Any) -> set[str]:
-    inner = (_primitives(part) for step in traced.eqns for part in jaxprs_in_params(step.params))
-    return {step.primitive.name for step in traced.eqns}.union(*inner)
 
 
 def _derivatives(density: Program, point: Any, data: Sequence[Any]) -> list[Any]:

@@ -94,7 +94,8 @@ class FieldKernels:
             return converged + jnp.where(deep, SHARE_OF_DEPTH * depth, 0)
 
         nothing, exact = (blank[None], jnp.zeros((1, size))), converged >= newton.QUADRATIC
-        end, found = newton.ascend(local, start[None], nothing, enough, exact, pinned[None])
+        given = start[None], nothing, enough, exact, pinned[None], self.quadratic
+        end, found = newton.ascend(local, *given)
         [centre] = end.best + jnp.where(found, end.solved.step, 0)
         [flat], [curvatures] = end.solved.factor
         [move] = self._moves(outer, flat, jnp.ones((1, self.standard_size)), data)

@@ -11,7 +11,7 @@ from bayesbench.nested.sparse.cholesky import Cholesky, Cholmod, Condensed, Dens
 from bayesbench.numerics import Array
 
 # Each round takes time to compile, so it must remove this share of a matrix that is not yet small.
-MOST_ROUNDS, LEAST_SHARE, TINY = 3, 0.2, 150
+MOST_ROUNDS, LEAST_SHARE, TINY = 3, 0.2, 48
 # An indexed product costs as much as about 100 dense ones, which bounds the degrees worth taking.
 SIZE_OVER_DEGREE, LOW_DEGREE = 7, 12
 # LAPACK is faster than CHOLMOD up to this size, or where this share of the factor fills in.

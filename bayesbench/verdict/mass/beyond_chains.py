@@ -29,8 +29,8 @@ RAY_RADII = np.r_[0, 2.0 ** np.arange(-1, 13)]
 SETS, MOST_BRACKETS, HALVINGS = 16, 128, 14
 # Rays follow so many tails, from this many of the farthest draws. The next few show the slope.
 FOLLOWED, ORIGINS, SPACED = 24, 3, 16
-# A wide sample is weighed in up to so many dimensions. Its weights are even in the smaller number.
-MOST_WEIGHED, EVENLY_WEIGHED = 40, 6
+# In up to so many dimensions, a wide sample has weights that are even enough to tell.
+EVENLY_WEIGHED = 6
 LONGEST_SCALE = 4
 SIDES = np.array([-1.0, 1.0])
 
@@ -114,24 +114,33 @@ def other_modes_along(draws: ChainDraws, scanned: Scan) -> Finding:
 class FarTails:
     """What lies beyond the farthest draws: a mass, and a share of each scalar's variance.
 
-    `tails` gives for each scalar the tail that holds that share, as side * dim + coordinate.
+    A tail is side * dim + coordinate. `tails` gives for each scalar the one that holds its share.
+    `by_scouts` has a row of shares for each of the `scouted` ones.
     """
 
     mass: Finding
     wall: Finding
     shares: Array
     tails: Array
+    scouted: Array
+    by_scouts: Array
+
+    def worth_a_visit(self, withheld: Array) -> Array:
+        """A regime of the whole model lies in many tails, and scouts see only a part in each."""
+        wanted, total = ~withheld & (self.shares < limit.BEYOND_REACH), self.by_scouts.sum(axis=0)
+        parts = (self.by_scouts > total / len(self.scouted)) & (total > limit.SCOUTED_SHARE)
+        alone = self.tails[wanted & (self.shares > limit.TRUSTED_TAIL_SHARE / 2)]
+        return np.union1d(alone, self.scouted[(parts & wanted).any(axis=1)])
 
     def findings(self, density: Density, withheld: Array) -> list[Finding]:
         shares = worst_of(Check.TAILS, density, self.shares, ~withheld, confine=True)
         return [self.mass, shares, self.wall]
 
 
-def widely_weighed(draws: ChainDraws, withheld: Array, in_every_tail: bool) -> list[Finding]:
-    """The other methods' cross-check. With uneven weights it can point at missed mass, but knows
-    less of it than chains that have since been drawn into every tail."""
+def widely_weighed(draws: ChainDraws, withheld: Array) -> list[Finding]:
+    """The other methods' cross-check."""
     density, known = draws.dynamics.density, draws.known
-    if density.dim > (EVENLY_WEIGHED if in_every_tail else MOST_WEIGHED):
+    if density.dim > EVENLY_WEIGHED:
         return []
     mean, covariance = weighted.covariance(draws.points)
     root = np.linalg.cholesky(covariance + np.diag(1e-9 * np.diag(covariance) + 1e-300))
@@ -143,15 +152,13 @@ def widely_weighed(draws: ChainDraws, withheld: Array, in_every_tail: bool) -> l
     return [cross_check(density, checked, points)[0]]
 
 
-def _by_scouts(draws: ChainDraws, tails: Array) -> tuple[Array, Array]:
-    """The shares and the tails of FarTails."""
-    tails = tails[: scouts.MOST_TAILS]
+def _by_scouts(draws: ChainDraws, tails: Array) -> Array:
+    """For each tail, the share of each scalar's variance."""
     points, logs = scouts.scouted(draws.dynamics, draws.points, draws.tuning.units, tails)
     logs = _log_variance_densities(draws, points, logs.clip(NOTHING))
     # Up to the first scout the chains have been too, and beyond the last nothing is known.
     logs = np.concatenate([logs[1:], np.full(logs[:1].shape, NOTHING)])
-    shares = integral_along(np.r_[scouts.DISTANCES[1:], 2 * scouts.DISTANCES[-1]], logs)
-    return shares.max(axis=0), tails[shares.argmax(axis=0)]
+    return integral_along(np.r_[scouts.DISTANCES[1:], 2 * scouts.DISTANCES[-1]], logs)
 
 
 def _log_variance_densities(draws: ChainDraws, points: Array, logs: Array) -> Array:
@@ -175,7 +182,8 @@ def far_tails(draws: ChainDraws, scanned: Scan) -> FarTails:
     density = draws.dynamics.density
     labels = density.coordinates.labels
     suspects = _suspects(density, scanned)
-    shares, tails = _by_scouts(draws, suspects)
+    by_scouts = _by_scouts(draws, scouted := suspects[: scouts.MOST_TAILS])
+    shares, tails = by_scouts.max(axis=0), scouted[by_scouts.argmax(axis=0)]
     mass, wall = Finding(Check.TAILS, 0.0), Finding(Check.WALL, 0.0)
     for tail in suspects:
         side, entry = divmod(int(tail), density.dim)
@@ -199,7 +207,7 @@ def far_tails(draws: ChainDraws, scanned: Scan) -> FarTails:
         at_wall = np.where(cut[1:], np.exp(np.minimum(logs[:-1], 0)) * (1 + scores**2), 0)
         if (size := np.sqrt(2 * np.pi) * at_wall.max()) > wall.size:
             wall = Finding(Check.WALL, float(size), labels[entry])
-    return FarTails(mass, wall, shares, tails)
+    return FarTails(mass, wall, shares, tails, scouted, by_scouts)
 
 
 def _suspects(density: Density, scanned: Scan) -> Array:
