@@ -20,7 +20,7 @@ SETTLED, DRIFT = 0.4, 0.5
 # From so many windows on, chains that stay so far apart, though each accepts this share of its
 # moves, are in separate modes.
 PATIENCE, APART, MOVING = 8, 0.6, 0.3
-MOST_RESTARTS = 3
+MOST_RESTARTS = 5
 # The draws that a run typically needs, for each unit of autocorrelation time.
 USUAL_DRAWS = 4000
 

@@ -33,7 +33,7 @@ FAR = 6.0
 # So many chains must reach the bulk by themselves. With fewer, a better one may have been missed.
 QUORUM = CHAINS // 4
 # A chain is stuck if it accepts less than this share of its moves.
-STUCK = 0.1
+STUCK = 0.25
 # One that can walk all but this share of the way to the bulk is in no mode of its own.
 LEFT_OF_THE_WAY = 0.25
 
