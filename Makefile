@@ -40,7 +40,7 @@ publish: $(READY)
 	$(BIN)/python -m benchmarks calibration --seeds 1 --csv $(MEASURED)/calibration
 	$(BIN)/python -m benchmarks first --csv $(MEASURED)/first
 	-$(BIN)/bayesbench run --config config/publish/posteriordb.yaml --out $(MEASURED)/posteriordb --cores $(CORES)
-	$(BIN)/bayesbench run --suite full --out $(MEASURED)/full --cores $(CORES)
+	$(BIN)/bayesbench run --config config/publish/full.yaml --out $(MEASURED)/full --cores $(CORES)
 	$(BIN)/bayesbench run --config config/curves.yaml --out $(MEASURED)/curves --cores $(CORES)
 	$(BIN)/python -m benchmarks.publish $(MEASURED)
 

@@ -219,6 +219,7 @@ def test_a_hierarchical_model_with_missing_counts_takes_the_nested_route():
     assert_right(fit, truths, 0.03)
 
 
+@pytest.mark.slow
 def test_a_narrow_mode_far_beyond_the_first_is_summed_too():
     with pm.Model() as model:
         pm.Mixture("total", [0.9, 0.1], pm.Poisson.dist([5, 3500]), initval=5)

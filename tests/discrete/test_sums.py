@@ -97,6 +97,7 @@ def test_a_chain_of_labels_matches_the_forward_algorithm():
     assert last == pytest.approx(forward[1] / forward.sum())
 
 
+@pytest.mark.slow
 def test_new_data_get_sums_of_their_own():
     with pm.Model() as model:
         site = pm.Data("site", [0, 0, 1, 2])

@@ -6,6 +6,8 @@ from scipy import stats
 
 from bayesbench.core.layout import Layout
 from bayesbench.integrate.chains.fitting import fit_linear, fit_transport
+from bayesbench.integrate.chains.tilt import Tilt
+from bayesbench.numerics.weighted import Sample
 
 COUNT = 4000
 
@@ -63,3 +65,12 @@ def test_a_gaussian_of_any_condition_is_made_standard():
 def test_the_map_undoes_most_of_what_a_linear_one_leaves(shape):
     exact, _, transport = fitted(shape)
     assert unevenness(shape, transport) < unevenness(shape, fit_linear(*shape(exact))) / 2
+
+
+def test_a_tilts_slopes_and_weights_are_those_of_its_gain():
+    points = np.random.default_rng(0).standard_normal((COUNT, 3))
+    chosen = np.array([[1, 0, 1], [0, 0, 1]])
+    tilt, far = Tilt.towards(chosen, Sample(points, np.full(COUNT, 1 / COUNT))), 4 * points[:50]
+    up, down = (tilt.log_gain(far[:, None] + side * 1e-6 * np.eye(3)) for side in (1, -1))
+    np.testing.assert_allclose(tilt.slopes(far), (up - down) / 2e-6, atol=1e-6)
+    np.testing.assert_allclose(tilt.weights(far), np.exp(-tilt.log_gain(far)))

@@ -221,9 +221,12 @@ def test_a_batch_runs_chains_on_each_data_set():
 
 
 @pytest.mark.slow
-def test_a_light_regime_that_chains_seldom_enter_is_found():
+@pytest.mark.parametrize(("others", "seed"), [(1, 0), (60, 2)])
+def test_a_light_regime_that_chains_seldom_enter_is_found(others, seed):
     """In about 1% of this posterior nobody is cured. The truth is from a long run of NUTS."""
     mean, sd = StoredTruth.of("unseen_cure").moments["cured"]
-    fit = bb.approximate(model_of("unseen_cure"), "hamiltonian")
+    with model_of("unseen_cure") as model:
+        pm.Normal("unrelated", shape=others)
+    fit = bb.approximate(model, "hamiltonian", seed=seed)
     found = fit.summary().loc["cured", ["mean", "sd"]].tolist()
     assert not fit.trusted or found == pytest.approx([mean, sd], abs=0.1 * sd)

@@ -14,6 +14,7 @@ def rate(errors):
     return np.polyfit(np.log(SIZES), np.log(errors), 1)[0]
 
 
+@pytest.mark.slow
 def test_its_error_falls_as_the_root_of_the_points_and_that_of_importance_faster():
     case = known("genetic_linkage")
     plain = [

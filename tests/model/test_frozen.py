@@ -67,6 +67,7 @@ def test_a_hand_written_density_is_read_again():
 
 
 @pytest.mark.filterwarnings("ignore::pymc.exceptions.ImputationWarning")
+@pytest.mark.slow
 def test_a_hand_written_density_may_be_part_of_another():
     def logp(value, mean):
         return pm.logp(pm.Normal.dist(mean), value)

@@ -106,6 +106,7 @@ def test_a_reference_model_must_have_every_scored_variable(folder):
         build(case, folder)
 
 
+@pytest.mark.slow
 def test_smc_weighs_mirror_modes(folder):
     expected = label_switching.EXPECT
     case = Case("mirror", {"model": label_switching.model, "REFERENCE": {"sampler": "smc"}})

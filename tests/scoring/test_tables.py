@@ -109,6 +109,7 @@ def test_text_stays_text_in_a_spreadsheet_and_comes_back_unchanged(tmp_path):
     pd.testing.assert_frame_equal(read_csv(path, {"text": "str", "number": "float"}), table)
 
 
+@pytest.mark.slow
 def test_compare_takes_names_functions_and_options():
     methods = ["laplace", ("gauss_hermite", {"nodes": 15}), overconfident]
     methods += [lambda target: overconfident(target), lambda target: withholding(target)]
