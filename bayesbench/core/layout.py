@@ -6,15 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bayesbench.core.errors import Unsupported, unknown
 from bayesbench.numerics import Array
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 @dataclass(frozen=True)
@@ -25,16 +22,6 @@ class Layout:
     dims: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
     coords: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     whole: frozenset[str] = frozenset()
-
-    @classmethod
-    def of_dataset(cls, dataset: "xr.Dataset") -> "Layout":
-        """The layout of one draw of a posterior whose first two dimensions are chain and draw."""
-        variables = {str(name): array for name, array in dataset.data_vars.items()}
-        return cls(
-            {name: array.shape[2:] for name, array in variables.items()},
-            {name: [str(dim) for dim in array.dims[2:]] for name, array in variables.items()},
-            {str(dim): list(index) for dim, index in dataset.indexes.items()},
-        )
 
     @cached_property
     def slices(self) -> dict[str, slice]:

@@ -51,10 +51,6 @@ def log_normal(standard: Array) -> Array:
     return -0.5 * (squared_norm(standard) + standard.shape[-1] * math.log(2 * math.pi))
 
 
-def log_student(standard: Array, dof: float) -> Array:
-    return log_student_at(squared_norm(standard), dof, standard.shape[-1])
-
-
 def log_student_at(squared_radii: Array, dof: float, dim: int) -> Array:
     constant = math.lgamma((dof + dim) / 2) - math.lgamma(dof / 2)
     constant -= dim / 2 * math.log(dof * math.pi)

@@ -98,9 +98,8 @@ class TailWatch:
         """The tails to draw the chains into from now on, unless those stay as they are."""
         if self.doomed:
             return None
-        more = self._behind_dear_scalars(draws, needs)
-        if not self._may_enter(draws, more):
-            more = self._looked_for(draws, needs)
+        dear = self._behind_dear_scalars(draws, needs)
+        more = dear if self._may_enter(draws, dear) else self._looked_for(draws, needs)
         if more is None:
             return None
         chosen = (draws.tuning.tilt.chosen.ravel() > 0) & ~self._in_vain(draws)

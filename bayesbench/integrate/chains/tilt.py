@@ -46,7 +46,8 @@ class Tilt(NamedTuple):
         ]
 
     def log_gain(self, points: Any) -> Any:
-        return points.__array_namespace__().log1p(sum(self._gains(points)).sum(axis=-1))
+        low, high = self._gains(points)
+        return points.__array_namespace__().log1p((low + high).sum(axis=-1))
 
     def weights(self, points: Array) -> Array:
         used = self.chosen.any(axis=0)
