@@ -26,10 +26,9 @@ PYTENSOR = threading.RLock()
 
 @contextmanager
 def evaluating() -> Iterator[None]:
-    """Far points overflow, which is no news to the user."""
-    with PYTENSOR, np.errstate(all="ignore"):  # noqa: SIM117
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            yield
+    """What an operation says about our own far points and prior draws is no news to the user."""
+    with PYTENSOR, np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        yield
 
 
 class _InPython(VMLinker):

@@ -1,3 +1,5 @@
+import warnings
+
 import jax
 import numpy as np
 import pymc as pm
@@ -203,6 +205,21 @@ def test_starts_under_vague_priors_are_usable_and_the_other_priors_still_spread_
     assert (np.abs(target.starts[:, 0]) > 10).sum() > 25
     assert np.abs(target.starts[:, 1:]).max() < 1e6
     assert np.isfinite(target.log_density(target.starts)).all()
+
+
+def test_an_operations_warnings_about_our_own_draws_stay_from_the_user():
+    class Noisy(pytensor.tensor.random.basic.NormalRV):
+        def rng_fn(self, *arguments):
+            calls.append(warnings.warn("This will change.", FutureWarning, stacklevel=1))
+            return super().rng_fn(*arguments)
+
+    calls = []
+    with pm.Model() as model:
+        model.register_rv(Noisy()(0.0, 1.0), "x", initval=0.0)
+    with warnings.catch_warnings(record=True, action="always") as seen:
+        assert target_of(model).starts.std() > 0.5
+    assert calls
+    assert not [one for one in seen if one.category is FutureWarning]
 
 
 def test_our_limits_are_told_apart_from_a_models_faults():
