@@ -13,12 +13,14 @@ import scipy
 
 from bayesbench.nested.inner import Schedule, Simulation
 from bayesbench.nested.marginal import Exact, Function
-from bayesbench.numerics import Array, weighted
+from bayesbench.numerics import Array, product, weighted
 from bayesbench.numerics.weighted import Moments, Sample
 from bayesbench.verdict.thresholds import FIELD_REACH
 
 # Draws of one outer point that bound a batch, and the numbers in the draws that are kept.
 USUAL_DRAWS, KEPT_ELEMENTS, MOST_KEPT_SCALARS = 48, 2**24, 4096
+# So many numbers stay in the processor's cache while their powers are taken.
+CACHED_ELEMENTS = 2**15
 # Where annealing's log weights have a larger sd, their mean comes from two cumulants.
 UNEVEN = 1.5
 
@@ -44,7 +46,11 @@ class Units(NamedTuple):
     def excess(self, visited: Array, shares: Array, twins: Array) -> Array:
         """Of one outer point's draws over their twins: in two mean powers, and in four once both
         are clipped. That moves no promised quantile, and one far draw would sway the higher two."""
-        visited, twins = ((part - self.origin) / self.scale for part in (visited, twins))
+        parts = product.batches(len(self.origin), CACHED_ELEMENTS // len(visited) + 1)
+        return np.hstack([self._excess(visited[:, p], shares, twins[:, p], p) for p in parts])
+
+    def _excess(self, visited: Array, shares: Array, twins: Array, own: slice) -> Array:
+        visited, twins = ((part - self.origin[own]) / self.scale[own] for part in (visited, twins))
         centre, reach = twins.mean(axis=0), FIELD_REACH * np.maximum(twins.std(axis=0), 1)
 
         def powers(scores: Array, weights: Array) -> Array:
@@ -56,7 +62,7 @@ class Units(NamedTuple):
         return (powers(visited, shares) - powers(twins, np.ones(len(twins)))).astype(np.float32)
 
     def stored(self, draws: Array) -> Array:
-        scores = (draws[..., self.kept] - self.origin[self.kept]) / self.scale[self.kept]
+        scores = (draws.take(self.kept, axis=-1) - self.origin[self.kept]) / self.scale[self.kept]
         return scores.astype(np.float32)
 
 

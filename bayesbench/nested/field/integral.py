@@ -190,7 +190,8 @@ class Field(Inner):
         border = moves[..., pattern.sparse_size :]
         changes = border @ slopes[:, slopes.shape[1] - border.shape[2] :]
         for number, columns in enumerate(own.columns if (own := pattern.linearisation) else ()):
-            changes += moves[..., columns] * slopes[:, None, number]
+            for row, move in enumerate(moves):
+                changes[row] += move.take(columns, axis=1) * slopes[row, number]
         return changes
 
     @cached_property
@@ -212,7 +213,8 @@ class Field(Inner):
         state, log_weights = chains.annealed(remainder, shape, schedule, rng, True)
         first, states, steps = self._scalars(modes, state.standard)[0], [state], schedule.steps
         draws, twins = np.empty((2, len(modes), schedule.draws, *first.shape[1:]))
-        visited = np.repeat(first[:, None], 1 + schedule.draws, axis=1)
+        visited = np.empty((len(modes), 1 + schedule.draws, *first.shape[1:]))
+        visited[:, 0] = first
         shares, held = np.zeros(visited.shape[:3]), np.zeros(shape[:2], int)
         rows, members = np.indices(held.shape)
         for number in range(schedule.draws):
@@ -233,8 +235,9 @@ class Field(Inner):
             twins[:, number] = means[:, None] + self._linear(slopes, moves)
         bridged = schedule.bridged and modes.outer.size
         rises = chains.rises(remainder, states) if bridged else np.zeros(len(modes))
-        bias = STUCK_EFFECT * np.mean(held == 0)
-        bias += chains.bias(draws, twins, schedule)[self._checked].max()
+        parts = product.batches(means.shape[1], BUNDLE_ELEMENTS // draws[..., 0].size + 1)
+        biases = [chains.bias(draws[..., part], twins[..., part], schedule) for part in parts]
+        bias = STUCK_EFFECT * np.mean(held == 0) + np.concatenate(biases)[self._checked].max()
         draws, twins, visited = (
             each.reshape(len(modes), -1, means.shape[1]) for each in (draws, twins, visited)
         )
