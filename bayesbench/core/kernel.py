@@ -106,7 +106,13 @@ class Kernel:
         lowered = jax.jit(over_buffer).lower(buffers, np.int64(1), data)
         self.compiled = lowered.compile(COMPILER_OPTIONS)
 
-    def __call__(self, inputs: Sequence[Array], data: Sequence[Any]) -> list[Array]:
+    def __call__(
+        self,
+        inputs: Sequence[Array],
+        data: Sequence[Any],
+        between: Callable[[], None] = lambda: None,
+    ) -> list[Array]:
+        """`between` is called before each of several buffers, and may raise to end the work."""
         count = len(inputs[0])
         # Handing work to a thread costs about as much as a chunk or two.
         threads = usable_cores() if count * self.width > 4 * CHUNK_ELEMENTS else 1
@@ -116,6 +122,7 @@ class Kernel:
         results = [np.empty((count, *out.shape), out.dtype) for out in self.outputs]
 
         def run(start: int) -> None:
+            between()
             parts = self._once([array[start : start + stride] for array in inputs], data)
             for result, part in zip(results, parts, strict=True):
                 result[start : start + stride] = part

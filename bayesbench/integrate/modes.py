@@ -10,7 +10,7 @@ from bayesbench.core.density import Density
 from bayesbench.core.errors import ModelError, NotApplicable
 from bayesbench.core.limits import require_dense
 from bayesbench.integrate.propriety import require_proper
-from bayesbench.numerics import Array, newton
+from bayesbench.numerics import Array, newton, product
 from bayesbench.numerics.elliptical import Frame, squared_norm
 
 # Starts of the first search. A rugged model or a second mode calls for all that there are.
@@ -92,8 +92,12 @@ def finite_starts(density: Density, count: int) -> Array:
     if finite.all():
         return starts[:count]
     for spread in (1, 4, 30, 1e3, 1e6, 0.1):
-        wider = starts[0] + spread * (starts - starts[0])
-        found = wider[np.isfinite(density.log_density(wider))]
+        wider, found = starts[0] + spread * (starts - starts[0]), starts[:0]
+        # No more than are needed, since a point of a marginal may take seconds.
+        for rows in product.batches(len(wider), count):
+            if len(found) < count:
+                finite = np.isfinite(density.log_density(wider[rows]))
+                found = np.vstack([found, wider[rows][finite]])
         if len(found):
             return found[:count]
     raise ModelError(

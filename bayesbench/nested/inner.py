@@ -224,7 +224,7 @@ class Inner(ABC):
         kernel = self.target.part(
             (function.__name__, shapes, key), lambda: Kernel(function, shapes, data, width)
         )
-        return kernel(inputs, data)
+        return kernel(inputs, data, lambda: self.target.context.spend(0))
 
 
 def jax_engine(target: Target) -> Any:
