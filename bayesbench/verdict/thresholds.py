@@ -128,8 +128,8 @@ TELLING_SQUARE = 30.0
 MOST_LOST_DRAWS = 1e-3
 
 # Chains. So many standard errors must fit within the promise: for one scalar, and for very many.
-# The first is passed by chance once in a thousand fits. The largest of many estimated errors is
-# too large by a fifth, which makes up for their number.
+# A normal error passes the first once in a thousand times. The largest of many estimated errors
+# is too large by a fifth, which makes up for their number.
 MOMENT_MULTIPLES, QUANTILE_MULTIPLES = (3.3, 4.2), (3.3, 3.5)
 # `tolerance` bounds the standard error of a mean, and this many times that of an sd.
 SD_OVER_MEAN_ERROR = 1.5
