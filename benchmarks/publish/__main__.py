@@ -15,13 +15,14 @@ from bayesbench.bench.report.privacy import without_folders
 from bayesbench.bench.run.manifest import surroundings
 from bayesbench.core.errors import BayesBenchError
 from bayesbench.core.files import replacing
-from benchmarks.publish import sources, summary
+from benchmarks.publish import sources, summary, targets
 from benchmarks.publish.figures import draw_models
 from benchmarks.publish.models import RUNS, SUITES, read_models
 
 ROOT = Path(__file__).parents[2]
 MOST_BYTES = 10_000_000
-HEADLINE = re.compile(r"(?<=<!-- headline -->\n).*?(?=<!-- end -->)", re.DOTALL)
+# The pages that hold one of our tables, between a marker of this name and <!-- end -->.
+MARKERS = {"README.md": "headline", "docs/performance.md": "targets"}
 GRADIENTS = ["gradients", "microseconds", "megabytes", "trusted"]
 
 
@@ -29,20 +30,27 @@ def publish(folder: Path, root: Path, commit: str) -> None:
     """Into the repository at `root`. After an error its files are as they were."""
     if not folder.is_dir():
         raise BayesBenchError(f"{folder} is not a folder of measurements.")
-    readme = (root / "README.md").read_text(encoding="utf-8")
-    if not HEADLINE.search(readme):
-        raise BayesBenchError("README.md lacks the markers <!-- headline --> and <!-- end -->.")
-    models = read_models(folder)
+    pages = {marker: _around(root / name, marker) for name, marker in MARKERS.items()}
+    tables = _tables(folder)
+    inserts = {"headline": summary.headline(tables["models"]), "targets": targets.table(tables)}
     with TemporaryDirectory() as scratch:
-        _write(folder, models, commit, draft := Path(scratch) / "published")
+        _write(folder, tables, commit, draft := Path(scratch) / "published")
         if (size := sum(path.stat().st_size for path in draft.rglob("*"))) > MOST_BYTES:
             raise BayesBenchError(f"The results take {size:,} bytes, and may take {MOST_BYTES:,}.")
         # `drafting` keeps track of two levels, so each run's folder is a page of its own.
         for part in (*RUNS, "curves", "."):
             _move(draft / part, root / "results" / "published" / part)
-    with replacing(root / "README.md") as scratch:
-        table = f"\n{summary.headline(models)}\n\n"
-        scratch.write_text(HEADLINE.sub(lambda _: table, readme), encoding="utf-8")
+    for name, marker in MARKERS.items():
+        with replacing(root / name) as scratch:
+            scratch.write_text(f"\n{inserts[marker]}\n\n".join(pages[marker]), encoding="utf-8")
+
+
+def _around(page: Path, marker: str) -> list[str]:
+    """The text before its table, and after it."""
+    table = re.compile(rf"(?<=<!-- {marker} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    if len(parts := table.split(page.read_text(encoding="utf-8"), maxsplit=1)) < 2:
+        raise BayesBenchError(f"{page.name} lacks the markers <!-- {marker} --> and <!-- end -->.")
+    return parts
 
 
 def _move(source: Path, destination: Path) -> None:
@@ -55,7 +63,7 @@ def _move(source: Path, destination: Path) -> None:
     shutil.rmtree(source)
 
 
-def _write(folder: Path, models: pd.DataFrame, commit: str, draft: Path) -> None:
+def _tables(folder: Path) -> dict[str, pd.DataFrame]:
     gradients = sources.read_rows(folder / "working/gradients.csv", ["knob", "size"], GRADIENTS)
     tables = {
         "calibration": sources.calibration(folder / "calibration"),
@@ -69,7 +77,11 @@ def _write(folder: Path, models: pd.DataFrame, commit: str, draft: Path) -> None
             tables[f"{run}/gold-standards"], truths = sources.gold_standards(folder / run)
             if run == "posteriordb":
                 tables |= {f"{run}/truths/{case}": truth for case, truth in truths.items()}
-    tables = {"models": models} | {name: table for name, table in tables.items() if len(table)}
+    present = {name: table for name, table in tables.items() if len(table)}
+    return {"models": read_models(folder)} | present
+
+
+def _write(folder: Path, tables: dict[str, pd.DataFrame], commit: str, draft: Path) -> None:
     for name, table in tables.items():
         (path := draft / f"{name}.csv").parent.mkdir(parents=True, exist_ok=True)
         shared = table.map(lambda cell: without_folders(cell) if isinstance(cell, str) else cell)
@@ -80,7 +92,7 @@ def _write(folder: Path, models: pd.DataFrame, commit: str, draft: Path) -> None
     manifest = {"commit": commit} | surroundings()
     manifest["runs"] = {name: sources.manifest_of(folder / name) for name in runs}
     (draft / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
-    if models["judged"].any():
+    if (models := tables["models"])["judged"].any():
         draw_models(models[models["judged"]], draft / "models.svg")
     reports = [run for run in ("full", "curves") if sources.copy_report(folder / run, draft / run)]
     page = summary.page(tables=tables, suites=SUITES, reports=reports, manifest=manifest)
@@ -100,7 +112,7 @@ def main() -> None:
         publish(asked.folder, ROOT, commit.stdout.strip())
     except BayesBenchError as error:
         parser.error(str(error))
-    print("Wrote results/published, and the table of README.md.")
+    print("Wrote results/published, and the tables of README.md and docs/performance.md.")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import re
 import shutil
 from collections import defaultdict
 from fnmatch import filter as matching
+from statistics import median
 
 import pytest
 import yaml
@@ -21,6 +22,7 @@ from tests.docs.pages import ROOT, rows
 from tests.report.made_up import Run, normal_estimates
 
 README = "Before.\n<!-- headline -->\nold\n<!-- end -->\nAfter.\n"
+PERFORMANCE = "<!-- targets -->\n<!-- end -->\n"
 REFITS = "case,seed,method,verdict,route,family,error,allowed,withheld,ours,theirs"
 FILES = {
     "working/refits.csv": f"""{REFITS}
@@ -40,6 +42,14 @@ unseen_sem,True,10,30,False
     "large/refits.csv": f"""{REFITS}
 large_counts,0,auto,trusted,nested,chains,0.01,0.1,0,5,
 large_lattice,0,auto,trusted,nested,deterministic,,,0,5,500
+""",
+    "large/against-r.csv": "case,ratio\nlarge_counts,3\nlarge_counts,1.5\nlarge_aggression,1\n",
+    "large/chain.csv": "CPU s,GB\n2,0.5\n30,1.5\n",
+    "working/gradients.csv": """knob,size,gradients,microseconds,megabytes,trusted
+rows,100,1,2,10,True
+rows,1000,1,24,20,True
+groups,10,1,2,10,True
+groups,100,1,4,30,True
 """,
     "calibration/calibration.csv": """size,family,method,dataset,seed,outcome,quantile_error,\
 probability_error,evidence_error
@@ -75,6 +85,12 @@ def posteriordb_run(out):
     (out / "manifest.json").write_text(json.dumps(manifest))
 
 
+def write_pages(root):
+    (root / "README.md").write_text(README)
+    (root / "docs").mkdir()
+    (root / "docs/performance.md").write_text(PERFORMANCE)
+
+
 @pytest.fixture(scope="module")
 def made_up(tmp_path_factory):
     root = tmp_path_factory.mktemp("repository")
@@ -82,7 +98,7 @@ def made_up(tmp_path_factory):
         (root / "measured" / name).parent.mkdir(parents=True, exist_ok=True)
         (root / "measured" / name).write_text(text)
     posteriordb_run(root / "measured/posteriordb")
-    (root / "README.md").write_text(README)
+    write_pages(root)
     publish(root / "measured", root, "0123456789abcdef")
     return root
 
@@ -176,6 +192,37 @@ def test_the_other_figures_follow_from_their_tables(root):
         assert numbers(" ".join(cells)) == [sum(int(row[n]) for row in own) for n in names]
 
 
+def targets(root):
+    text = (root / "docs/performance.md").read_text("utf-8")
+    return {what: (*numbers(found), met) for what, _, found, met in rows(text, "What")}
+
+
+def test_the_targets_of_speed_follow_from_the_table_of_models(root):
+    models = [model for model in table(root, "models") if model["suite"] == "working"]
+    mean, least, *_ = spread(map(gain, models))
+    first = [one for model in models if (one := gain(model, "first_"))]
+    shown = targets(root)
+    assert shown["Refits of `working`, in geometric mean"][0] == mean
+    assert shown["The slowest of the `working` refits"][0] == least
+    assert [shown["First answers on `working`, in the median"][0]] == rounded(median(first))
+
+
+@pytest.mark.slow
+def test_a_target_is_met_missed_or_left_open(made_up):
+    assert targets(made_up).items() >= {
+        ("Wrongly trusted: `auto` on every suite, and the calibration", (4, "**no**")),
+        ("Trusted and not wrong, in %: the eight `working_` models", (100, "yes")),
+        ("Trusted and not wrong, in %: the eight `unseen_` models", (0, "**no**")),
+        ("Refits of `everyday`, in geometric mean", ("\N{EN DASH}",)),
+        ("A gradient's time at ten times the size, at worst", (12, "**no**")),
+        ("A gradient's memory at ten times the size, at worst", (3, "yes")),
+        ("The time for 100,000 counts over that for 10,000", (15, "**no**")),
+        ("The GB for 100,000 counts", (1.5, "yes")),
+        ("Against R: AR(1) counts, the least of three data sets", (1.5, "**no**")),
+        ("Against R: VerbAgg", (1, "yes")),
+    }
+
+
 @pytest.mark.slow
 def test_each_model_is_judged_and_charged_by_the_stated_rules(made_up):
     found = {
@@ -232,7 +279,7 @@ def test_publishing_again_replaces_what_was_published_and_nothing_else(made_up, 
 
 
 def test_a_damaged_measurement_changes_nothing(tmp_path):
-    (tmp_path / "README.md").write_text(README)
+    write_pages(tmp_path)
     (tmp_path / "measured/calibration").mkdir(parents=True)
     (tmp_path / "measured/calibration/calibration.csv").write_text("family\na\n")
     with pytest.raises(BayesBenchError, match=r"calibration\.csv cannot be read"):
