@@ -10,6 +10,7 @@ import pandas as pd
 from bayesbench.bench.report.wording import MISSING, number
 from benchmarks.calibration.fits import WRONGLY_TRUSTED
 from benchmarks.publish.summary import markdown
+from benchmarks.suites.gradients import MOST_GROWTH
 from benchmarks.suites.measures import RIGHT
 from benchmarks.suites.report import EVERYDAY, WORKING
 
@@ -87,7 +88,8 @@ def _of_growth(tables: Tables) -> Iterator[Target]:
         steps = tables["gradients"].sort_values("size").groupby("knob")
         for column, cost in (("microseconds", "time"), ("megabytes", "memory")):
             growth = (steps[column].last() / steps[column].first()).max()
-            yield Target(f"A gradient's {cost} at ten times the size, at worst", growth, most=11)
+            what = f"A gradient's {cost} at ten times the size, at worst"
+            yield Target(what, growth, most=MOST_GROWTH)
     if "large/chain" in tables:
         short, long = (tables["large/chain"].iloc[row] for row in (0, -1))
         growth = long["CPU s"] / short["CPU s"] if len(tables["large/chain"]) > 1 else nan

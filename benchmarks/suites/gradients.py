@@ -20,6 +20,8 @@ STEPS = {
     "dimension": ("logistic_regression", {"rows": 1000, "dimension": 20}),
     "groups": ("random_intercept_logistic", {"groups": 100, "rows_per_group": 5}),
 }
+# The target for a gradient's time and memory at ten times the size.
+MOST_GROWTH = 11
 
 
 class Usage(NamedTuple):
@@ -65,5 +67,6 @@ def report(asked: Namespace, options: dict[str, Any]) -> None:
                 "yes" if small.trusted and large.trusted else "no",
             ]
 
-    costs = ["CPU microseconds each", "ratio (target 11)", "added MB", "ratio (target 11)"]
+    growth = f"ratio (target {MOST_GROWTH})"
+    costs = ["CPU microseconds each", growth, "added MB", growth]
     print_table(["step", "gradients", *costs, "trusted"], rows())
