@@ -92,6 +92,9 @@ class Kernel:
             return jax.vmap(lambda *row: function(*row, data))(*inputs)
 
         def over_buffer(buffers: Sequence[Any], chunks: Any, data: Sequence[Any]) -> Any:
+            if self.rows == chunk:
+                return over_chunk(buffers, data)
+
             def fill(index: Any, results: list[Any]) -> list[Any]:
                 inputs = [jax.lax.dynamic_slice_in_dim(b, index * chunk, chunk) for b in buffers]
                 return [
@@ -135,11 +138,16 @@ class Kernel:
         """For rows that fit in the buffer. The results are views of JAX's own arrays."""
         filled = len(inputs[0])
         chunks = -(-filled // self.chunk)
-        buffers = [np.empty((self.rows, *array.shape[1:])) for array in inputs]
-        for buffer, array in zip(buffers, inputs, strict=True):
+
+        def padded(array: Array) -> Array:
+            if filled == self.rows:
+                return np.ascontiguousarray(array, float)
+            buffer = np.empty((self.rows, *array.shape[1:]))
             buffer[:filled] = array
             if filled % self.chunk:
                 buffer[filled : chunks * self.chunk] = array[0]
+            return buffer
+
         with jax_scope():
-            parts = self.compiled(buffers, _on_device(chunks), data)
+            parts = self.compiled([*map(padded, inputs)], _on_device(chunks), data)
         return [np.asarray(part)[:filled] for part in parts]

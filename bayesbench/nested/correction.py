@@ -1,9 +1,10 @@
 """The error of Laplace's integral, which chains measure, as a polynomial in the outer point."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from bayesbench.nested.marginal import Function
 from bayesbench.nested.tally import Tally
 from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.elliptical import Frame
@@ -11,21 +12,13 @@ from bayesbench.numerics.weighted import Sample
 
 # In sds. Beyond this the polynomial is held level, where it would run away.
 RANGE = 4.0
-# Each coordinate has a slope and a curvature. Further terms need this many points each.
+# Each coordinate has a slope, and a curvature unless points are few. Further terms need so many.
 POINTS_A_TERM = 3
 
 
-@dataclass(frozen=True)
-class Correction:
+def _polynomial(frame: Frame, coefficients: Array, points: Array) -> Array:
     """It is zero at the frame's centre. The evidence gets its level apart."""
-
-    frame: Frame
-    coefficients: Array
-
-    def __call__(self, points: Array) -> Array:
-        return (
-            np.hstack(_terms(self.frame, points))[:, : len(self.coefficients)] @ self.coefficients
-        )
+    return np.hstack(_terms(frame, points))[:, : len(coefficients)] @ coefficients
 
 
 def _terms(frame: Frame, points: Array) -> list[Array]:
@@ -34,7 +27,7 @@ def _terms(frame: Frame, points: Array) -> list[Array]:
     return [scores, scores**2, scores[:, first] * scores[:, second], scores**3]
 
 
-def fitted_correction(tally: Tally, pool: Sample) -> tuple[Correction, float, float]:
+def fitted_correction(tally: Tally, pool: Sample) -> tuple[Function, float, float]:
     """With two standard errors of what it does to an outer mean or sd, and its own sd.
 
     `pool` is of the outer posterior under the tally's present correction.
@@ -43,14 +36,15 @@ def fitted_correction(tally: Tally, pool: Sample) -> tuple[Correction, float, fl
     frame, rows = Frame(mean, np.diag(np.sqrt(np.diag(covariance)))), tally.rows
     own, partners = (_terms(frame, points) for points in (rows.points, rows.partners))
     ends = np.cumsum([part.shape[1] for part in own])
-    count = max(ends[1], *ends[POINTS_A_TERM * ends <= len(tally)], 0)
+    least = ends[int(2 * ends[1] <= len(tally))]
+    count = max([least, *ends[POINTS_A_TERM * ends <= len(tally)]])
     design = (np.hstack(partners) - np.hstack(own))[:, :count]
-    if not np.isfinite(rows.rises).all() or np.linalg.matrix_rank(design) < 2 * len(mean):
-        return Correction(frame, np.zeros(count)), np.inf, 0.0
+    if not np.isfinite(rows.rises).all() or np.linalg.matrix_rank(design) < least:
+        return partial(_polynomial, frame, np.zeros(count)), np.inf, 0.0
     inverse = np.linalg.pinv(design)
-    correction = Correction(frame, inverse @ rows.rises)
+    correction = partial(_polynomial, frame, coefficients := inverse @ rows.rises)
     leverages = np.minimum(np.einsum("ij,ji->i", design, inverse), 0.99)
-    misses = (rows.rises - design @ correction.coefficients) / np.sqrt(1 - leverages)
+    misses = (rows.rises - design @ coefficients) / np.sqrt(1 - leverages)
 
     values = correction(pool.values)
     before = tally.correction(pool.values) if tally.correction else 0

@@ -12,12 +12,14 @@ import numpy as np
 from bayesbench.core.findings import Finding
 from bayesbench.core.kernel import Kernel
 from bayesbench.model.target import Target
+from bayesbench.nested.newton import QUADRATIC
 from bayesbench.nested.split import NO_GROUP, Split
 from bayesbench.numerics import Array
+from bayesbench.numerics.product import BATCH_ELEMENTS
 from bayesbench.numerics.weighted import Moments
 
-# Doubles in one batch of outer points, which has at least so many, to give each core some.
-BATCH_ELEMENTS, FEWEST_ROWS = 2**20, 4
+# A batch has at least so many outer points, to give each core some.
+FEWEST_ROWS = 4
 # In sds. The inner integral is examined at the outer mode, and this far from it along each axis.
 AXIS_RADIUS = 2.0
 # With less work at each outer point, a surrogate would cost more than it saves.
@@ -65,26 +67,28 @@ class Schedule(NamedTuple):
 
 
 class Simulation(NamedTuple):
-    """`draws` of the scalars are (rows, draws, scalars). Each has a Gaussian twin, which lies near
-    it, and whose mean and variance are exactly those of `Inner.moments`.
+    """`draws` of the scalars are (rows, transitions, chains, scalars). Each has a Gaussian twin,
+    which lies near it, and has exactly the `means` and `variances` of `Inner.moments`.
 
-    Chains also measure the log of the true integral over Laplace's: by each one's `log_weights`,
-    and by the `rises` from each row to the next, in a ring. Their start leaves `bias`, in sds.
     The points `visited` have the draws' moments with less noise, each counting as `shares` draws.
+    Chains measure the log of the true integral over Laplace's by their `log_weights`, and by their
+    `ends`, which `Inner.rises` takes. Some may be `stuck` where they began.
     """
 
     draws: Array
     twins: Array
+    means: Array
+    variances: Array
     visited: Array
     shares: Array
     log_weights: Array
-    rises: Array
-    bias: float = 0.0
+    stuck: Array
+    ends: tuple[Array, ...] = ()
 
     @classmethod
-    def direct(cls, draws: Array, twins: Array) -> Self:
-        shares, zeros = np.ones(draws.shape[:2]), np.zeros(len(draws))
-        return cls(draws, twins, draws, shares, zeros[:, None], zeros)
+    def direct(cls, draws: Array, twins: Array, means: Array, variances: Array) -> Self:
+        shares, zeros = np.ones(draws.shape[:2]), np.zeros((len(draws), 1))
+        return cls(draws[:, None], twins[:, None], means, variances, draws, shares, zeros, zeros)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,15 +135,19 @@ class Inner(ABC):
         """The doubles that one outer point holds, with so many latent points."""
 
     @abstractmethod
+    def _climbed(self, outer: Array, starts: Array, pinned: Array, *ends: float) -> list[Array]:
+        """The fields of `Modes` after the first, and the iterations."""
+
     def climb(
-        self,
-        outer: Array,
-        starts: Array,
-        converged: float,
-        floor: float = -np.inf,
-        pinned: Array | bool = False,
+        self, outer: Array, starts: Array, within: float, floor: float = -np.inf, pinned: Any = 0
     ) -> Modes:
         """Newton's method. Where Laplace's log integral is far below `floor`, it may stop early."""
+        starts, pinned = (np.broadcast_to(a, (len(outer), self.size)) for a in (starts, pinned))
+        within = max(within, QUADRATIC * self.split.quadratic)
+        self.target.context.spend(0)
+        *found, iterations = self._climbed(outer, starts, pinned, within, floor)
+        self.target.context.spend(int(iterations.sum()))
+        return Modes(outer, *found)
 
     def log_integrals(self, modes: Modes) -> Array:
         return modes.log_integrals
@@ -150,6 +158,10 @@ class Inner(ABC):
 
     @abstractmethod
     def simulate(self, modes: Modes, schedule: Schedule | None, rng: Any) -> Simulation: ...
+
+    def rises(self, modes: Modes, *ends: Array) -> Array:
+        """Of the log of the true integral over Laplace's, from each row to the next, in a ring."""
+        return np.zeros(len(modes))
 
     @abstractmethod
     def draws(self, modes: Modes, each: int, schedule: Schedule | None, rng: Any) -> Array:
@@ -187,12 +199,19 @@ class Inner(ABC):
     def owners(self) -> Array:
         """For each coordinate, the place of its variable among the target's."""
         basis = self.basis.tocsc()
-        return variable_numbers(self.target)[self.split.blocks.ravel()][
-            basis.indices[basis.indptr[:-1]]
-        ]
+        firsts = basis.indices[basis.indptr[:-1]]
+        return variable_numbers(self.target)[self.split.blocks.ravel()[firsts]]
 
-    def batches(self, count: int, points: int = 1) -> list[Array]:
-        rows = max(FEWEST_ROWS, BATCH_ELEMENTS // self.row_size(points))
+    @cached_property
+    def checked(self) -> Array:
+        """The scalars that are promised, and the latent ones, on which the log integral rests."""
+        checked = self.target.covered.copy()
+        for name in self.split.latent:
+            checked[self.target.layout.columns(name)] = True
+        return checked
+
+    def batches(self, count: int, points: int = 1, fewest: int = FEWEST_ROWS) -> list[Array]:
+        rows = max(fewest, BATCH_ELEMENTS // self.row_size(points))
         return np.array_split(np.arange(count), -(-count // rows)) if count else []
 
     def join(self, outer: Array, latent: Array) -> Array:
@@ -221,9 +240,8 @@ class Inner(ABC):
 
     def _run(self, function: Callable[..., Any], width: int, *inputs: Array) -> list[Array]:
         (key, data), shapes = self._arguments, tuple(array.shape[1:] for array in inputs)
-        kernel = self.target.part(
-            (function.__name__, shapes, key), lambda: Kernel(function, shapes, data, width)
-        )
+        name = function.__name__, shapes, key
+        kernel = self.target.part(name, lambda: Kernel(function, shapes, data, width))
         return kernel(inputs, data, lambda: self.target.context.spend(0))
 
 

@@ -42,7 +42,7 @@ FEWEST_POINTS = 12
 # An outer density that needs more points at the usual tolerance is better left to chains.
 USUAL_POINTS, USUAL_TOLERANCE = 2**15, 0.02
 # The outer rule's checks watch the outer scalars, and so many of those that respond most to them.
-WATCHED, ALL_WATCHED, WATCHING_POINTS = 32, 8192, 128
+WATCHED, ALL_WATCHED = 32, 8192
 # Outer points: of a trial of chains, of the first draws, and the most, with the numbers they hold.
 TRIAL_POINTS, FIRST_POINTS, MOST_POINTS, HELD_ELEMENTS = 8, 32, 4096, 2**25
 # Errors of draws are two standard errors, of the worst scalar, so they may pass the tolerance.
@@ -50,8 +50,8 @@ SLACK = 1.5
 MOST_ROUNDS = 8
 # In sds. A better inner integral that moves the outer posterior further calls for a new centre.
 LARGE_MOVE = 0.4
-# In sds. A second latent mode may exist only this far out along an outer axis.
-RIVALS_RADIUS = 3.5
+# In sds. A second latent mode, or a scalar's long tail, may show only this far along an outer axis.
+FAR_RADIUS = 3.5
 UNSETTLED = "between the Gaussian and chains that have not yet settled"
 
 type Rule = Callable[[Marginal, ModeSearch], Answer]
@@ -71,7 +71,7 @@ class Effort:
         goal = max(self.tolerance, min(SLACK * self.tolerance, 0.8 * TRUSTED_ERROR))
         if error <= goal or not have * (error / TRUSTED_ERROR) ** 2 < 2 * most:
             return 0
-        more = int(min(1.3 * have * (error / goal) ** 2, most, growth * have)) - have
+        more = int(min(have * max(1.1 * (error / goal) ** 2, 1.3), most, growth * have)) - have
         return more if more >= have // 4 else 0
 
 
@@ -95,25 +95,26 @@ class Stage:
 def integrated(inner: Inner, effort: Effort, rule: Rule | None = None) -> Answer | None:
     """By outer rules of rising effort, or by the given one. None if the budget allows no rule."""
     stage = _settled(_searched(Exact(inner)), effort)
-    exact = stage.marginal
     if rule is None and stage.sound:
-        stage = _economised(stage, exact, effort)
+        stage = _economised(stage, effort)
     if inner.schedules and stage.sound:
         stage, move = _corrected(stage, effort)
         if move > LARGE_MOVE and stage.sound:
             stage = replace(stage, search=outer.recentred(stage.marginal, stage.search))
-            if stage.marginal.source is not exact.source:
-                corrected = Marginal(exact.exact, None, stage.marginal.correction, exact.unseen)
-                stage = _economised(stage, corrected, effort)
+            if stage.marginal.source is not stage.marginal.exact:
+                stage = _economised(stage, effort)
     answer = _outer_answer(stage, effort, rule)
     return answer and _completed(stage, answer, effort)
 
 
-def _homes(exact: Exact, search: ModeSearch, radius: float = AXIS_RADIUS) -> Modes:
-    """The latent modes at the main outer mode, around it, and at the next few."""
+def _landmarks(search: ModeSearch, radius: float) -> Array:
+    """The main outer mode, points around it, and the next few modes."""
     others = [mode.frame.centre for mode in search.modes[1:4]]
-    points = np.vstack([outer.axis_points(search, radius), *others])
-    modes = replace(exact, floor=-np.inf).modes(points)
+    return np.vstack([outer.axis_points(search, radius), *others])
+
+
+def _homes(exact: Exact, search: ModeSearch, radius: float = AXIS_RADIUS) -> Modes:
+    modes = replace(exact, floor=-np.inf).modes(_landmarks(search, radius))
     return modes[modes.found]
 
 
@@ -129,7 +130,7 @@ def _looked_at(laplace: Exact, search: ModeSearch) -> Stage:
         _keep_first(Marginal(exact), search, tally)
     rivals = Finding(Check.INNER_MODE, 0)
     if not exact.inner.split.quadratic:
-        rivals = rival_modes(exact.inner, _homes(exact, search, RIVALS_RADIUS), tally.units.scale)
+        rivals = rival_modes(exact.inner, _homes(exact, search, FAR_RADIUS), tally.units.scale)
     return Stage(Marginal(exact), search, tally, (rivals,))
 
 
@@ -138,25 +139,20 @@ def _searched(laplace: Exact) -> Stage:
     search, tops = outer.first_search(laplace)
     if not tops:
         return _looked_at(laplace, search)
-    [(_, first)] = tops
+    [(top, first)] = tops
     stage = _looked_at(first, search) if outer.has_one_mode(search) else None
     if stage and not stage.sound:
         return stage
-    search, near = outer.whole_search(laplace, tops)
-    if stage and near is first and outer.has_one_mode(search):
+    search, (best, near) = outer.whole_search(laplace, tops)
+    if stage and best is top and outer.has_one_mode(search):
         return replace(stage, search=search)
     return _looked_at(near, search)
 
 
 def _settled(stage: Stage, effort: Effort) -> Stage:
     """With the inner rule that serves, in the coordinates that suit an outer one."""
-    exact, search, tally, inner = (
-        stage.marginal.exact,
-        stage.search,
-        stage.tally,
-        stage.marginal.inner,
-    )
-    homes = _homes(exact, search)
+    exact, search, tally = stage.marginal.exact, stage.search, stage.tally
+    inner, homes = exact.inner, _homes(exact, search)
     refined, findings = inner.refined(homes, effort.tolerance)
     if stage.sound:
         points = FEWEST_POINTS * (stage.marginal.dim + 1) ** 2
@@ -191,19 +187,20 @@ def _keep_first(marginal: Marginal, search: ModeSearch, tally: Tally) -> None:
     if marginal.dim:
         if not outer.has_one_mode(search):
             return
-        standard = sobol.balanced_normal(
-            power_of_two(8 * marginal.dim), marginal.dim, context.stream()
-        )
+        count = power_of_two(8 * marginal.dim)
+        standard = sobol.balanced_normal(count, marginal.dim, context.stream())
         rule = WeightedPoints(search.modes[0].frame.place(standard))
     context.keep(Answer(NestedPosterior(outer_of(marginal, rule), tally), forms=[Form.NESTED]))
 
 
-def _economised(stage: Stage, marginal: Marginal, effort: Effort) -> Stage:
-    """On a surrogate for `marginal`, where that saves work and passes its tests."""
-    stage, tolerance = replace(stage, marginal=marginal), effort.tolerance
-    if marginal.inner.work < DEAR or not outer.has_one_mode(stage.search):
+def _economised(stage: Stage, effort: Effort) -> Stage:
+    """On a surrogate, where that saves work and passes its tests."""
+    old, search = stage.marginal, stage.search
+    stage = replace(stage, marginal=Marginal(old.exact, None, old.correction, old.unseen))
+    if old.inner.work < DEAR or not outer.has_one_mode(search):
         return stage
-    if not (found := interpolated(marginal, stage.search.modes[0].frame, tolerance, effort.budget)):
+    frame = search.modes[0].frame
+    if not (found := interpolated(stage.marginal, frame, effort.tolerance, effort.budget)):
         return stage
     finding = Finding(Check.ORDER, found[1], how="between the surrogate and fresh points")
     return replace(stage, marginal=found[0]).noting(finding)
@@ -231,42 +228,49 @@ def _pool(marginal: Marginal, search: ModeSearch) -> Sample:
     return Sample(pool.values[pool.weights > 0], pool.weights[pool.weights > 0])
 
 
-def _annealed(stage: Stage, pool: Sample, effort: Effort) -> Stage:
+def _annealed(stage: Stage, pool: Sample, effort: Effort) -> tuple[Stage, Sample]:
     """With the shortest chains that forget their start. Each length is tried at a few points."""
     exact, inner, context = stage.marginal.exact, stage.marginal.inner, stage.marginal.context
     context.announce("annealing the latent variables")
-    chosen = spread_out(pool, max(FIRST_POINTS, 8 * stage.marginal.dim), context.stream(11))
-    trial, rest = (
-        Sample(chosen.values[rows], chosen.weights[rows])
-        for rows in (slice(TRIAL_POINTS), slice(TRIAL_POINTS, None))
-    )
+    count, aimed = max(FIRST_POINTS, 8 * stage.marginal.dim), pool
+    trial = spread_out(pool, TRIAL_POINTS, context.stream(11))
     tally, bias = stage.tally, Finding.failed(Check.INNER_ERROR, "The budget allows no chains.")
     for schedule in inner.schedules:
-        if context.evaluations + len(chosen.weights) * inner.evaluations(schedule) > effort.budget:
+        if context.evaluations + count * inner.evaluations(schedule) > effort.budget:
             break
-        enough = max(
-            effort.tolerance, TRUSTED_ERROR / (1 if schedule is inner.schedules[-1] else 2)
-        )
+        is_last = schedule == inner.schedules[-1]
+        enough = max(effort.tolerance, TRUSTED_ERROR / (1 if is_last else 2))
         if (tally := _tallied(exact, trial, schedule)).bias <= enough:
+            tally, aimed = _aimed(tally, pool)
+            rest = spread_out(aimed, count - TRIAL_POINTS, context.stream(12))
             tally = _tallied(exact, rest, schedule, tally)
         bias = Finding(Check.INNER_ERROR, tally.bias, how=UNSETTLED)
         if bias.size <= enough:
             break
-    return replace(stage, tally=tally).noting(bias)
+    return replace(stage, tally=tally).noting(bias), aimed
+
+
+def _aimed(trial: Tally, pool: Sample) -> tuple[Tally, Sample]:
+    """Laplace's error grows with a field, and may move the posterior off the trial's points."""
+    if 0 < 2 * pool.values.shape[1] <= len(trial):
+        correction, error, move = fitted_correction(trial, pool)
+        if move > max(LARGE_MOVE, 2 * error):
+            logs = np.log(pool.weights) + correction(pool.values)
+            return trial.corrected(correction), weighted.from_logs(pool.values, logs)
+    return trial, pool
 
 
 def _corrected(stage: Stage, effort: Effort) -> tuple[Stage, float]:
     """With the correction that chains find, and how far that moves the outer posterior."""
     marginal, context = stage.marginal, stage.marginal.context
-    pool = _pool(marginal, stage.search)
-    stage = _annealed(stage, pool, effort)
+    stage, pool = _annealed(stage, _pool(marginal, stage.search), effort)
     if not marginal.dim or len(tally := stage.tally) < FIRST_POINTS / 2:
         return stage, 0.0
     for left in reversed(range(MOST_ROUNDS)):
         correction, error, move = fitted_correction(tally, pool)
         if error < max(move / 2, 2 * TRUSTED_ERROR):  # or else it would do more harm than good
             tally = tally.corrected(correction)
-            marginal = Marginal(marginal.exact, marginal.source, correction, marginal.unseen)
+        marginal = Marginal(marginal.exact, marginal.source, tally.correction, marginal.unseen)
         if not (more := left and stage.sound and effort.more_points(marginal.inner, tally, error)):
             break
         pool = _pool(marginal, stage.search)
@@ -282,11 +286,15 @@ def _watched(stage: Stage) -> Marginal:
     # A surrogate has been tested on every scalar, and nothing else has.
     if marginal.layout.size <= (ALL_WATCHED if marginal.source is marginal.exact else WATCHED):
         return marginal
-    points = spread_out(_pool(marginal, stage.search), WATCHING_POINTS, marginal.context.stream(12))
-    given = marginal.sample_at(points.values, points.weights)
-    with np.errstate(all="ignore"):
-        mean, sd = weighted.moments([given])
-        response = given.weights @ (given.squared_offsets(mean) / sd**2 - 1) ** 2
+    points = _landmarks(stage.search, FAR_RADIUS)
+    weights = weighted.from_logs(points, marginal.log_density(points) / 4).weights  # far ones count
+
+    @np.errstate(all="ignore")
+    def response_of(part: Marginal) -> Array:
+        mean, sd = weighted.moments([given := part.sample_at(points, weights)])
+        return given.weights @ (given.squared_offsets(mean) / sd**2 - 1) ** 2
+
+    response = np.hstack([*map(response_of, marginal.in_parts(marginal.columns))])
     order = np.argsort(-np.where(marginal.covered, np.nan_to_num(response), -1), kind="stable")
     is_outer = marginal.inner.split.scalar_groups[order] == NO_GROUP
     return marginal.watching(np.union1d(order[is_outer][: 4 * WATCHED], order[~is_outer][:WATCHED]))
@@ -302,19 +310,16 @@ def _outer_answer(stage: Stage, effort: Effort, rule: Rule | None) -> Answer | N
     if not stage.sound:  # More outer points cannot mend the inner integral.
         points, logs = _importance(marginal, stage.search, rounds=0)
         evidence = weighted.normalise(logs)[1] - np.log(len(logs))
-        return Answer(WeightedPoints(points, logs), log_evidence=evidence).noting(
-            chosen="importance"
-        )
+        rough = Answer(WeightedPoints(points, logs), log_evidence=evidence)
+        return rough.noting(chosen="importance")
     most = int(USUAL_POINTS * max(1, USUAL_TOLERANCE / effort.tolerance) ** 2)
     if marginal.source is marginal.exact:
         each, first = marginal.inner.evaluations(), FIRST_EXACT
         budget = min(effort.budget, context.evaluations + most * each)
     else:
         budget, each, first = context.evaluations + min(most, effort.budget), 1, FIRST_ON_SURROGATE
-    own = rising.Effort(
-        effort.tolerance, budget, each, LARGEST_PRODUCT, first, _pilot_size(marginal)
-    )
-    answers = rising.rising(_watched(stage), stage.search, own)
+    sizes = budget, each, LARGEST_PRODUCT, first, _pilot_size(marginal)
+    answers = rising.rising(_watched(stage), stage.search, rising.Effort(effort.tolerance, *sizes))
     return rising.first_within(answers, effort.tolerance, lambda _: None)
 
 
@@ -375,26 +380,20 @@ def _tails(stage: Stage, posterior: NestedPosterior) -> Iterator[Finding]:
 
 
 def _joint(stage: Stage, answer: Answer, posterior: NestedPosterior) -> Answer:
-    inner, schedule, source = posterior.inner, posterior.tally.schedule, stage.marginal.source
+    inner, schedule, marginal = posterior.inner, posterior.tally.schedule, stage.marginal
     level, noise = posterior.tally.level() if schedule else (0.0, 0.0)
-    diagnostics = {"latent": list(inner.split.latent), **inner.diagnostics}
+    notes = {"latent": list(inner.split.latent), **inner.diagnostics}
     if schedule:
-        diagnostics |= {"inner": "laplace and annealing", "transitions": schedule.temperatures}
-    return replace(
-        answer,
-        posterior=posterior,
-        log_evidence=None if answer.log_evidence is None else answer.log_evidence + level,
-        evidence_error=None
-        if answer.evidence_error is None
-        else answer.evidence_error + limit.EVIDENCE_STANDARD_ERRORS * noise,
-        forms=[*answer.forms, Form.NESTED],
-        findings=[*stage.findings, *answer.findings],
-    ).noting(
-        **diagnostics,
-        surrogate=source is not stage.marginal.exact,
-        outer_rule=answer.diagnostics.get("chosen", "given"),
-        chosen="nested",
-    )
+        notes |= {"inner": "laplace and annealing", "transitions": schedule.temperatures}
+    notes["surrogate"] = marginal.source is not marginal.exact
+    notes["outer_rule"] = answer.diagnostics.get("chosen", "given")
+    if answer.log_evidence is not None:
+        answer = replace(answer, log_evidence=answer.log_evidence + level)
+    if (error := answer.evidence_error) is not None:
+        answer = replace(answer, evidence_error=error + limit.EVIDENCE_STANDARD_ERRORS * noise)
+    forms, findings = [*answer.forms, Form.NESTED], [*stage.findings, *answer.findings]
+    answer = replace(answer, posterior=posterior, forms=forms, findings=findings)
+    return answer.noting(**notes, chosen="nested")
 
 
 def _lone_point() -> Quadrature:

@@ -1,9 +1,10 @@
 """The density over the outer variables that is left when the latent ones are integrated out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -12,12 +13,12 @@ from bayesbench.core.layout import Layout
 from bayesbench.nested.inner import Inner, Modes
 from bayesbench.nested.split import NO_GROUP, cold_start
 from bayesbench.nested.warp import Warp
-from bayesbench.numerics import Array
+from bayesbench.numerics import Array, product
 from bayesbench.numerics.differences import Differences
 from bayesbench.numerics.weighted import Sample
 
-# Doubles in the results that are kept.
-KEPT_ELEMENTS = 2**24
+# Doubles in the results that are kept, and the points in a surrogate.
+KEPT_ELEMENTS, USUAL_POINTS = 2**24, 128
 
 type Function = Callable[[Array], Array]
 
@@ -42,7 +43,7 @@ class Exact:
     floor: float = -np.inf
     warp: Warp | None = None
     eager: bool = False
-    _kept: dict[bytes, Array] = field(default_factory=dict, init=False)
+    _kept: dict[bool, dict[bytes, Array]] = field(default_factory=dict, init=False)
 
     def starting_at(self, centre: Array) -> Self:
         return replace(self, guess=lambda _: centre)
@@ -68,20 +69,15 @@ class Exact:
     def log_density(self, points: Array) -> Array:
         logs = np.empty(len(points))
         for rows in self._batches(points):
-            logs[rows] = (
-                self._table(points[rows])[:, 0]
-                if self.eager
-                else self.inner.log_integrals(self.modes(points[rows]))
-            )
+            logs[rows] = self._table(points[rows], self.eager)[:, 0]
         return logs if self.warp is None else logs + self.warp.log_slopes(points).sum(axis=1)
 
     def moments_of(self, columns: Array) -> Function:
         def moments(points: Array) -> Array:
             found = np.empty((len(points), 2, len(columns)))
             for rows in self._batches(points):
-                found[rows] = self._table(points[rows])[:, 1:].reshape(len(rows), 2, -1)[
-                    ..., columns
-                ]
+                table = self._table(points[rows], True)
+                found[rows] = table[:, 1:].reshape(len(rows), 2, -1)[..., columns]
             return found.swapaxes(0, 1)
 
         return moments
@@ -91,15 +87,15 @@ class Exact:
         order = np.argsort(np.square(points).sum(axis=1), kind="stable")
         return [order[rows] for rows in self.inner.batches(len(points))]
 
-    def _table(self, points: Array) -> Array:
-        """For each point: the log integral, the conditional means and the conditional variances."""
-        keys, kept = [point.tobytes() for point in points], self._kept
+    def _table(self, points: Array, moments: bool) -> Array:
+        """For each point: the log integral, and perhaps the conditional means and variances."""
+        keys, kept = [point.tobytes() for point in points], self._kept.setdefault(moments, {})
         if new := [row for row, key in enumerate(keys) if key not in kept]:
-            modes = self.modes(points[new])
-            rows = np.zeros((len(new), 1 + 2 * self.inner.target.layout.size))
-            rows[:, 0] = -np.inf
-            if (found := modes.found).any():
-                rows[found] = np.column_stack(self.inner.moments(modes[found]))
+            modes, inner = self.modes(points[new]), self.inner
+            rows = np.zeros((len(new), 1 + 2 * moments * inner.target.layout.size))
+            rows[:, 0] = -np.inf if moments else inner.log_integrals(modes)
+            if moments and (found := modes.found).any():
+                rows[found] = np.column_stack(inner.moments(modes[found]))
             kept.update(zip((keys[row] for row in new), rows, strict=True))
         table = np.array([kept[key] for key in keys])
         if len(kept) * table.shape[1] > KEPT_ELEMENTS:
@@ -140,8 +136,14 @@ class Marginal:
         other, target = copy(self), self.inner.target
         vars(other).pop("_moments", None)
         other.columns, other.covered = columns, target.covered[columns]
-        other.layout = Layout({target.labels[column]: () for column in columns})
+        labels = [target.labels[column] for column in columns.tolist()]
+        whole = frozenset(compress(labels, target.layout.is_whole[columns]))
+        other.layout = Layout(dict.fromkeys(labels, ()), whole=whole)
         return other
+
+    def in_parts(self, columns: Array, points: int = USUAL_POINTS) -> Iterator[Self]:
+        """Each watches as many of the columns as fit in memory at so many points."""
+        return (self.watching(columns[part]) for part in product.batches_of(len(columns), points))
 
     @cached_property
     def starts(self) -> Array:

@@ -102,9 +102,8 @@ def ascend(
         )
 
     def unfinished(state: Climb) -> Any:
-        going = (state.solved.decrements > converged(state)).any() & jnp.isfinite(
-            state.heights
-        ).all()
+        going = (state.solved.decrements > converged(state)).any()
+        going &= jnp.isfinite(state.heights).all()
         return (state.iterations == 0) | (going & (state.iterations < MOST_ITERATIONS))
 
     low, no = jnp.full(groups, -jnp.inf), jnp.zeros(groups, bool)

@@ -1,7 +1,7 @@
 """The joint posterior that an outer rule and the conditional posteriors at its points stand for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -46,9 +46,14 @@ def outer_of(marginal: Marginal, rule: Quadrature) -> Outer:
     dense = Sample(dense.values[dense.weights > 0], dense.weights[dense.weights > 0])
     count = power_of_two(MIXTURE_ELEMENTS // scalars, FEWEST_MIXED, MOST_MIXED)
     mixture = dense if len(dense.weights) <= count else spread_out(dense, count, seed)
-    parts = product.batches(len(rule.weights), max(1, 2**21 // scalars))
-    gaussian = weighted.moments(marginal.sample_at(rule.points[p], rule.weights[p]) for p in parts)
-    return Outer(marginal, rule, dense, mixture, gaussian)
+
+    def moments_of(part: Marginal) -> Moments:
+        batches = product.batches_of(len(rule.weights), len(part.columns))
+        return weighted.moments(part.sample_at(rule.points[b], rule.weights[b]) for b in batches)
+
+    # Without a surrogate, each part would search for the latent modes again.
+    parts = [marginal] if marginal.source is marginal.exact else marginal.in_parts(marginal.columns)
+    return Outer(marginal, rule, dense, mixture, Moments(*np.hstack([*map(moments_of, parts)])))
 
 
 class NestedPosterior(Posterior):
@@ -78,24 +83,18 @@ class NestedPosterior(Posterior):
 
     def _quantiles(self, probabilities: Array) -> Quantiles:
         outer, is_outer = self.outer, self.inner.split.scalar_groups == NO_GROUP
-        values, (errors, noises) = (
-            np.empty((len(probabilities), len(is_outer))),
-            np.zeros((2, len(is_outer))),
-        )
-        known, latent = (outer.gaussian, self._estimate[0]), np.flatnonzero(~is_outer)
-        values[:, latent], errors[latent], noises[latent] = latent_quantiles(
-            outer.marginal, outer.mixture, self.tally, *known, latent, probabilities
-        )
+        values, errors = np.empty((len(probabilities), len(is_outer))), np.zeros((2, len(is_outer)))
+        given = outer.mixture, self.tally, (outer.gaussian, self._estimate[0]), probabilities
+        for part in outer.marginal.in_parts(np.flatnonzero(~is_outer), len(outer.mixture.weights)):
+            found = latent_quantiles(part, *given)
+            values[:, part.columns], errors[:, part.columns] = found.values, found[1:]
         if is_outer.any():
             own = self.inner.outer_scalars(outer.marginal.exact.outer(outer.dense.values))
-            values[:, is_outer] = weighted.quantiles(
-                Sample(own, outer.dense.weights), probabilities
-            )
+            sample = replace(outer.dense, values=own)
+            values[:, is_outer] = weighted.quantiles(sample, probabilities)
         # The quantiles of a count or an indicator move in steps, and have no error to speak of.
         whole = whole_valued(self.inner.target)
-        return Quantiles(
-            np.where(whole, values.round(), values), *np.where(whole, 0, [errors, noises])
-        )
+        return Quantiles(np.where(whole, values.round(), values), *np.where(whole, 0, errors))
 
     def scatter(self, confine: bool = False) -> Finding:
         moments, errors = self._estimate
@@ -119,9 +118,8 @@ class NestedPosterior(Posterior):
             modes = exact.modes(values[rows])
             if modes.found.any():
                 draws = self.inner.draws(modes[modes.found], each, self.tally.schedule, rng)
-                yield Sample(
-                    np.concatenate(draws), np.repeat(weights[rows][modes.found] / each, each)
-                )
+                shares = np.repeat(weights[rows][modes.found] / each, each)
+                yield Sample(np.concatenate(draws), shares)
 
     def _joint(self, count: int) -> Iterator[Sample]:
         return self._rows(spread_out(self.outer.dense, count, self.seed), JOINT_DRAWS, self.seed)
@@ -135,9 +133,7 @@ class NestedPosterior(Posterior):
         return _pooled(self._joint(power_of_two(fitting // 8, FEWEST_JOINT, most)))
 
     def rule(self, target: Density) -> Iterator[Sample]:
-        return (
-            self._joint(FEWEST_JOINT) if self._small_sample is None else iter([self._small_sample])
-        )
+        return iter([self._small_sample]) if self._small_sample else self._joint(FEWEST_JOINT)
 
     def sample(self, target: Density) -> Sample:
         rows = max(256, LARGEST_SAMPLE // target.layout.size)

@@ -4,13 +4,14 @@ The 5% and 95% points hardly depend on a fourth cumulant, so Cornish and Fisher'
 wherever the third and the fourth fit it. Any other scalar is read off its draws and their twins.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesbench.nested.marginal import Marginal
 from bayesbench.nested.tally import Tally
-from bayesbench.numerics import Array, product, weighted
+from bayesbench.numerics import Array, weighted
 from bayesbench.numerics.coupled_quantiles import TAIL_SCORE, mixture_quantiles, read_off
 from bayesbench.numerics.weighted import Moments, Sample
 from bayesbench.verdict import thresholds as limit
@@ -33,26 +34,6 @@ class Quantiles(NamedTuple):
     noises: Array
 
 
-def latent_quantiles(
-    marginal: Marginal,
-    mixture: Sample,
-    tally: Tally,
-    gaussian: Moments,
-    moments: Moments,
-    columns: Array,
-    probabilities: Array,
-) -> Quantiles:
-    """`mixture` has some outer points, `gaussian` the twins' moments and `moments` the scalars'."""
-    parts = []
-    for part in product.batches(len(columns), max(1, 2**20 // len(mixture.weights))):
-        own = columns[part]
-        given = marginal.watching(own).sample_at(mixture.values, mixture.weights)
-        twins, known = (Moments(mean[own], sd[own]) for mean, sd in (gaussian, moments))
-        with np.errstate(all="ignore"):
-            parts.append(_quantiles(given, tally, own, twins, known, probabilities))
-    return Quantiles(*(np.concatenate(part, axis=-1) for part in zip(*parts, strict=True)))
-
-
 def _shape(raw: Array) -> tuple[Array, Array, Array, Array]:
     """The mean, the sd, and the standardised third and fourth moments."""
     mean, second, third, fourth = raw
@@ -61,14 +42,13 @@ def _shape(raw: Array) -> tuple[Array, Array, Array, Array]:
     return mean, sd, skew, (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / sd**4
 
 
-def _quantiles(
-    given: Sample,
-    tally: Tally,
-    columns: Array,
-    gaussian: Moments,
-    moments: Moments,
-    probabilities: Array,
+@np.errstate(all="ignore")
+def latent_quantiles(
+    part: Marginal, mixture: Sample, tally: Tally, known: Sequence[Moments], probabilities: Array
 ) -> Quantiles:
+    """Of the scalars that `part` watches. `known` are the moments of the twins and the scalars."""
+    columns, given = part.columns, part.sample_at(mixture.values, mixture.weights)
+    gaussian, moments = (Moments(mean[columns], sd[columns]) for mean, sd in known)
     origin, scale, weights = tally.units.origin[columns], tally.units.scale[columns], given.weights
     means, variances = (given.values - origin) / scale, given.variances / scale**2
     squares, sds = means**2, np.sqrt(variances)
@@ -85,11 +65,9 @@ def _quantiles(
     scores += curve * (scores**2 - 1 - own_skew * scores)
     values = moments.mean + moments.sd * scores / np.sqrt(1 + curve**2 * spare)
 
-    first, second, third = tally.rows.excess[:, 2:5, columns].swapaxes(0, 1)
-    of_skew = (
-        tally.standard_error(third - 3 * mean * second + 3 * (mean**2 - sd**2) * first) / sd**3
-    )
-    noises = limit.QUANTILE_STANDARD_ERRORS * BY_SKEW * of_skew
+    first, second, third = tally.terms(slice(2, 5), columns)
+    of_third = tally.standard_error(third - 3 * mean * second + 3 * (mean**2 - sd**2) * first)
+    noises = limit.QUANTILE_STANDARD_ERRORS * BY_SKEW * of_third / sd**3
     misfit = BY_KURTOSIS * np.abs(fourth - own_fourth - 4 / 3 * gain * (skew + own_skew))
     misfit += BY_SQUARED_SKEW * gain**2 + BY_WIDTH * np.abs(np.log(sd / width))
     misfit += TAIL_SCORE * np.abs(np.sqrt(whole[1] - whole[0] ** 2) / sd - 1)

@@ -6,7 +6,6 @@ end is taken apart, into clusters that share no term, and each is put into the m
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,7 +42,7 @@ def rival_modes(inner: Inner, homes: Modes, sds: Array) -> Finding:
     """`homes` are at the outer mode and around it, and `sds` are the scalars' at the first."""
     target = inner.target
     target.context.announce("searching for modes of the latent variables")
-    first, further = _starts(inner, homes)
+    first, further = _starts(inner, homes[:1])
     ends = _strays(inner, homes, first)
     if ends or target.rugged or inner.work <= CHEAP:
         ends += _strays(inner, homes, further + _brought_back(inner, homes))
@@ -69,12 +68,12 @@ def rival_modes(inner: Inner, homes: Modes, sds: Array) -> Finding:
     return Finding(Check.INNER_MODE, 0)
 
 
-def _starts(inner: Inner, homes: Modes) -> tuple[list[Start], list[Start]]:
+def _starts(inner: Inner, home: Modes) -> tuple[list[Start], list[Start]]:
     """The first ones and the further ones, each with its home and what it leaves pinned.
 
     What the others hang on, such as a coefficient, stays put while they move. It would give way.
     """
-    target, owners, centre = inner.target, inner.owners, homes.centres[0]
+    target, owners, centre = inner.target, inner.owners, home.centres[0]
     given, rng = inner.part_of(target.starts), np.random.default_rng(target.context.stream(9))
     far = FAR * np.ptp(np.quantile(given, [0.1, 0.9], axis=0), axis=0) / 2
     long, nothing = np.bincount(owners)[owners] > LONGEST_OUTER_VECTOR, np.zeros(inner.size, bool)
@@ -84,17 +83,14 @@ def _starts(inner: Inner, homes: Modes) -> tuple[list[Start], list[Start]]:
     free = long if long.any() else ~nothing
     mixed = rng.choice([-1, 1], (3, inner.size)) * rng.uniform(0.5, 1, (3, inner.size)) * free
 
-    def either_way(row: int, moves: Any) -> list[Start]:
+    def either_way(moves: Any) -> list[Start]:
         ways = [side * far * move for move in moves for side in (1, -1)]
-        return [(row, _drawn_in(inner, homes[row : row + 1], way), way == 0) for way in ways]
+        return [(0, _drawn_in(inner, home, way), way == 0) for way in ways]
 
     own = 2 + len(target.initvals)
     first = [(0, start, nothing) for start in (*given[1:own], given[0], -centre)]
     further = [(0, start, nothing) for start in (*given[own : USUAL_STARTS - 2], centre[::-1])]
-    further += either_way(0, mixed[1:])
-    for row in range(1, len(homes)):
-        further += either_way(row, [free * 1.0 if row % 2 else mixed[row % 3]])
-    return first + either_way(0, [*variables, mixed[0]]), further
+    return first + either_way([*variables, mixed[0]]), further + either_way(mixed[1:])
 
 
 def _brought_back(inner: Inner, homes: Modes) -> list[Start]:
@@ -117,9 +113,8 @@ def _drawn_in(inner: Inner, home: Modes, move: Array) -> Array:
 
 def _apart(centre: Array, home: Modes) -> bool:
     """In conditional sds, which are the shortest."""
-    return bool(
-        (np.square(centre - home.centres) * home.curvatures).max() > limit.RIVAL_DISTANCE**2
-    )
+    squares = np.square(centre - home.centres) * home.curvatures
+    return bool(squares.max() > limit.RIVAL_DISTANCE**2)
 
 
 def _strays(inner: Inner, homes: Modes, starts: list[Start]) -> list[tuple[int, Array]]:
@@ -141,21 +136,18 @@ def _pieces(inner: Inner, homes: Modes, row: int, end: Array, couplings: Any) ->
     centre, move = homes.centres[row], end - homes.centres[row]
     squares = np.square(move) * homes.curvatures[row]
     moved = np.flatnonzero(squares > 1)
-    home, way = homes[row : row + 1], centre + np.outer(PATH[PATH < 1.01], move)
-    levels = np.nan_to_num(inner.target.log_density(inner.join(home.outer, way)), nan=-np.inf)
-    # A mixture ties its coordinates together only in the valley between its modes.
-    couplings = couplings + inner.coupling(replace(home, centres=way[[levels.argmin()]]))
     count, clusters = sparse.csgraph.connected_components(couplings[moved][:, moved], False)
     members = sparse.csr_array((move[moved], (moved, clusters)), (inner.size, count))
     slopes = np.empty((len(PATH), count))
-    for part in product.batches(len(PATH), max(1, 2**20 // inner.size)):
+    for part in product.batches_of(len(PATH), inner.size):
         path = centre + np.outer(PATH[part], move * (squares > 1))
         slopes[part] = inner.gradients(homes.outer[row], path) @ members
     heights, places = _highest_peaks(np.nan_to_num(slopes).clip(-STEEPEST, STEEPEST))
     shares = heights + np.log(np.bincount(clusters, squares[moved]))
     shares += (depth := homes.log_integrals[row] - homes.log_integrals[0])
-    if count > 1:  # the valley may be too narrow to show that
-        whole = levels[-1] - levels[0] + np.log(squares.sum()) + depth
+    if count > 1:  # a mixture ties its coordinates together only in the valley between its modes
+        heights = inner.target.log_density(inner.join(homes.outer[row], np.array([centre, end])))
+        whole = np.nan_to_num(np.diff(heights)[0], nan=-np.inf) + np.log(squares.sum()) + depth
         yield (squares.argmax(), round(np.log(squares.sum()))), whole, row, (moved, end[moved])
     for cluster in np.argsort(-shares)[: min(FROM_EACH_END, np.isfinite(shares).sum())]:
         own = moved[clusters == cluster]

@@ -42,9 +42,8 @@ def structure_of(target: Target) -> Structure:
 def find_groups(target: Target, latent: Sequence[str] | None = None) -> Split | None:
     """The split into small groups that are independent given the outer variables, if any."""
     names = _known(target, latent)
-    return target.part(
-        ("groups", names, target.context.seed), lambda: _find_groups(target, names), of_data=True
-    )
+    key = "groups", names, target.context.seed
+    return target.part(key, lambda: _find_groups(target, names), of_data=True)
 
 
 def find_field(target: Target, latent: Sequence[str] | None = None) -> Split:
@@ -82,9 +81,8 @@ def _terms(target: Target, points: Array) -> Array:
 
 def _find_groups(target: Target, given: tuple[str, ...]) -> Split | None:
     shapes = {name: target.coordinates.shapes[name] for name in given} or target.coordinates.shapes
-    lengths = {
-        n for shape in shapes.values() for n in shape if n >= (2 if given else FEWEST_GROUPS)
-    }
+    fewest = 2 if given else FEWEST_GROUPS
+    lengths = {length for shape in shapes.values() for length in shape if length >= fewest}
     best: tuple[tuple[str, ...], Array, Array] | None = None
     for length in sorted(lengths, reverse=True):
         axes = [

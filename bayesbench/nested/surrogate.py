@@ -22,7 +22,9 @@ from bayesbench.verdict.comparison import promised
 from bayesbench.verdict.mass.rays import tails
 from bayesbench.verdict.thresholds import NEGLIGIBLE_WEIGHT, TRUSTED_ERROR
 
-MOST_DIMENSIONS, MOST_POINTS, FEWEST_TESTS = 8, 1100, 32
+MOST_DIMENSIONS, MOST_POINTS = 8, 1100
+# A test at fewer points than is usual must be passed by a wider margin.
+FEWEST_TESTS, USUAL_TESTS = 16, 32
 # Points come from a Student-t this much wider than the posterior, and tests from a pool of those.
 WIDTH, DEGREES_OF_FREEDOM, POOL = 1.2, 6.0, 4096
 # Falls of the log density, and moments in sds, are compressed beyond these, so that a cliff far out
@@ -34,12 +36,16 @@ SMOOTHING, MOST_SMOOTHING, SHALLOW = 1e-5, 0.3, 14.0
 
 @dataclass(frozen=True, eq=False)
 class Surrogate:
-    """Through `points` with log densities `heights`. Beyond `reach`, it falls like a Gaussian."""
+    """Through `points` with log densities `heights`. Beyond `reach`, it falls like a Gaussian.
+
+    Those points that are `detailed` have latent `means` and `sds` too.
+    """
 
     context: Context
     frame: Frame
     points: Array
     heights: Array
+    detailed: Array
     means: Array
     sds: Array
 
@@ -47,12 +53,14 @@ class Surrogate:
     def reach(self) -> float:
         return reach_in(len(self.frame.centre))
 
-    def extended(self, points: Array, heights: Array, given: Sample) -> "Surrogate":
+    def extended(self, points: Array, heights: Array, given: Sample | None) -> "Surrogate":
         near = squared_norm(self.frame.standardise(points)) < (1.3 * self.reach) ** 2
-        new = points, heights, given.values, np.sqrt(given.variances)  # type: ignore[arg-type]
-        old = self.points, self.heights, self.means, self.sds
-        parts = (np.concatenate([a, b[near]]) for a, b in zip(old, new, strict=True))
-        return Surrogate(self.context, self.frame, *parts)
+        new = [points, heights, near & (given is not None)]
+        if given is not None and given.variances is not None:
+            new += [given.values, np.sqrt(given.variances)]
+        old = [self.points, self.heights, self.detailed, self.means, self.sds]
+        longer = [np.concatenate([a, b[near]]) for a, b in zip(old, new, strict=False)]
+        return Surrogate(self.context, self.frame, *longer, *old[len(new) :])
 
     @cached_property
     def _falls(self) -> Array:
@@ -68,9 +76,8 @@ class Surrogate:
         def at(points: Array) -> Array:
             self.context.spend(0)
             scores = self.frame.standardise(points)
-            return spline(
-                scores / np.maximum(1, np.sqrt(squared_norm(scores)) / self.reach)[:, None]
-            )
+            beyond = np.maximum(1, np.sqrt(squared_norm(scores)) / self.reach)
+            return spline(scores / beyond[:, None])
 
         return at
 
@@ -87,19 +94,21 @@ class Surrogate:
         return self.heights[0] - STEEP * np.sinh(self._gaussian(points) + self._residual(points))
 
     def moments_of(self, columns: Array) -> Function:
-        rows = np.flatnonzero(self._falls < SHALLOW + self.points.shape[1] / 2)
-        table = np.stack([part[np.ix_(rows, columns)] for part in (self.means, self.sds)], axis=1)
+        rows = np.flatnonzero(self._falls[self.detailed] < SHALLOW + self.points.shape[1] / 2)
+        values = np.stack([part[np.ix_(rows, columns)] for part in (self.means, self.sds)], axis=1)
+        first = values[0].copy()
         with np.errstate(all="ignore"):
-            unit = FAR * (np.median(np.abs(table[:, 0] - table[0, 0]), axis=0) + table[0, 1])
-            unit += 1e-12 * np.abs(table[0, 0]) + 1e-100  # for a constant
-            values = np.arcsinh((table - table[0]) / unit)
-        lost = ~np.isfinite(values).all(axis=0)
+            values -= first
+            unit = FAR * (np.median(np.abs(values[:, 0]), axis=0) + first[1])
+            unit += 1e-12 * np.abs(first[0]) + 1e-100  # for a constant
+            np.arcsinh(np.divide(values, unit, out=values), out=values)
         low, high = values.min(axis=0), values.max(axis=0)
-        spline = self._spline(rows, np.where(lost, 0, values))
+        values[:, ~np.isfinite(high - low)] = 0
+        spline = self._spline(np.flatnonzero(self.detailed)[rows], values)
 
         def moments(points: Array) -> Array:
             found = np.clip(spline(points), low - 1, high + 1)
-            means, sds = (table[0] + unit * np.sinh(found)).swapaxes(0, 1)
+            means, sds = (first + unit * np.sinh(found)).swapaxes(0, 1)
             return np.array([means, np.square(sds)])
 
         return moments
@@ -117,41 +126,49 @@ def interpolated(
     Points that test it then join it. None if it stays too far off, or a tail is beyond its reach.
     """
     context, dim, scalars = marginal.context, marginal.dim, marginal.layout.size
-    count = power_of_two(2 * (dim + 1) * (dim + 2), FEWEST_TESTS // 2)
+    count = power_of_two((dim + 1) * (dim + 4), FEWEST_TESTS)
     most = min(MOST_POINTS, (budget - context.evaluations) // marginal.inner.evaluations() // 2)
     if dim > MOST_DIMENSIONS or 4 * count > most:
         return None
     context.announce("fitting a surrogate for the outer density")
     wide = Proposal((frame.widened(WIDTH),), np.ones(1), DEGREES_OF_FREEDOM)
+    plain = Marginal(replace(marginal.exact, eager=True), correction=marginal.correction)
+    lean = Marginal(replace(marginal.exact, eager=False), correction=marginal.correction)
     ends = frame.place(reach_in(dim) * np.vstack([np.zeros(dim), np.eye(dim), -np.eye(dim)]))
     points = np.vstack([ends, wide.points(count, context.stream(20))])
-    blank = np.empty((0, scalars))
-    surrogate = Surrogate(context, frame, points[:0], np.empty(0), blank, blank)
-    plain = Marginal(marginal.exact, correction=marginal.correction)
+    blank = np.empty(0), np.empty(0, bool), *np.empty((2, 0, scalars))
+    surrogate = Surrogate(context, frame, points[:0], *blank)
     surrogate = surrogate.extended(points, *_values(plain, points))
     if np.count_nonzero(surrogate.heights > surrogate.heights[0] - SHALLOW) < 0.75 * count:
         return None
+    goal, error, left = min(tolerance, TRUSTED_ERROR / 2), np.inf, np.inf
     while True:
-        count = max(FEWEST_TESTS, count)
         guessed = Marginal(marginal.exact, surrogate, unseen=marginal.unseen)
-        points, log_shares = _test_points(
-            guessed, wide, count, context.stream(20 + count + len(surrogate.points))
-        )
-        heights, given = _values(plain, points)
-        seen = replace(given, variances=given.variances + marginal.unseen)
-        error, moments = _error(guessed, points, log_shares, heights, seen)
+        seed = context.stream(20 + count + len(surrogate.points))
+        points, log_shares = _test_points(guessed, wide, count, seed)
+        # Moments cost several times as much as the density, and are right much sooner.
+        detailed = not left <= goal / 2
+        heights, given = _values(plain, points) if detailed else (lean.log_density(points), None)
+        parts = guessed.in_parts(guessed.columns, count)
+        found = [_errors(part, points, log_shares, heights, given) for part in parts]
+        errors = np.max([each for each, _ in found], axis=0)
+        # The test was of half the points, so what is left is less than half of its figure.
+        before, (error, of_moments) = error, errors * max(1, USUAL_TESTS / count) / 2
+        error, left = (error, of_moments) if detailed else (error + left, left)
+        if error > before:  # mass has turned up, where the moments have had no test
+            left = np.inf
         surrogate = surrogate.extended(points, heights, given)
         count = power_of_two(len(surrogate.points) * 5 // 4)
-        # The test was of half the points, so what is left is less than half of its figure.
-        if error / 2 <= min(tolerance, TRUSTED_ERROR / 2):
+        if error <= goal:
             break
         # At best, the error falls with the square of the number of points.
         have = len(surrogate.points)
-        if have + count > most or not error * (have / most) ** 2 < 2 * tolerance:
+        if have + count > most or not error * (have / most) ** 2 < tolerance:
             return None
+    moments = Moments(*np.hstack([each for _, each in found]))
     if not tails(marginal, frame, moments, surrogate.reach).size < min(tolerance, TRUSTED_ERROR):
         return None
-    return Marginal(marginal.exact, surrogate, unseen=marginal.unseen), error / 2
+    return Marginal(marginal.exact, surrogate, unseen=marginal.unseen), error
 
 
 def _values(marginal: Marginal, points: Array) -> tuple[Array, Sample]:
@@ -178,15 +195,20 @@ def _test_points(guessed: Marginal, wide: Proposal, count: int, seed: int) -> tu
     return pool[rows], np.log(times / chances[rows]) - log_proposal[rows]
 
 
-def _error(
-    guessed: Marginal, points: Array, log_shares: Array, heights: Array, given: Sample
-) -> tuple[float, Moments]:
-    """How far true values move a mean or an sd, plus two standard errors; and the moments."""
+def _errors(
+    guessed: Marginal, points: Array, log_shares: Array, heights: Array, given: Sample | None
+) -> tuple[Array, Moments]:
+    """How far true values move a mean or an sd, plus two standard errors: all of them, and the
+    `given` moments alone. Also the posterior's moments."""
     weights, log_total = weighted.normalise(heights + log_shares)
     with np.errstate(all="ignore"):
         own_weights = np.exp(guessed.log_density(points) + log_shares - log_total)
         own, heavy = guessed.sample_at(points, np.ones(len(points))), weights > NEGLIGIBLE_WEIGHT
-        parts = given.values[heavy], weights[heavy], given.variances[heavy]  # type: ignore[index]
+        true, columns = own, guessed.columns
+        if given is not None and given.variances is not None:
+            variances = given.variances[:, columns] + guessed.unseen[columns]
+            true = Sample(given.values[:, columns], weights, variances)
+        parts = true.values[heavy], weights[heavy], true.variances[heavy]  # type: ignore[index]
         moments = weighted.moments([Sample(*parts)])
 
         def terms(sample: Sample, weights: Array) -> Array:
@@ -197,6 +219,9 @@ def _error(
             found = np.column_stack([both, np.full(len(both), 0.5)]) * weights[:, None]
             return np.where(weights[:, None] > NEGLIGIBLE_WEIGHT, found, 0)
 
-        gaps = terms(given, weights) - terms(own, own_weights)
-        errors = np.abs(gaps.sum(axis=0)) + 2 * np.sqrt(len(gaps)) * gaps.std(axis=0)
-    return float(np.nan_to_num(errors.max(), nan=np.inf)), moments
+        def error(gaps: Array) -> float:
+            return (np.abs(gaps.sum(axis=0)) + 2 * np.sqrt(len(gaps)) * gaps.std(axis=0)).max()
+
+        right = terms(true, weights)
+        errors = [error(right - terms(own, each)) for each in (own_weights, weights)]
+    return np.nan_to_num(errors, nan=np.inf), moments

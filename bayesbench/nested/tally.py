@@ -4,7 +4,8 @@ Each draw is set against its Gaussian twin, so only the part of a scalar that is
 any noise. An outer point is one independent unit, which gives the standard errors.
 """
 
-from dataclasses import dataclass, fields, replace
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -23,6 +24,8 @@ USUAL_DRAWS, KEPT_ELEMENTS, MOST_KEPT_SCALARS = 48, 2**24, 4096
 CACHED_ELEMENTS = 2**15
 # Where annealing's log weights have a larger sd, their mean comes from two cumulants.
 UNEVEN = 1.5
+# A chain may stick where it began, beyond a cliff at about 2.5 sds. This is its effect on an sd.
+STUCK_EFFECT = 3.0
 
 
 class Units(NamedTuple):
@@ -34,65 +37,83 @@ class Units(NamedTuple):
 
     @classmethod
     def of(cls, first: Simulation, covered: Array) -> Self:
-        with np.errstate(all="ignore"):
-            origin, scale = first.twins.mean(axis=(0, 1)), first.draws.std(axis=(0, 1))
-            scale = np.where(scale > 1e-13 * np.abs(origin), scale, 1)
-            gaps = np.abs(first.draws - first.twins).mean(axis=(0, 1)) / scale
+        axes = 0, 1, 2
+        origin, beyond = first.means.mean(axis=0), first.draws.var(axes) - first.twins.var(axes)
+        scale = np.sqrt(first.variances.mean(axis=0) + first.means.var(axis=0) + beyond.clip(0))
+        scale = np.where(scale > 1e-13 * np.abs(origin), scale, 1)
+        gaps = np.abs(first.draws - first.twins).mean(axes) / scale
         # A step function may not have moved yet. Those that are not covered come last.
         gaps = np.where(scale == 1, 1e-5, np.nan_to_num(gaps))
         order = np.lexsort((-gaps, ~covered))
         return cls(origin, scale, np.sort(order[gaps[order] > 1e-6][:MOST_KEPT_SCALARS]))
 
-    def excess(self, visited: Array, shares: Array, twins: Array) -> Array:
-        """Of one outer point's draws over their twins: in two mean powers, and in four once both
-        are clipped. That moves no promised quantile, and one far draw would sway the higher two."""
-        parts = product.batches(len(self.origin), CACHED_ELEMENTS // len(visited) + 1)
-        return np.hstack([self._excess(visited[:, p], shares, twins[:, p], p) for p in parts])
+    def scores(self, scalars: Array, columns: Array | slice) -> Array:
+        return (scalars[..., columns] - self.origin[columns]) / self.scale[columns]
 
-    def _excess(self, visited: Array, shares: Array, twins: Array, own: slice) -> Array:
-        visited, twins = ((part - self.origin[own]) / self.scale[own] for part in (visited, twins))
-        centre, reach = twins.mean(axis=0), FIELD_REACH * np.maximum(twins.std(axis=0), 1)
+    def stored(self, draws: Array) -> Array:
+        return _in_a_row(self.scores(draws, self.kept)).astype(np.float32)
+
+    def excess(self, found: Simulation, own: slice) -> Array:
+        """Of each outer point's draws over their twins: in two mean powers, and in four once both
+        are clipped. That moves no promised quantile, and one far draw would sway the higher two."""
+        centre = self.scores(found.means, own)[:, None]
+        sd = np.sqrt(found.variances[:, None, own]) / self.scale[own]
+        reach = FIELD_REACH * np.maximum(sd, 1)
 
         def powers(scores: Array, weights: Array) -> Array:
             clipped = np.clip(scores, centre - reach, centre + reach)
-            squares = clipped * clipped
+            squares, shares = clipped * clipped, weights[:, None] / weights.sum(1)[:, None, None]
             each = scores, scores * scores, clipped, squares, squares * clipped, squares * squares
-            return np.array([weights @ power for power in each]) / weights.sum()
+            return np.hstack([shares @ power for power in each])
 
-        return (powers(visited, shares) - powers(twins, np.ones(len(twins)))).astype(np.float32)
+        twins = _in_a_row(self.scores(found.twins, own))
+        drawn = powers(self.scores(found.visited, own), found.shares)
+        return (drawn - powers(twins, np.ones(twins.shape[:2]))).astype(np.float32)
 
-    def stored(self, draws: Array) -> Array:
-        scores = (draws.take(self.kept, axis=-1) - self.origin[self.kept]) / self.scale[self.kept]
-        return scores.astype(np.float32)
+    def memory(self, found: Simulation, own: slice) -> Array:
+        """Summed over outer points: the variances of draws and of twins, and an autocovariance."""
+        draws, twins = self.scores(found.draws, own), self.scores(found.twins, own)
+        centre = draws.mean(axis=(1, 2), keepdims=True)
+        draws, twins = draws - centre, twins - centre
+        # A twin knows nothing of earlier draws, so it would only add noise to the autocovariance.
+        pairs = (draws, draws), (twins, twins), (draws[:, 1:] - twins[:, 1:], draws[:, :-1])
+        return np.array([np.einsum("rtcs,rtcs->s", a, b) / a[0, ..., 0].size for a, b in pairs])
+
+
+def _in_a_row(draws: Array) -> Array:
+    return draws.reshape(len(draws), draws.shape[1] * draws.shape[2], draws.shape[3])
 
 
 @dataclass(frozen=True)
 class Rows:
-    """For each outer point. `excess` is (rows, 6, scalars), as `Units.excess` gives it.
+    """For each outer point. The log integral `rises` from it to its partner.
 
     `draws` and `twins` are (rows, draws, kept), and stop at an earlier row once memory is full.
-    The log integral `rises` from a point to its partner.
     """
 
     points: Array
     log_weights: Array
     samples: Array
-    excess: Array
     draws: Array
     twins: Array
     annealed: Array
+    stuck: Array
     partners: Array
     rises: Array
-    biases: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """The points come in several samples, for densities that differ by their `correction`."""
+    """The points come in several samples, for densities that differ by their `correction`.
+
+    `blocks` have each point's `Units.excess`. They are never joined, which would double the memory.
+    """
 
     schedule: Schedule | None
     units: Units
     rows: Rows
+    blocks: list[Array]
+    memory: Array
     correction: Function | None = None
 
     def __len__(self) -> int:
@@ -114,14 +135,33 @@ class Tally:
             weights[own] = shares * weighted.effective_size(shares)
         return weights / weights.sum()
 
-    @property
+    @cached_property
     def bias(self) -> float:
-        return float(self.rows.biases.mean())
+        """In sds: the Gaussian's worst error, times the share that outlives the transitions."""
+        if self.schedule is None:
+            return 0.0
+        variance, own, lagged = self.memory / len(self)
+        ages = self.schedule.temperatures / 2 + np.arange(1, self.schedule.draws + 1)
+        with np.errstate(all="ignore"):
+            errors = np.maximum(np.abs(self.excess[0]), np.abs(variance**0.5 - own**0.5))
+            left = (np.minimum(np.abs(lagged / variance), 0.99) ** ages[:, None]).mean(axis=0)
+            biases = np.minimum(errors / variance**0.5, 1) * left / (1 - left)
+        rounding = np.square(1e-10 * (1 + np.abs(self.units.origin) / self.units.scale))
+        worst = biases.max(where=variance > rounding, initial=0)
+        return float(STUCK_EFFECT * self.rows.stuck.mean() + worst)
+
+    def terms(self, powers: slice, columns: Array | slice) -> Array:
+        """Of the excess: (powers, rows, columns)."""
+        return np.concatenate([block[:, powers, columns] for block in self.blocks]).swapaxes(0, 1)
+
+    @cached_property
+    def _parts(self) -> list[slice]:
+        return [*product.batches_of(len(self.units.origin), len(self))]
 
     @cached_property
     def excess(self) -> Array:
         """(6, scalars)."""
-        return np.einsum("r,rps->ps", self.weights, self.rows.excess)
+        return np.hstack([self.weights @ self.terms(slice(None), own) for own in self._parts])
 
     def standard_error(self, terms: Array) -> Array:
         """Of the weighted mean down each column."""
@@ -130,14 +170,16 @@ class Tally:
 
     def moments(self, gaussian: Moments) -> tuple[Moments, Array]:
         """From those of the twins; and the larger of their two standard errors, in sds."""
-        (origin, scale, _), (first, second) = self.units, self.rows.excess[:, :2].swapaxes(0, 1)
+        (origin, scale, _), errors = self.units, np.empty((2, len(gaussian.sd)))
         with np.errstate(all="ignore"):
             centre, shift = (gaussian.mean - origin) / scale, self.excess[0]
             gain = self.excess[1] - 2 * centre * shift - shift**2
             sd = np.sqrt(np.maximum(gaussian.sd**2 + gain * scale**2, 0))
-            of_sd = self.standard_error(second - 2 * (centre + shift) * first) * scale / sd / 2
-            errors = np.maximum(self.standard_error(first), of_sd) * scale / sd
-        return Moments(gaussian.mean + shift * scale, sd), errors
+            for own in self._parts:
+                first, second = self.terms(slice(2), own)
+                of_sd = (second / 2 - (centre + shift)[own] * first) * scale[own] / sd[own]
+                errors[:, own] = self.standard_error(first), self.standard_error(of_sd)
+            return Moments(gaussian.mean + shift * scale, sd), errors.max(axis=0) * scale / sd
 
     def level(self) -> tuple[float, float]:
         """The log of the true evidence over the corrected marginal's, and its standard error."""
@@ -149,33 +191,48 @@ class Tally:
             return float(level), float(self.standard_error(np.exp(logs - level).mean(axis=1)))
 
 
+@np.errstate(all="ignore")
 def tallied(
     exact: Exact, sample: Sample, schedule: Schedule | None, rng: Any, earlier: Tally | None = None
 ) -> Tally | None:
     """`earlier` with simulations at these points. None if no point has a latent mode."""
-    inner, correction = exact.inner, earlier.correction if earlier else None
-    parts, units = ([earlier.rows], earlier.units) if earlier else ([], None)
-    room = KEPT_ELEMENTS - (earlier.rows.draws.size if earlier else 0)
+    inner, scalars = exact.inner, exact.inner.target.layout.size
+    units, blocks, memory, correction = None, [], np.zeros((3, scalars)), None
+    gathered = defaultdict[str, list[Array]](list)
+
+    def note(**parts: Array) -> None:
+        for name, part in parts.items():
+            gathered[name].append(part)
+
+    if earlier:
+        units, blocks, memory = earlier.units, [*earlier.blocks], earlier.memory.copy()
+        correction = earlier.correction
+        note(**vars(earlier.rows))
     log_weights = np.log(sample.weights) - (correction(sample.values) if correction else 0)
-    for rows in inner.batches(len(log_weights), USUAL_DRAWS):
-        modes = exact.modes(sample.values[rows])
-        if not len(rows := rows[modes.found]):
-            continue
-        found, points = inner.simulate(modes[modes.found], schedule, rng), sample.values[rows]
-        units = units or Units.of(found, inner.target.covered)
-        with np.errstate(all="ignore"):
-            excess = np.array([*map(units.excess, found.visited, found.shares, found.twins)])
-            draws, twins = map(
-                units.stored, (p[: len(p) * (room > 0)] for p in (found.draws, found.twins))
-            )
-        room -= draws.size
-        number, biases = np.full(len(rows), len(earlier or ())), np.full(len(rows), found.bias)
-        chains = found.log_weights, np.roll(points, -1, axis=0), found.rises, biases
-        parts.append(Rows(points, log_weights[rows], number, excess, draws, twins, *chains))
+    room = KEPT_ELEMENTS - sum(part.size for part in gathered["draws"])
+    for ring in inner.batches(len(log_weights), USUAL_DRAWS):
+        modes, ends = exact.modes(sample.values[ring]), list[tuple[Array, ...]]()
+        modes, ring = modes[modes.found], ring[modes.found]
+        for rows in inner.batches(len(ring), USUAL_DRAWS, fewest=1):
+            found = inner.simulate(modes[rows], schedule, rng)
+            units = units or Units.of(found, inner.target.covered)
+            parts = [*product.batches(scalars, CACHED_ELEMENTS // found.shares.size + 1)]
+            blocks.append(np.dstack([units.excess(found, own) for own in parts]))
+            if schedule:
+                memory += inner.checked * np.hstack([units.memory(found, own) for own in parts])
+            draws, twins = (units.stored(each[: len(rows) * (room > 0)]) for each in found[:2])
+            note(draws=draws, twins=twins, annealed=found.log_weights, stuck=found.stuck)
+            ends.append(found.ends)
+            room -= draws.size
+            del found  # before the next is made
+        if len(points := sample.values[ring]):
+            note(points=points, partners=np.roll(points, -1, axis=0), log_weights=log_weights[ring])
+            note(rises=inner.rises(modes, *map(np.concatenate, zip(*ends, strict=True))))
+            note(samples=np.full(len(ring), len(earlier or ())))
     if units is None:
         return None
-    columns = ([getattr(part, column.name) for part in parts] for column in fields(Rows))
-    return Tally(schedule, units, Rows(*map(np.concatenate, columns)), correction)
+    whole = Rows(**{name: np.concatenate(parts) for name, parts in gathered.items()})
+    return Tally(schedule, units, whole, blocks, memory, correction)
 
 
 def spread_out(dense: Sample, count: int, seed: int) -> Sample:

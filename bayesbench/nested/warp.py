@@ -38,9 +38,8 @@ class Warp:
 
     def scores(self, points: Array) -> Array:
         inside = np.clip(points, self.values[:, 0], self.values[:, -1])
-        found = np.transpose(
-            [np.interp(x, row, SCORES) for x, row in zip(inside.T, self.values, strict=True)]
-        )
+        columns = [np.interp(x, row, SCORES) for x, row in zip(inside.T, self.values, strict=True)]
+        found = np.transpose(columns)
         return found + (points - inside) * np.exp(-self.log_slopes(found))
 
 
@@ -57,9 +56,8 @@ def fitted(log_density: Callable[[Array], Array], frame: Frame, top: float) -> W
 
     def fall(rays: Array, radii: Array) -> Array:
         offsets = rays[..., None, :] * radii[:, None]
-        return top - log_density(frame.centre + offsets.reshape(-1, dim)).reshape(
-            offsets.shape[:-1]
-        )
+        heights = log_density(frame.centre + offsets.reshape(-1, dim))
+        return top - heights.reshape(offsets.shape[:-1])
 
     near = len(NEAR_RADII)
     falls[..., :near] = fall(along, radii[:near])
@@ -90,12 +88,9 @@ def _normal_scores(radii: Array, above: Array, below: Array) -> tuple[Array, Arr
     masses = slopes * np.exp(-(grid**2) / 2)
     scores = scipy.special.ndtri((np.cumsum(masses) - masses / 2) / masses.sum())
     used = np.abs(scores) < RANGE
-    logs = (
-        np.log(masses.sum() * (grid[1] - grid[0]) / np.sqrt(2 * np.pi)) + (grid**2 - scores**2) / 2
-    )
-    coefficients = polynomial.polyfit(
-        scores[used], logs[used], DEGREE, w=np.exp(-(scores[used] ** 2) / 8)
-    )
+    total = masses.sum() * (grid[1] - grid[0]) / np.sqrt(2 * np.pi)
+    logs, weights = np.log(total) + (grid**2 - scores**2) / 2, np.exp(-(scores**2) / 8)
+    coefficients = polynomial.polyfit(scores[used], logs[used], DEGREE, w=weights[used])
     slopes = np.exp(polynomial.polyval(SCORES, coefficients))
     values = scipy.integrate.cumulative_trapezoid(slopes, SCORES, initial=0)
     median = float(curve(np.interp(0, scores[used], grid[used])))

@@ -10,6 +10,8 @@ import numpy as np
 from bayesbench.numerics import Array
 
 BATCH = 2**14
+# Doubles in a batch of long rows.
+BATCH_ELEMENTS = 2**20
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,11 @@ class ProductGrid:
 
 def batches(size: int, length: int = BATCH) -> Iterator[slice]:
     return (slice(start, start + length) for start in range(0, size, length))
+
+
+def batches_of(size: int, width: int) -> Iterator[slice]:
+    """Of rows that each hold `width` numbers."""
+    return batches(size, max(1, BATCH_ELEMENTS // width))
 
 
 def evaluate(function: Callable[[Array], Array], grid: ProductGrid | Array) -> Array:

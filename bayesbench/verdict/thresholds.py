@@ -182,8 +182,8 @@ LARGEST_WEIGHED_FIELD = 48
 # Up to this size rays follow every coordinate of a field. In a larger one, each coordinate's
 # curvature is looked at this many sds out, and rays follow so many of the worst.
 ALL_RAYS, SCREENING_RADII, SUSPECT_RAYS = 1000, (4.0, 12.0), 64
-# With a larger share beyond that reach, so many coordinates are followed at other outer points too.
-SLIGHT_TAIL, LONGEST_TAILS = 0.002, 4
+# Arms are sought around so many of the longest tails, and one with a larger share gets more points.
+LONGEST_TAILS, SLIGHT_TAIL = 2, 0.002
 # A normal's mass beyond 1.25 sds on one side, for which an outer point at 2 sds stands.
 SIDE_MASS = 0.1
 

@@ -72,7 +72,7 @@ def test_both_ends_of_each_move_give_the_log_gamma_moments_with_less_noise_than_
     truths = special.digamma(4), special.polygamma(1, 4) + special.digamma(4) ** 2
     for power, truth in enumerate(truths, 1):
         weighed = np.einsum("rd,rds->rs", shares, found.visited[..., 1:] ** power)
-        drawn, twins = ((part[..., 1:] ** power).mean(axis=1) for part in found[:2])
+        drawn, twins = ((part[..., 1:] ** power).mean(axis=(1, 2)) for part in found[:2])
         assert weighed.mean() == pytest.approx(truth, abs=0.008 * power)
         assert (weighed - twins).std() < (drawn - twins).std()
 
@@ -85,7 +85,8 @@ def test_annealing_and_bridges_find_the_error_of_laplaces_integral():
     state, logs = chains.annealed(remainder, (3, 1024, SIZE), Schedule(96, 0, 5), rng, True)
     assert truth[0] > 0.6
     assert np.log(np.exp(logs).mean(axis=1)) == pytest.approx(truth, abs=0.06)
-    assert chains.rises(remainder, [state]) == pytest.approx(np.roll(truth, -1) - truth, abs=0.06)
+    rises = chains.rises(remainder, state.standard, state.remainder)
+    assert rises == pytest.approx(np.roll(truth, -1) - truth, abs=0.06)
 
 
 def test_the_marginal_does_not_depend_on_its_warm_start_or_on_earlier_calls():

@@ -5,7 +5,7 @@ turn swaps the position with the momentum (Shahbaba, Lan, Johnson and Neal, 2014
 remainder is small, each transition gives an independent draw that lies near its own momentum.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -94,18 +94,17 @@ def annealed(
     return chains, log_weights
 
 
-def rises(remainder_at: Remainder, states: Sequence[Chains]) -> Array:
+def rises(remainder_at: Remainder, standard: Array, own: Array) -> Array:
     """Of the log integral from each row to the next, by bridge sampling (Bennett, 1976).
 
     In standard coordinates the conditionals of two outer points overlap, however large the field:
-    the outer posterior narrows as fast as the remainder grows.
+    the outer posterior narrows as fast as the remainder grows. `own` is that at `standard`.
     """
 
     def gains(way: int) -> Array:
         """From a row's own states to the same states at its neighbour."""
-        there = [remainder_at(np.roll(state.standard, way, axis=0))[0] for state in states]
-        own = np.hstack([state.remainder for state in states])
-        return np.nan_to_num(np.roll(np.hstack(there), -way, axis=0) - own)
+        there = remainder_at(np.roll(standard, way, axis=0))[0]
+        return np.nan_to_num(np.roll(there, -way, axis=0) - own)
 
     with np.errstate(all="ignore"):
         ahead, back = gains(1), np.roll(gains(-1), -1, axis=0)
@@ -114,22 +113,3 @@ def rises(remainder_at: Remainder, states: Sequence[Chains]) -> Array:
             odds = expit(ahead - rise).mean(axis=1) / expit(back + rise).mean(axis=1)
             rise += 0.7 * np.log(odds)[:, None]
     return rise[:, 0]
-
-
-def bias(draws: Array, twins: Array, schedule: Schedule) -> Array:
-    """For each scalar, in sds: the Gaussian's error, times the share that outlives the transitions.
-
-    Both are (rows, transitions, chains, scalars).
-    """
-    with np.errstate(all="ignore"):
-        centre = draws.mean(axis=(1, 2), keepdims=True)
-        draws, twins = draws - centre, twins - centre
-        # A twin knows nothing of earlier draws, so it would only add noise to the autocovariance.
-        pairs = (draws, draws), (twins, twins), (draws[:, 1:] - twins[:, 1:], draws[:, :-1])
-        variance, own, lagged = (np.einsum("rtcs,rtcs->s", a, b) / a[..., 0].size for a, b in pairs)
-        shift, spread = np.abs(twins.mean(axis=(0, 1, 2))), np.abs(variance**0.5 - own**0.5)
-        errors = np.minimum(np.maximum(shift, spread) / variance**0.5, 1)
-        ages = schedule.temperatures / 2 + np.arange(1, schedule.draws + 1)
-        left = (np.minimum(np.abs(lagged / variance), 0.99) ** ages[:, None]).mean(axis=0)
-    moving = variance > np.square(1e-10 * centre).max(axis=(0, 1, 2))
-    return np.where(moving, errors * left / (1 - left), 0)

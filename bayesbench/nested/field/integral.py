@@ -18,9 +18,9 @@ from bayesbench.integrate.propriety import require_falling
 from bayesbench.nested.field import chains, tails
 from bayesbench.nested.field.kernels import FieldKernels
 from bayesbench.nested.inner import DEAR, Inner, Modes, Schedule, Simulation
-from bayesbench.nested.newton import QUADRATIC
 from bayesbench.nested.split import structure_of
-from bayesbench.numerics import Array, product
+from bayesbench.numerics import Array
+from bayesbench.numerics.product import batches_of
 from bayesbench.numerics.weighted import Moments
 
 # Points of a field are evaluated in bundles that share an outer point, and so share all the work
@@ -32,8 +32,6 @@ SCHEDULES = (Schedule(2, 3, 3), Schedule(5, 6, 4), Schedule(12, 12, 6))
 LONG_FIELD, GROWTH_A_STEP = 1000, 9
 # Bundles of draws at an outer point without chains.
 DIRECT_BUNDLES = 3
-# A chain may stick where it began, beyond a cliff at about 2.5 sds. This is its effect on an sd.
-STUCK_EFFECT = 3.0
 # A move with less chance than this may have scalars that overflow, so it counts only if it is made.
 LEAST_CHANCE = 0.01
 # Passes over the data in the sparse part of a Hessian.
@@ -98,11 +96,8 @@ class Field(Inner):
     @property
     def diagnostics(self) -> dict[str, Any]:
         inner = "exact" if self.split.quadratic else "laplace"
-        return {
-            "inner": inner,
-            "field_size": self.size,
-            "sparse": self.plan.pattern.sparse_size > 0,
-        }
+        is_sparse = self.plan.pattern.sparse_size > 0
+        return {"inner": inner, "field_size": self.size, "sparse": is_sparse}
 
     @property
     def schedules(self) -> Sequence[Schedule]:
@@ -123,38 +118,27 @@ class Field(Inner):
     def part_of(self, points: Array) -> Array:
         return self.plan.solve(points[:, self.split.blocks[0]].T).T
 
-    def climb(
-        self,
-        outer: Array,
-        starts: Array,
-        converged: float,
-        floor: float = -np.inf,
-        pinned: Array | bool = False,
-    ) -> Modes:
-        starts, pinned = (np.broadcast_to(a, (len(outer), self.size)) for a in (starts, pinned))
-        converged = max(converged, QUADRATIC * self.split.quadratic)
-
-        def run(rows: Any, starts: Array, converged: float, cautious: bool = False) -> Modes:
-            self.target.context.spend(0)
-            settings = np.tile([converged, floor, cautious], (len(starts), 1))
+    def _climbed(self, outer: Array, starts: Array, pinned: Array, *ends: float) -> list[Array]:
+        def run(rows: Any, starts: Array, within: float, cautious: bool = False) -> list[Array]:
+            settings = np.tile([within, ends[1], cautious], (len(starts), 1))
             given = outer[rows], starts, pinned[rows], settings
-            *found, iterations = self._run(self.plan.kernels.climb, self._width, *given)
-            self.target.context.spend(int(iterations.sum()))
-            return Modes(outer[rows], *found)
+            return self._run(self.plan.kernels.climb, self._width, *given)
 
-        cholesky = self.plan.pattern.arrow.cholesky
+        cholesky, within = self.plan.pattern.arrow.cholesky, ends[0]
         if cholesky is None or not cholesky.raises:
-            return run(slice(None), starts, converged)
+            return run(slice(None), starts, within)
         # CHOLMOD raises where the density is not concave, so a cautious climb then goes first.
         indefinite = suppress(ValueError, jax.errors.JaxRuntimeError)
         with indefinite:
-            return run(slice(None), starts, converged)
-        modes = run(slice(None), starts * np.nan, converged)
+            return run(slice(None), starts, within)
+        found = run(slice(None), starts * np.nan, within)
         for row in np.arange(len(outer))[:, None]:
+            self.target.context.spend(0)
             with indefinite:
-                modes.centres[row] = run(row, starts[row], max(converged, 1), True).centres
-                modes[row] = run(row, modes.centres[row], converged)
-        return modes
+                found[0][row] = run(row, starts[row], max(within, 1), True)[0]
+                for whole, part in zip(found, run(row, found[0][row], within), strict=True):
+                    whole[row] = part
+        return found
 
     def _expanded(self, modes: Modes) -> tuple[Modes, Array, Array, Array]:
         """About the field's means, with the scalars' means, variances and slopes."""
@@ -194,24 +178,17 @@ class Field(Inner):
                 changes[row] += move.take(columns, axis=1) * slopes[row, number]
         return changes
 
-    @cached_property
-    def _checked(self) -> Array:
-        """The scalars that are promised, and the latent ones, on which the log integral rests."""
-        checked = self.target.covered.copy()
-        for name in self.split.latent:
-            checked[self.target.layout.columns(name)] = True
-        return checked
-
     def simulate(self, modes: Modes, schedule: Schedule | None, rng: Any) -> Simulation:
-        modes, means, _, slopes = self._expanded(modes)
+        modes, means, variances, slopes = self._expanded(modes)
         size = self.plan.kernels.standard_size
         if schedule is None:
             standard = chains.normal(rng, (len(modes), DIRECT_BUNDLES * BUNDLE, size), True)
             draws, moves, _ = self._scalars(modes, standard)
-            return Simulation.direct(draws, means[:, None] + self._linear(slopes, moves))
+            twins = means[:, None] + self._linear(slopes, moves)
+            return Simulation.direct(draws, twins, means, variances)
         remainder, shape = partial(self.remainder, modes), (len(modes), self._bundle, size)
         state, log_weights = chains.annealed(remainder, shape, schedule, rng, True)
-        first, states, steps = self._scalars(modes, state.standard)[0], [state], schedule.steps
+        first, states, steps = self._scalars(modes, state.standard)[0], [], schedule.steps
         draws, twins = np.empty((2, len(modes), schedule.draws, *first.shape[1:]))
         visited = np.empty((len(modes), 1 + schedule.draws, *first.shape[1:]))
         visited[:, 0] = first
@@ -225,24 +202,23 @@ class Field(Inner):
             chances = np.where(chances > LEAST_CHANCE, chances, ~rejected)
             shares[:, number + 1] = chances
             shares[rows, held, members] += 1 - chances
-            visited[:, number + 1] = self._scalars(
-                modes, moved.unless(chances == 0, state).standard
-            )[0]
+            moved = moved.unless(chances == 0, state)
+            visited[:, number + 1] = self._scalars(modes, moved.standard)[0]
             state, held = moved.unless(rejected, state), np.where(rejected, held, number + 1)
-            states = [*states, state][-max(1, schedule.bridged) :]
+            if modes.outer.size and number >= schedule.draws - schedule.bridged:
+                states.append(state[:2])
             draws[:, number] = visited[rows, held, members]
-            moves = self._scalars(modes, momentum)[1]
-            twins[:, number] = means[:, None] + self._linear(slopes, moves)
-        bridged = schedule.bridged and modes.outer.size
-        rises = chains.rises(remainder, states) if bridged else np.zeros(len(modes))
-        parts = product.batches(means.shape[1], BUNDLE_ELEMENTS // draws[..., 0].size + 1)
-        biases = [chains.bias(draws[..., part], twins[..., part], schedule) for part in parts]
-        bias = STUCK_EFFECT * np.mean(held == 0) + np.concatenate(biases)[self._checked].max()
-        draws, twins, visited = (
-            each.reshape(len(modes), -1, means.shape[1]) for each in (draws, twins, visited)
-        )
-        shares = shares.reshape(len(modes), -1)
-        return Simulation(draws, twins, visited, shares, log_weights, rises, bias)
+            moves = self._scalars(modes, momentum[:, ::2])[1]
+            twins[:, number, ::2] = means[:, None] + (changes := self._linear(slopes, moves))
+            twins[:, number, 1::2] = means[:, None] - changes
+        both = visited.reshape(len(modes), -1, means.shape[1]), shares.reshape(len(modes), -1)
+        ends = (modes.centres, *map(np.hstack, zip(*states, strict=True))) if states else ()
+        return Simulation(draws, twins, means, variances, *both, log_weights, held == 0, ends)
+
+    def rises(self, modes: Modes, *ends: Array) -> Array:
+        if not ends:
+            return super().rises(modes)
+        return chains.rises(partial(self.remainder, replace(modes, centres=ends[0])), *ends[1:])
 
     def draws(self, modes: Modes, each: int, schedule: Schedule | None, rng: Any) -> Array:
         standard = rng.standard_normal((len(modes), each, self.plan.kernels.standard_size))
@@ -277,11 +253,11 @@ class Field(Inner):
         flat = np.array([at for name in names for at in target.coordinates.columns(name).flat])
         if len(flat) <= MOST_DENSE_DIMENSIONS:
             [point] = self.join(home.outer, home.centres)
-            for rows in product.batches(len(flat), max(1, 2**18 // target.dim)):
+            for rows in batches_of(len(flat), 4 * target.dim):
                 require_falling(target, point, flat[rows])
 
     def tails(self, homes: Modes, moments: Moments, among: Array) -> Iterator[list[Array]]:
-        return tails.field_tails(self, self.dispersed, homes, moments, among)
+        return tails.field_tails(self, homes, moments, among)
 
     def coupling(self, home: Modes) -> Any:
         """The border's part is from differences of the gradient, which keep its exact zeros."""
@@ -289,9 +265,8 @@ class Field(Inner):
         border = np.arange(pattern.sparse_size, self.size)
         steps = np.eye(len(border) + 1, self.size, pattern.sparse_size) / np.sqrt(home.curvatures)
         gradients = self.gradients(home.outer, home.centres + steps)
-        rows, columns = np.nonzero(
-            np.abs(gradients[:-1] - gradients[-1]) > 1e-9 * np.sqrt(home.curvatures)
-        )
+        changes = np.abs(gradients[:-1] - gradients[-1])
+        rows, columns = np.nonzero(changes > 1e-9 * np.sqrt(home.curvatures))
         entries = np.array([border[rows], columns])
         if pattern.sparse_size:
             entries = np.hstack([entries, [pattern.arrow.rows, pattern.arrow.columns]])
@@ -300,13 +275,16 @@ class Field(Inner):
     def _bundled(
         self, one: Callable[..., Any], given: tuple[Array, ...], points: Array
     ) -> list[Array]:
-        _, count, size = points.shape
+        rows, count, size = points.shape
         fitting = min(self._bundle, 2 << (BUNDLE_ELEMENTS // size // 2).bit_length())
         each = 1 if count == 1 else fitting
         if spare := -count % each:
             points = np.pad(points, ((0, 0), (0, spare), (0, 0)))
-        bundles = np.split(points, (count + spare) // each, axis=1)
+        # The bundles of a lone outer point go as rows, so that the cores share them.
+        if rows == 1:
+            points = points.reshape(-1, each, size)
+            given = tuple(np.broadcast_to(part, (len(points), *part.shape[1:])) for part in given)
+        bundles = np.split(points, points.shape[1] // each, axis=1)
         results = [self._run(one, self._width * each, *given, bundle) for bundle in bundles]
-        if len(results) == 1 and not spare:
-            return results[0]
-        return [np.concatenate(parts, axis=1)[:, :count] for parts in zip(*results, strict=True)]
+        joined = results[0] if len(results) == 1 else map(np.hstack, zip(*results, strict=True))
+        return [part.reshape(rows, count + spare, *part.shape[2:])[:, :count] for part in joined]

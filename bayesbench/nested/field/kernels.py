@@ -44,11 +44,8 @@ class FieldKernels:
     def _shapes(self) -> Factor:
         size, plan = self.standard_size, self.example
         entries = 0 if plan.assembly is None else len(plan.arrow.rows)
-        shapes = (
-            (entries,),
-            (size, size - plan.sparse_size),
-            (size, size - self.program.size(LATENT)),
-        )
+        ties = size - self.program.size(LATENT)
+        shapes = (entries,), (size, size - plan.sparse_size), (size, ties)
         matrix = Matrix(*(jax.ShapeDtypeStruct(shape, jnp.float64) for shape in shapes))
         return jax.eval_shape(Arrow.factor, plan.arrow, matrix)
 
@@ -62,9 +59,8 @@ class FieldKernels:
         return field, field.plan.arrow, self._blank()[1](flat)
 
     def _padded(self, vector: Any) -> Any:
-        return jnp.pad(
-            vector, [(0, self.standard_size - len(vector))] + [(0, 0)] * (vector.ndim - 1)
-        )
+        hubs = self.standard_size - len(vector)
+        return jnp.pad(vector, [(0, hubs)] + [(0, 0)] * (vector.ndim - 1))
 
     def climb(
         self, outer: Any, start: Any, pinned: Any, settings: Any, data: Sequence[Any]

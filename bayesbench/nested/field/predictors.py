@@ -90,9 +90,8 @@ def _linear_jacobians(
     size = taken = basis.shape[0]
     known, hubs = {LATENT: sparse.hstack([basis, sparse.csr_array((size, MOST_HUBS))], "csr")}, []
     for step in steps:
-        for output, found in zip(
-            step.outputs, slopes.through(step, known, signed=True), strict=True
-        ):
+        results = slopes.through(step, known, signed=True)
+        for output, found in zip(step.outputs, results, strict=True):
             count = found.shape[0]
             if found.nnz > LONGEST_ROW * count and taken + count <= size + MOST_HUBS:
                 found = sparse.eye_array(count, size + MOST_HUBS, k=taken, format="csr")
@@ -169,9 +168,8 @@ def scalar_pattern(slopes: Slopes, basis: Any) -> tuple[Any, frozenset[int]]:
         except graphs.TooDense:
             results = [None] * len(step.outputs)
         for output, found in zip(step.outputs, results, strict=True):
-            if found is None or (
-                found.shape[0] <= MOST_HUBS and found.nnz > LONGEST_ROW * found.shape[0]
-            ):
+            count = program.size(output)
+            if found is None or (count <= MOST_HUBS and found.nnz > LONGEST_ROW * count):
                 held.add(output)
             known[output] = empty(output) if output in held else found
     parts = [known[value] if value in known else empty(value) for value in program.outputs[1:]]

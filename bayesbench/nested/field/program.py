@@ -84,12 +84,10 @@ class Program:
         """`known` with the values on the way to `wanted`. Those that are `held` get no slope."""
         values = dict(known)
         for step in self.behind(wanted, known):
-            for output, result in zip(
-                step.outputs, step(*map(values.get, step.inputs)), strict=True
-            ):
-                values.setdefault(
-                    output, jax.lax.stop_gradient(result) if output in held else result
-                )
+            results = step(*map(values.get, step.inputs))
+            for output, result in zip(step.outputs, results, strict=True):
+                result = jax.lax.stop_gradient(result) if output in held else result
+                values.setdefault(output, result)
         return values
 
     def _new(self, aval: Any) -> int:
@@ -106,9 +104,8 @@ class Program:
             numbers[variable] = self._constant(variable.aval, value)
 
         def number(atom: Any) -> int:
-            return (
-                self._constant(atom.aval, atom.val) if isinstance(atom, Literal) else numbers[atom]
-            )
+            is_literal = isinstance(atom, Literal)
+            return self._constant(atom.aval, atom.val) if is_literal else numbers[atom]
 
         for equation in traced.jaxpr.eqns:
             given = tuple(map(number, equation.invars))
@@ -134,6 +131,5 @@ class Program:
             return step
         offset = int(ends[piece])
         bounds = {"start_indices": (start - offset,), "limit_indices": (limit - offset,)}
-        return self._narrowed(
-            replace(step, params=step.params | bounds, inputs=(whole.inputs[piece],))
-        )
+        narrower = replace(step, params=step.params | bounds, inputs=(whole.inputs[piece],))
+        return self._narrowed(narrower)

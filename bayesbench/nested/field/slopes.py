@@ -75,9 +75,7 @@ class Slopes:
             return [self._running_sum(step, known[step.inputs[0]])]
         results = []
         for output in range(len(step.outputs)):
-            parts = [
-                self.reaching(step, place, known, signed, output) for place in self.places(step)
-            ]
+            parts = [self.reaching(step, at, known, signed, output) for at in self.places(step)]
             results.append(sum(parts[1:], parts[0]))
         return results
 
@@ -86,10 +84,8 @@ class Slopes:
     ) -> Any:
         """The part of an output's Jacobian that comes through one input."""
         given = known[step.inputs[place]]
-        if (
-            step.name in RESHAPING
-            and step.params.get("dimensions" if step.name == "reshape" else "") is None
-        ):
+        transposes = step.name == "reshape" and step.params["dimensions"] is not None
+        if step.name in RESHAPING and not transposes:
             return given
         if not given.nnz:
             return sparse.csr_array((self.program.size(step.outputs[output]), given.shape[1]))
@@ -99,13 +95,11 @@ class Slopes:
     def _readings(self, *point: Any) -> list[Any]:
         program = self.program
         values = program.run(program.given(*point), program.outputs)
-        return [
-            {
-                place: self._reading(step, place, [*map(values.get, step.inputs)])
-                for place in self.places(step)
-            }
-            for step in self.steps
-        ]
+        found = []
+        for step in self.steps:
+            inputs = [*map(values.get, step.inputs)]
+            found.append({place: self._reading(step, place, inputs) for place in self.places(step)})
+        return found
 
     def _reading(self, step: Step, place: int, inputs: list[Any]) -> Any:
         """Entries are numbered from one, and the step's own derivative carries their numbers."""
@@ -127,10 +121,8 @@ class Slopes:
 
     def _local(self, step: Step, place: int, output: int) -> Any:
         name, found, program = step.name, self._found[step][place], self.program
-        inward, outward = (
-            _numbers(program, step.inputs[place]),
-            _numbers(program, step.outputs[output]),
-        )
+        inward = _numbers(program, step.inputs[place])
+        outward = _numbers(program, step.outputs[output])
         weights: Any = 1.0
         if name in COPYING or name == "reshape":
             rows, columns = outward, np.nan_to_num(found[output]).astype(int) - 1
@@ -169,21 +161,15 @@ class Slopes:
 
     def factors(self, step: Step) -> list[Array]:
         """The numbers of the entries of a matrix product's inputs, as (batch, free, summed)."""
-        return [
-            _arranged(step, place, _numbers(self.program, value))
-            for place, value in enumerate(step.inputs)
-        ]
+        return [_arranged(step, at, _numbers(self.program, v)) for at, v in enumerate(step.inputs)]
 
     def _contraction(self, step: Step, place: int, other: Array | None) -> tuple[Array, Array, Any]:
         left, right = self.factors(step)
         own = (left, right)[place]
         flat = np.arange(len(left) * left.shape[1] * right.shape[1])
         outward = flat.reshape(len(left), left.shape[1], -1).swapaxes(1, 1 + (place == 0))
-        known = (
-            np.ones((right, left)[place].shape)
-            if other is None
-            else _arranged(step, 1 - place, other)
-        )
+        shape = (right, left)[place].shape
+        known = np.ones(shape) if other is None else _arranged(step, 1 - place, other)
         batch, free, summed = np.nonzero(known)
         graphs.require_sparse(len(batch) * own.shape[1], "the Hessian's pattern")
         weights = None if other is None else known[batch, free, summed][:, None]
@@ -191,10 +177,8 @@ class Slopes:
 
     def _running_sum(self, step: Step, given: Any) -> Any:
         lines = np.moveaxis(_numbers(self.program, step.inputs[0]), step.params["axis"], -1)
-        order, length = (
-            (lines[..., ::-1] if step.params["reverse"] else lines).ravel(),
-            lines.shape[-1],
-        )
+        order = (lines[..., ::-1] if step.params["reverse"] else lines).ravel()
+        length = lines.shape[-1]
         steps = sparse.csc_array(given[order])
         steps.sort_indices()
         rows, columns = steps.indices, np.repeat(np.arange(steps.shape[1]), np.diff(steps.indptr))

@@ -7,12 +7,7 @@ import numpy as np
 from jax.tree_util import register_dataclass
 from scipy import sparse
 
-from bayesbench.nested.field.predictors import (
-    LONGEST_ROW,
-    curvature_pattern,
-    find_predictors,
-    scalar_pattern,
-)
+from bayesbench.nested.field import predictors as reading
 from bayesbench.nested.field.slopes import Slopes
 from bayesbench.nested.sparse import graphs
 from bayesbench.nested.sparse.analysis import analysed
@@ -105,14 +100,12 @@ class Sparsity:
 
 def find_sparsity(slopes: Slopes, owners: Array) -> tuple[Sparsity, Any]:
     """The plan and its basis as a matrix. Raises TooDense if there is no sparsity to speak of."""
-    found = find_predictors(slopes, owners)
+    found = reading.find_predictors(slopes, owners)
     order, size = _ordered(found.jacobians, owners)
     basis = sparse.csr_array(found.basis[:, order])
-    jacobians = {
-        value: graphs.ones(rows[:, order[:size]]) for value, rows in found.jacobians.items()
-    }
+    jacobians = {v: graphs.ones(rows[:, order[:size]]) for v, rows in found.jacobians.items()}
     live = {value: graphs.row_lengths(rows) > 0 for value, rows in jacobians.items()}
-    curvature = curvature_pattern(slopes, found.later, live)
+    curvature = reading.curvature_pattern(slopes, found.later, live)
 
     # Only predictors with curvature are kept, and in them only the rows that have some.
     bent = graphs.row_lengths(curvature) > 0
@@ -120,64 +113,40 @@ def find_sparsity(slopes: Slopes, owners: Array) -> tuple[Sparsity, Any]:
     predictors = tuple(value for value, part in parts.items() if part.any())
     if not predictors:
         raise graphs.TooDense("the density has no curvature in most of its variables")
-    kept = np.concatenate(
-        [np.full(len(part), value in predictors) for value, part in parts.items()]
-    )
+    kept = np.concatenate([np.full(len(part), part.any()) for part in parts.values()])
     curvature = sparse.coo_array(curvature[kept][:, kept])
-    design = sparse.diags_array(bent[kept] * 1.0) @ sparse.vstack(
-        [jacobians[v] for v in predictors]
-    )
-    design = graphs.ones(design)
+    design = _only(bent[kept], sparse.vstack([jacobians[value] for value in predictors]))
     lefts, rights, middles = graphs.pairs(design, curvature.row, curvature.col)
 
-    scalars, held = scalar_pattern(slopes, basis)
+    scalars, held = reading.scalar_pattern(slopes, basis)
     scalars = graphs.ones(scalars[:, :size])
-    scalars = graphs.ones(
-        sparse.diags_array(1.0 * (graphs.row_lengths(scalars) <= LONGEST_ROW)) @ scalars
-    )
+    scalars = _only(graphs.row_lengths(scalars) <= reading.LONGEST_ROW, scalars)
     firsts, seconds, scalar_owners = graphs.pairs(scalars, *[np.arange(scalars.shape[0])] * 2)
 
-    rows, columns, (slots, scalar_slots) = graphs.entries_of(
-        size,
-        (design.indices[lefts], design.indices[rights]),
-        (scalars.indices[firsts], scalars.indices[seconds]),
-    )
+    of_terms = design.indices[lefts], design.indices[rights]
+    of_scalars = scalars.indices[firsts], scalars.indices[seconds]
+    rows, columns, (slots, scalar_slots) = graphs.entries_of(size, of_terms, of_scalars)
     arrow = Arrow(rows, columns, analysed(rows, columns, size))
 
     linear = Passes.of(graphs.product(design.T, design))
     curved, curvatures = _symmetric_passes(curvature)
     places = linear.places(design)
     later = tuple(output for step in found.later for output in step.outputs)
-    assembly = Assembly(
-        linear,
-        curved,
-        places[lefts],
-        places[rights],
-        middles,
-        slots,
-        curvatures,
-        curvature.row,
-        curvature.col,
-        predictors,
-        later,
-    )
+    products = places[lefts], places[rights], middles, slots
+    entries = curvatures, curvature.row, curvature.col
+    assembly = Assembly(linear, curved, *products, *entries, predictors, later)
 
     passes = Passes.of(graphs.product(scalars.T, scalars))
     places, table = passes.places(scalars), np.full((passes.count, scalars.shape[0]), -1)
     table.ravel()[places] = scalars.indices
-    linearisation = Linearisation(
-        passes, table, places[firsts], places[seconds], scalar_owners, scalar_slots, held
-    )
-    plan = Sparsity(
-        arrow,
-        assembly,
-        linearisation,
-        *_by_columns(basis),
-        np.array(found.log_jacobian),
-        size,
-        found.hubs,
-    )
-    return plan, basis
+    products = places[firsts], places[seconds], scalar_owners, scalar_slots
+    linearisation = Linearisation(passes, table, *products, held)
+    change = *_by_columns(basis), np.array(found.log_jacobian)
+    return Sparsity(arrow, assembly, linearisation, *change, size, found.hubs), basis
+
+
+def _only(rows: Array, pattern: Any) -> Any:
+    return graphs.ones(sparse.diags_array(1.0 * rows) @ pattern)
 
 
 def _ordered(jacobians: dict[int, Any], owners: Array) -> tuple[Array, int]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy
 
 from bayesbench.integrate.importance.defensive import WideSample, widened_copies
-from bayesbench.nested.inner import BATCH_ELEMENTS, Inner, Modes
+from bayesbench.nested.inner import Modes
 from bayesbench.nested.structure import LONGEST_OUTER_VECTOR
 from bayesbench.numerics import Array, product
 from bayesbench.numerics.elliptical import Frame, squared_norm
@@ -16,19 +17,21 @@ from bayesbench.verdict import thresholds as limit
 from bayesbench.verdict.mass.cross_scores import LARGEST_SQUARE
 from bayesbench.verdict.mass.rays import NOTHING, log_variance_density, share_beyond
 
+if TYPE_CHECKING:
+    from bayesbench.nested.field.integral import Field
+
 # Of the search for arms: its points, and in a large field its dimensions and its scalars.
 FIRST_POINTS, ROUNDS = 1024, 3
 SLICE_DIMENSIONS, SLICE_SCALARS = 12, 256
 
-type Dispersion = Callable[[Modes, Array], Array]
+type Shares = list[Array]
 
 
 @dataclass(frozen=True)
 class _Around:
     """A field at offsets from one conditional mode. `among` are the scalars that matter."""
 
-    field: Inner
-    dispersed: Dispersion
+    field: "Field"
     home: Modes
     moments: Moments
     among: Array
@@ -43,19 +46,16 @@ class _Around:
 
     def columns(self, chosen: Array) -> Array:
         """Of the dispersion."""
-        return self.dispersed(self.home, (chosen[:, None] == np.arange(self.field.size)) * 1.0)
+        axes = chosen[:, None] == np.arange(self.field.size)
+        return self.field.dispersed(self.home, axes * 1.0)
 
     def _points(self, offsets: Array) -> Array:
         return self.field.join(self.home.outer, self.home.centres + offsets)
 
 
-def field_tails(
-    field: Inner, dispersed: Dispersion, homes: Modes, moments: Moments, among: Array
-) -> Iterator[list[Array]]:
-    """Only the longest tails at the first of the `homes` are followed again at the others."""
-    centre, *others = (
-        _Around(field, dispersed, homes[row : row + 1], moments, among) for row in range(len(homes))
-    )
+def field_tails(field: "Field", homes: Modes, moments: Moments, among: Array) -> Iterator[Shares]:
+    """Rays at the first of the `homes`, and then arms at each."""
+    centre, *others = (_Around(field, homes[[row]], moments, among) for row in range(len(homes)))
     order, central, depths = _suspects(centre), np.zeros(len(among)), list[float]()
     each = field.size if field.size <= limit.ALL_RAYS else limit.SUSPECT_RAYS
     for part in product.batches(field.size, each):
@@ -63,9 +63,8 @@ def field_tails(
         central, depths = np.maximum(central, found), [*depths, *heights]
         if not limit.TRUSTED_INNER_TAIL_SHARE / 2 < found.max() <= limit.TRUSTED_INNER_TAIL_SHARE:
             break
+    yield [central]
     longest = order[np.argsort(depths)[::-1][: limit.LONGEST_TAILS]]
-    followed = others if central.max() > limit.SLIGHT_TAIL else []
-    yield [central, *(_along_rays(other, longest)[0] for other in followed)]
     yield [_in_arms(around, longest) for around in (centre, *others)]
 
 
@@ -76,7 +75,7 @@ def _suspects(around: _Around) -> Array:
     if field.size <= limit.ALL_RAYS:
         return np.arange(field.size)
     noise = np.random.default_rng(field.target.context.stream(7)).choice([-1, 1], (2, field.size))
-    moves = around.dispersed(home, noise * np.sqrt(home.curvatures))
+    moves = field.dispersed(home, noise * np.sqrt(home.curvatures))
     moves = np.multiply.outer(limit.SCREENING_RADII, np.concatenate([moves, -moves]))
     points = home.centres + moves.reshape(-1, field.size)
     curvatures = field.climb(np.repeat(home.outer, len(points), axis=0), points, 1e300).curvatures
@@ -102,7 +101,7 @@ def _along_rays(around: _Around, chosen: Array) -> tuple[Array, Array]:
         return logs
 
     missed, depths = np.zeros(len(among)), []
-    for part in product.batches(len(chosen), max(16, BATCH_ELEMENTS // size)):
+    for part in product.batches(len(chosen), max(16, product.BATCH_ELEMENTS // size)):
         axes, columns = chosen[part, None] == np.arange(size), around.columns(chosen[part])
         sds = np.sqrt(columns[axes])[:, None]
         rays = np.concatenate([columns / sds, -columns / sds, axes * sds, axes * -sds])
@@ -124,7 +123,7 @@ class _Slice:
         return self.at(points, self.around.heights)
 
     def at(self, points: Array, function: Callable[[Array], Array]) -> Array:
-        parts = product.batches(len(points), max(1, BATCH_ELEMENTS // self.directions.shape[1]))
+        parts = product.batches_of(len(points), self.directions.shape[1])
         return np.concatenate([function(points[rows] @ self.directions) for rows in parts])
 
 
@@ -133,10 +132,10 @@ def _slice_of(around: _Around, longest: Array) -> _Slice:
     as of a nonlinear predictor, and the longest tails with what is most correlated with them."""
     field, chosen = around.field, np.arange(around.field.size)
     if field.size > limit.LARGEST_WEIGHED_FIELD:
-        ties = np.abs(around.columns(longest[:2])) * np.sqrt(around.home.curvatures)
+        ties = np.abs(around.columns(longest)) * np.sqrt(around.home.curvatures)
         short = np.bincount(field.owners)[field.owners] <= LONGEST_OUTER_VECTOR
         tied = np.argsort(-ties * ~short, axis=1)[:, :3]
-        chosen = np.union1d(chosen[short][:SLICE_DIMENSIONS], np.r_[longest[:2], tied.ravel()])
+        chosen = np.union1d(chosen[short][:SLICE_DIMENSIONS], np.r_[longest, tied.ravel()])
     columns = around.columns(chosen)
     sds = np.sqrt(np.diagonal(columns[:, chosen]))
     values, vectors = np.linalg.eigh(columns[:, chosen] / np.outer(sds, sds))
@@ -148,9 +147,8 @@ def _in_arms(around: _Around, longest: Array) -> Array:
     """The share of each variance that is added by the mass outside the Gaussian's reach."""
     density, stream = _slice_of(around, longest), around.field.target.context.stream
     size, shares = len(density.directions), np.zeros(len(around.among))
-    changes = np.ptp(
-        around.scores(3 * np.vstack([density.directions, -density.directions])), axis=0
-    )
+    ends = 3 * np.vstack([density.directions, -density.directions])
+    changes = np.ptp(around.scores(ends), axis=0)
     columns = np.argsort(-np.where(around.among, np.nan_to_num(changes), -1))[:SLICE_SCALARS]
     reach = scipy.stats.chi2.isf(2 * scipy.stats.norm.sf(limit.FIELD_REACH), size)
     wide = widened_copies(Frame(np.zeros(size), np.eye(size)))

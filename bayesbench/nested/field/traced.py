@@ -58,12 +58,11 @@ class TracedField:
 
         gradient, along, value = jax.linearize(slope, extended, has_aux=True)
         directions = np.eye(size - plan.sparse_size, size, plan.sparse_size)
-        border = (
-            -jax.vmap(along, out_axes=1)(directions) if len(directions) else jnp.zeros((size, 0))
-        )
-        values = (
-            self._sparse_part(plan.assembly, extended, cautious) if plan.assembly else jnp.zeros(0)
-        )
+        border, values = jnp.zeros((size, 0)), jnp.zeros(0)
+        if len(directions):
+            border = -jax.vmap(along, out_axes=1)(directions)
+        if plan.assembly:
+            values = self._sparse_part(plan.assembly, extended, cautious)
         constraints = jnp.zeros((size, 0))
         if hubs:
             sums = jax.jacrev(self._results)(point, hubs)
@@ -96,21 +95,18 @@ class TracedField:
         if plan.basis_columns is not None:
             latent = (take(latent, plan.basis_columns) * plan.basis_weights).sum(axis=0)
         known = (self.settled or {}) | program.given(self.outer, latent, self.data)
-        return known | (
-            self._apart(point[self.size :], plan.hubs) if len(point) > self.size else {}
-        )
+        hubs = point[self.size :]
+        return known | self._apart(hubs, plan.hubs) if len(hubs) else known
 
     def _apart(self, flat: Any, values: Sequence[int]) -> Values:
         parts = jnp.split(flat, np.cumsum([*map(self.program.size, values)])[:-1])
-        return {
-            v: part.reshape(self.program.shape(v)) for v, part in zip(values, parts, strict=True)
-        }
+        shaped = map(jnp.reshape, parts, map(self.program.shape, values))
+        return dict(zip(values, shaped, strict=True))
 
     def _results(self, point: Any, wanted: Sequence[int], held: Collection[int] = ()) -> Any:
         values = self.program.run(self._known(point), wanted, held)
-        return jnp.concatenate(
-            [jnp.zeros(0), *(jnp.ravel(values[v]).astype(float) for v in wanted)]
-        )
+        parts = [jnp.ravel(values[value]).astype(float) for value in wanted]
+        return jnp.concatenate([jnp.zeros(0), *parts])
 
     def _sparse_part(self, plan: Assembly, extended: Any, cautious: Any) -> Any:
         program, total = self.program, self.program.outputs[0]
@@ -134,15 +130,12 @@ class TracedField:
         curvatures = -take(passes.ravel(), plan.curvatures)
         if cautious is not None:
             own = plan.curved_rows == plan.curved_columns
-            dominant = take(
-                add_up(jnp.abs(curvatures), plan.curved_rows, len(flat)), plan.curved_rows
-            )
-            curvatures = jnp.where(cautious & own, dominant, curvatures)
+            sums = add_up(jnp.abs(curvatures), plan.curved_rows, len(flat))
+            curvatures = jnp.where(cautious & own, take(sums, plan.curved_rows), curvatures)
         # XLA would compute each entry again for every product that reads it.
         design, curvatures = jax.lax.optimization_barrier((design, curvatures))
-        products = (
-            take(design, plan.lefts) * take(curvatures, plan.middles) * take(design, plan.rights)
-        )
+        products = take(design, plan.lefts) * take(curvatures, plan.middles)
+        products *= take(design, plan.rights)
         return add_up(products, plan.slots, len(self.plan.arrow.rows))
 
 

@@ -15,19 +15,11 @@ from bayesbench.integrate.importance.defensive import widened_copies
 from bayesbench.integrate.propriety import require_falling
 from bayesbench.nested.groups import rules
 from bayesbench.nested.groups.kernels import GroupKernels
-from bayesbench.nested.inner import (
-    AXIS_RADIUS,
-    BATCH_ELEMENTS,
-    Inner,
-    Modes,
-    Schedule,
-    Simulation,
-    jax_engine,
-)
-from bayesbench.nested.newton import QUADRATIC
+from bayesbench.nested.inner import AXIS_RADIUS, Inner, Modes, Schedule, Simulation, jax_engine
 from bayesbench.nested.split import MANY_GROUPS
-from bayesbench.numerics import Array, hermite, product
+from bayesbench.numerics import Array, hermite
 from bayesbench.numerics.elliptical import Frame
+from bayesbench.numerics.product import batches_of
 from bayesbench.numerics.weighted import Moments
 from bayesbench.verdict.mass.rays import log_variance_density, share_beyond
 from bayesbench.verdict.thresholds import FIELD_REACH
@@ -99,25 +91,10 @@ class Groups(Inner):
     def part_of(self, points: Array) -> Array:
         return points[:, self.split.blocks.ravel()]
 
-    def climb(
-        self,
-        outer: Array,
-        starts: Array,
-        converged: float,
-        floor: float = -np.inf,
-        pinned: Array | bool = False,
-    ) -> Modes:
-        shape = self.split.blocks.shape
-        starts, pinned = (
-            np.broadcast_to(part, (len(outer), self.size)).reshape(-1, *shape)
-            for part in (starts, pinned)
-        )
-        self.target.context.spend(0)
-        settings = np.full(len(outer), QUADRATIC if self.split.quadratic else converged)
-        width = self.target.cost * self._each
-        *found, iterations = self._run(self._kernels.climb, width, outer, starts, pinned, settings)
-        self.target.context.spend(int(iterations.sum()))
-        return Modes(outer, *found)
+    def _climbed(self, outer: Array, starts: Array, pinned: Array, *ends: float) -> list[Array]:
+        blocks = (part.reshape(-1, *self.split.blocks.shape) for part in (starts, pinned))
+        within, width = np.full(len(outer), ends[0]), self.target.cost * self._each
+        return self._run(self._kernels.climb, width, outer, *blocks, within)
 
     def _values(self, outer: Array, latent: Array) -> Array:
         """(rows, points, groups + 1): each group's log density, then that of the other terms."""
@@ -185,7 +162,8 @@ class Groups(Inner):
         means, variances = self._moments(modes, latent, masses)
         draws, levels = self._drawn(modes, masses, STRATA, rng)
         scores = special.ndtri(levels).swapaxes(1, 2)[..., np.maximum(self.split.scalar_groups, 0)]
-        return Simulation.direct(draws, means[:, None] + np.sqrt(variances)[:, None] * scores)
+        twins = means[:, None] + np.sqrt(variances)[:, None] * scores
+        return Simulation.direct(draws, twins, means, variances)
 
     def draws(self, modes: Modes, each: int, schedule: Schedule | None, rng: Any) -> Array:
         return self._drawn(modes, self._quadrature(modes)[2], each, rng)[0]
@@ -271,7 +249,7 @@ class Groups(Inner):
         # The weights are over the mass of the Gaussian.
         log_weights = -log_proposal[far, None] - np.log(WIDE_POINTS) - size / 2 * np.log(2 * np.pi)
         points, in_arms = points[far, None], np.zeros(len(among))
-        for rows in product.batches(len(points), max(1, BATCH_ELEMENTS // len(among))):
+        for rows in batches_of(len(points), len(among)):
             logs = logs_at(rules.place(home, points[rows])) + log_weights[rows]
             in_arms += np.exp(np.minimum(logs, 0)).sum(axis=0)
         return np.maximum(on_rays, in_arms)

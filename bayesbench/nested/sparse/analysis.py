@@ -60,27 +60,13 @@ def _condensed(rows: Array, columns: Array, size: int, gone: Array, rounds: int)
     lefts, rights, _ = graphs.pairs(edges, *[np.arange(len(gone))] * 2)
 
     staying = np.flatnonzero(~is_gone[rows] & ~is_gone[columns])
-    inner_rows, inner_columns, (slots, places) = graphs.entries_of(
-        len(kept),
-        (edge_kept[lefts], edge_kept[rights]),
-        (number[rows[staying]], number[columns[staying]]),
-    )
+    filled = edge_kept[lefts], edge_kept[rights]
+    own = number[rows[staying]], number[columns[staying]]
+    inner_rows, inner_columns, (slots, places) = graphs.entries_of(len(kept), filled, own)
     carried, returned = np.full(len(inner_rows), len(rows)), np.empty(len(rows), int)
     carried[places] = staying
     returned[np.concatenate([gone, sources])] = np.arange(len(gone) + len(sources))
     returned[staying] = len(gone) + len(sources) + places
     inner = analysed(inner_rows, inner_columns, len(kept), rounds - 1)
-    return Condensed(
-        gone,
-        kept,
-        order,
-        sources,
-        edge_gone,
-        edge_kept,
-        lefts,
-        rights,
-        slots,
-        carried,
-        returned,
-        inner,
-    )
+    by_edge, by_pair = (sources, edge_gone, edge_kept), (lefts, rights, slots)
+    return Condensed(gone, kept, order, *by_edge, *by_pair, carried, returned, inner)

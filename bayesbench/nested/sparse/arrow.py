@@ -111,9 +111,8 @@ class Arrow:
     def inverse(self, factor: Factor) -> Matrix:
         """The covariance at the precision's entries, and the kriging weights of the constraints."""
         (size, width), ties = factor.coupling.shape, factor.normals.shape[1]
-        roots = self.colour(
-            factor, jnp.hstack([jnp.eye(size + width, width, -size), factor.normals])
-        )
+        axes = jnp.eye(size + width, width, -size)
+        roots = self.colour(factor, jnp.hstack([axes, factor.normals]))
         signed = roots * jnp.where(jnp.arange(width + ties) < width, 1, -1)
         values, weights = jnp.zeros(0), roots[:, width:]
         if self.cholesky is not None:

@@ -13,6 +13,8 @@ import jax.numpy as jnp
 from jax.scipy.linalg import solve_triangular
 from jax.tree_util import register_dataclass
 
+LEAST_BLOCK, MOST_BLOCKS = 128, 6
+
 type Cholesky = Dense | Cholmod | Condensed
 
 
@@ -62,9 +64,17 @@ class Dense:
         return solve_triangular(upper.T, vectors, lower=True, trans=1)
 
     def inverse(self, upper: Any) -> Any:
-        # LAPACK's solve is several times faster than XLA's product of the root with itself.
-        whole = self.colour(upper, self.whiten(upper, jnp.eye(self.size)))
-        return take(whole.T.ravel(), self.columns * self.size + self.rows)
+        """Its lower triangle, in blocks of columns, which each need the factor's last corner only.
+
+        LAPACK's solve is several times faster than XLA's product of the root with itself.
+        """
+        blocks, width = [], max(LEAST_BLOCK, -(-self.size // MOST_BLOCKS))
+        for start in range(0, self.size, width):
+            corner = upper[start:, start:]
+            axes = jnp.eye(len(corner), min(width, len(corner)))
+            block = self.colour(corner, self.whiten(corner, axes))
+            blocks.append(jnp.pad(block.T, [(0, 0), (start, 0)]))
+        return take(jnp.vstack(blocks).ravel(), self.columns * self.size + self.rows)
 
 
 @register_dataclass

@@ -86,7 +86,8 @@ def share_beyond(
                 offsets = np.multiply.outer(radii[some], alive[going]).reshape(-1, *rays.shape[1:])
                 logs[some[:, None], going] = profile(offsets).reshape(len(some), len(going), -1)
                 going = going[logs[some[-1], going].max(axis=1) >= LOST_IN_ROUNDING]
-        missed = np.maximum(missed, integral_along(radii, logs).max(axis=0, initial=0))
+        used = 4 if (logs[3:] == NOTHING).all() else None
+        missed = np.maximum(missed, integral_along(radii[:used], logs[:used]).max(axis=0))
     return missed / np.sqrt(2 * np.pi)
 
 
