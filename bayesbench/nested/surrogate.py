@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 from scipy.interpolate import RBFInterpolator
 
 from bayesbench.core.context import Context
 from bayesbench.integrate.importance.student_mixture import Proposal
 from bayesbench.nested.marginal import Function, Marginal
-from bayesbench.numerics import Array, weighted
+from bayesbench.numerics import Array, sobol, weighted
 from bayesbench.numerics.elliptical import Frame, squared_norm
 from bayesbench.numerics.sizes import power_of_two
 from bayesbench.numerics.weighted import Moments, Sample
@@ -25,8 +26,8 @@ from bayesbench.verdict.thresholds import NEGLIGIBLE_WEIGHT, TRUSTED_ERROR
 MOST_DIMENSIONS, MOST_POINTS = 8, 1100
 # A test at fewer points than is usual must be passed by a wider margin.
 FEWEST_TESTS, USUAL_TESTS = 16, 32
-# Points come from a Student-t this much wider than the posterior, and tests from a pool of those.
-WIDTH, DEGREES_OF_FREEDOM, POOL = 1.2, 6.0, 4096
+# The first points fill this share of the reach. Tests come from a pool of a wider Student-t's.
+BALL, WIDTH, DEGREES_OF_FREEDOM, POOL = 0.7, 1.2, 6.0, 4096
 # Falls of the log density, and moments in sds, are compressed beyond these, so that a cliff far out
 # does not ripple through the middle. No fall counts as deeper than the last.
 STEEP, FAR, DEEPEST = 12.0, 4.0, 200.0
@@ -134,8 +135,7 @@ def interpolated(
     wide = Proposal((frame.widened(WIDTH),), np.ones(1), DEGREES_OF_FREEDOM)
     plain = Marginal(replace(marginal.exact, eager=True), correction=marginal.correction)
     lean = Marginal(replace(marginal.exact, eager=False), correction=marginal.correction)
-    ends = frame.place(reach_in(dim) * np.vstack([np.zeros(dim), np.eye(dim), -np.eye(dim)]))
-    points = np.vstack([ends, wide.points(count, context.stream(20))])
+    points = frame.place(_first_scores(count, dim, context.stream(20)))
     blank = np.empty(0), np.empty(0, bool), *np.empty((2, 0, scalars))
     surrogate = Surrogate(context, frame, points[:0], *blank)
     surrogate = surrogate.extended(points, *_values(plain, points))
@@ -169,6 +169,15 @@ def interpolated(
     if not tails(marginal, frame, moments, surrogate.reach).size < min(tolerance, TRUSTED_ERROR):
         return None
     return Marginal(marginal.exact, surrogate, unseen=marginal.unseen), error
+
+
+def _first_scores(count: int, dim: int, seed: int) -> Array:
+    """The centre, the ends of each axis, and a ball. A spline errs in the shell, not the middle."""
+    normal = sobol.normal(count, dim, seed)
+    squares = squared_norm(normal)
+    radii = BALL * special.chdtr(dim, squares) ** (1 / min(dim, 2))
+    ball = normal * (radii / np.sqrt(squares))[:, None]
+    return reach_in(dim) * np.vstack([np.zeros(dim), np.eye(dim), -np.eye(dim), ball])
 
 
 def _values(marginal: Marginal, points: Array) -> tuple[Array, Sample]:

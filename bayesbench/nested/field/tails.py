@@ -39,10 +39,10 @@ class _Around:
     def heights(self, offsets: Array) -> Array:
         return self.field.target.log_density(self._points(offsets))
 
-    def scores(self, offsets: Array) -> Array:
-        with np.errstate(all="ignore"):
-            scalars = self.field.target.scalars(self._points(offsets))
-            return (scalars - self.moments.mean) / self.moments.sd
+    @np.errstate(all="ignore")
+    def scores(self, offsets: Array, columns: Array | slice = slice(None)) -> Array:
+        scalars = self.field.target.scalars(self._points(offsets))[:, columns]
+        return (scalars - self.moments.mean[columns]) / self.moments.sd[columns]
 
     def columns(self, chosen: Array) -> Array:
         """Of the dispersion."""
@@ -56,21 +56,15 @@ class _Around:
 def field_tails(field: "Field", homes: Modes, moments: Moments, among: Array) -> Iterator[Shares]:
     """Rays at the first of the `homes`, and then arms at each."""
     centre, *others = (_Around(field, homes[[row]], moments, among) for row in range(len(homes)))
-    order, central, depths = _suspects(centre), np.zeros(len(among)), list[float]()
-    each = field.size if field.size <= limit.ALL_RAYS else limit.SUSPECT_RAYS
-    for part in product.batches(field.size, each):
-        found, heights = _along_rays(centre, order[part])
-        central, depths = np.maximum(central, found), [*depths, *heights]
-        if not limit.TRUSTED_INNER_TAIL_SHARE / 2 < found.max() <= limit.TRUSTED_INNER_TAIL_SHARE:
-            break
-    yield [central]
-    longest = order[np.argsort(depths)[::-1][: limit.LONGEST_TAILS]]
+    shares, depths = _along_rays(centre, suspects := _suspects(centre))
+    yield [shares]
+    longest = suspects[np.argsort(-depths)[: limit.LONGEST_TAILS]]
     yield [_in_arms(around, longest) for around in (centre, *others)]
 
 
 def _suspects(around: _Around) -> Array:
-    """The coordinates. In a large field, those whose curvature falls most away from the mode come
-    first: a ray costs a pass over the whole field, while one pass shows every curvature."""
+    """The coordinates, or in a large field those whose curvature falls most away from the mode:
+    a ray costs a pass over the whole field, while one pass shows every curvature."""
     field, home = around.field, around.home
     if field.size <= limit.ALL_RAYS:
         return np.arange(field.size)
@@ -80,7 +74,7 @@ def _suspects(around: _Around) -> Array:
     points = home.centres + moves.reshape(-1, field.size)
     curvatures = field.climb(np.repeat(home.outer, len(points), axis=0), points, 1e300).curvatures
     falls = np.where(curvatures == 0, 1, curvatures / home.curvatures).min(axis=0)
-    return np.argsort(falls, kind="stable")
+    return np.argsort(falls, kind="stable")[: limit.SUSPECT_RAYS]
 
 
 def _along_rays(around: _Around, chosen: Array) -> tuple[Array, Array]:
@@ -101,14 +95,12 @@ def _along_rays(around: _Around, chosen: Array) -> tuple[Array, Array]:
         return logs
 
     missed, depths = np.zeros(len(among)), []
-    for part in product.batches(len(chosen), max(16, product.BATCH_ELEMENTS // size)):
+    for part in product.batches_of(len(chosen), 4 * size):
         axes, columns = chosen[part, None] == np.arange(size), around.columns(chosen[part])
         sds = np.sqrt(columns[axes])[:, None]
         rays = np.concatenate([columns / sds, -columns / sds, axes * sds, axes * -sds])
-        heights = profile(limit.FIRST_LOOK * rays).max(axis=1)
-        depths.append(heights.reshape(4, -1).max(axis=0))
-        found = share_beyond(profile, rays[heights > limit.FADED], limit.FIELD_REACH, len(among))
-        missed = np.maximum(missed, found)
+        depths.append(around.heights(limit.FIRST_LOOK * rays).reshape(4, -1).max(axis=0))
+        missed = np.maximum(missed, share_beyond(profile, rays, limit.FIELD_REACH, len(among)))
     return missed, np.concatenate(depths)
 
 
@@ -157,7 +149,7 @@ def _in_arms(around: _Around, longest: Array) -> Array:
     for number in range(ROUNDS + 1):
         weights = np.where(sample.weights > limit.NEGLIGIBLE_WEIGHT, sample.weights, 0)
         far = squared_norm(sample.points) > reach
-        scores = density.at(sample.points, lambda offsets: around.scores(offsets)[:, columns])
+        scores = density.at(sample.points, lambda offsets: around.scores(offsets, columns))
         with np.errstate(all="ignore"):
             squares = np.where(np.isfinite(scores), np.minimum(scores**2, LARGEST_SQUARE), 0)
             usual = weights[~far] @ squares[~far] / weights[~far].sum()
