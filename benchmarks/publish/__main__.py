@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from argparse import ArgumentParser
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,15 +27,20 @@ MARKERS = {"README.md": "headline", "docs/performance.md": "targets"}
 GRADIENTS = ["gradients", "microseconds", "megabytes", "trusted"]
 
 
-def publish(folder: Path, root: Path, commit: str) -> None:
-    """Into the repository at `root`. After an error its files are as they were."""
-    if not folder.is_dir():
-        raise BayesBenchError(f"{folder} is not a folder of measurements.")
+def publish(folder: Path, root: Path, commit: str, earlier: Mapping[str, str] = {}) -> None:
+    """Into the repository at `root`. After an error its files are as they were.
+
+    `earlier` has the commit of each part of the folder that was not measured at `commit`.
+    """
+    for part in (".", *earlier):
+        if not (folder / part).is_dir():
+            raise BayesBenchError(f"{folder / part} is not a folder of measurements.")
     pages = {marker: _around(root / name, marker) for name, marker in MARKERS.items()}
     tables = _tables(folder)
     inserts = {"headline": summary.headline(tables["models"]), "targets": targets.table(tables)}
     with TemporaryDirectory() as scratch:
-        _write(folder, tables, commit, draft := Path(scratch) / "published")
+        commits = {"commit": commit, "earlier": dict(earlier)}
+        _write(folder, tables, commits, draft := Path(scratch) / "published")
         if (size := sum(path.stat().st_size for path in draft.rglob("*"))) > MOST_BYTES:
             raise BayesBenchError(f"The results take {size:,} bytes, and may take {MOST_BYTES:,}.")
         # `drafting` keeps track of two levels, so each run's folder is a page of its own.
@@ -81,7 +87,9 @@ def _tables(folder: Path) -> dict[str, pd.DataFrame]:
     return {"models": read_models(folder)} | present
 
 
-def _write(folder: Path, tables: dict[str, pd.DataFrame], commit: str, draft: Path) -> None:
+def _write(
+    folder: Path, tables: dict[str, pd.DataFrame], commits: Mapping[str, object], draft: Path
+) -> None:
     for name, table in tables.items():
         (path := draft / f"{name}.csv").parent.mkdir(parents=True, exist_ok=True)
         shared = table.map(lambda cell: without_folders(cell) if isinstance(cell, str) else cell)
@@ -89,7 +97,7 @@ def _write(folder: Path, tables: dict[str, pd.DataFrame], commit: str, draft: Pa
         shared.to_csv(path, index=False, float_format=None if name == "models" else "%.8g")
 
     runs = [name for name in (*RUNS, "curves") if (folder / name).is_dir()]
-    manifest = {"commit": commit} | surroundings()
+    manifest = {**commits, **surroundings()}
     manifest["runs"] = {name: sources.manifest_of(folder / name) for name in runs}
     (draft / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
     if (models := tables["models"])["judged"].any():
@@ -99,17 +107,30 @@ def _write(folder: Path, tables: dict[str, pd.DataFrame], commit: str, draft: Pa
     (draft / "README.md").write_text(page, encoding="utf-8")
 
 
+def _resolved(commit: str) -> str:
+    command = ["git", "rev-parse", "--verify", f"{commit}^{{commit}}"]
+    found = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    if found.returncode:
+        raise BayesBenchError(f"git does not know the commit {commit}. {found.stderr.strip()}")
+    return found.stdout.strip()
+
+
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks.publish", description=__doc__)
     parser.add_argument("folder", type=Path, help="with a folder for each part of `make publish`")
     parser.add_argument("--commit", default="HEAD", help="that was measured; default: HEAD")
+    parser.add_argument(
+        "--earlier",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("PART", "COMMIT"),
+        help="a part of the folder that was measured at another commit",
+    )
     asked = parser.parse_args()
-    command = ["git", "rev-parse", "--verify", f"{asked.commit}^{{commit}}"]
-    commit = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    if commit.returncode:
-        parser.error(f"git does not know the commit {asked.commit}. {commit.stderr.strip()}")
     try:
-        publish(asked.folder, ROOT, commit.stdout.strip())
+        earlier = {part: _resolved(commit) for part, commit in asked.earlier}
+        publish(asked.folder, ROOT, _resolved(asked.commit), earlier)
     except BayesBenchError as error:
         parser.error(str(error))
     print("Wrote results/published, and the tables of README.md and docs/performance.md.")

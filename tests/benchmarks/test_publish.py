@@ -99,8 +99,16 @@ def made_up(tmp_path_factory):
         (root / "measured" / name).write_text(text)
     posteriordb_run(root / "measured/posteriordb")
     write_pages(root)
-    publish(root / "measured", root, "0123456789abcdef")
+    publish(root / "measured", root, "0123456789abcdef", {"posteriordb": "fedcba9876543210"})
     return root
+
+
+@pytest.mark.slow
+def test_a_part_from_an_earlier_commit_is_named(made_up):
+    page = (made_up / "results/published/README.md").read_text()
+    assert "at commit `fedcba9876` instead: `posteriordb`." in page
+    with pytest.raises(BayesBenchError, match="posteriordbs is not a folder"):
+        publish(made_up / "measured", made_up, "0123", {"posteriordbs": "fedc"})
 
 
 @pytest.fixture(params=["committed", pytest.param("made up", marks=pytest.mark.slow)])

@@ -2,7 +2,8 @@
 
 import pytest
 
-from benchmarks.calibration import fits, held_out, tuning, wide_tuning
+from benchmarks.calibration import fits, held_out, tuning
+from benchmarks.calibration.report import FAMILIES
 
 pytestmark = pytest.mark.slow
 
@@ -26,6 +27,9 @@ def test_no_method_is_wrongly_trusted(family):
         pytest.param("robust_line", 22, "nested", 0, id="an outer tail that random probes miss"),
         pytest.param("two_normals", 30, "nested", 0, id="a mode that is heavy only elsewhere"),
         pytest.param("reversed_leads", 1, "nested", 0, id="a mode of all entries at once"),
+        pytest.param("inverse_calibration", 0, "nested", 0, id="an arm at the outer mode"),
+        pytest.param("rotated_logits", 0, "nested", 0, id="chains that remember their start"),
+        pytest.param("sparse_means", 0, "nested", 0, id="a latent quantile beside a spike"),
         pytest.param("two_rates", 6, "grid", 0, id="a light mode that an interpolant misplaces"),
         pytest.param("broken_stick", 40, "nested", 2, id="a quantile beside a light mode"),
         pytest.param("two_rates", 21, "auto", 1, id="a quantile where the density is low"),
@@ -36,9 +40,7 @@ def test_no_method_is_wrongly_trusted(family):
     ],
 )
 def test_mass_that_is_hard_to_see_is_found_or_doubted(name, dataset, method, seed):
-    [family] = (
-        f for half in (tuning, held_out, wide_tuning) for f in half.FAMILIES if f.name == name
-    )
+    [family] = (f for half in FAMILIES.values() for f in half if f.name == name)
     [trial] = fits.trials(family, [method], [dataset], [seed], summary_only=True)
     assert trial.outcome in (fits.RIGHT, fits.DOUBTED, fits.WRONG)
     assert not trial.quantile_error > fits.PROMISES["quantile_error"]

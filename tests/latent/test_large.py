@@ -5,12 +5,20 @@ from scipy import special
 
 import bayesbench as bb
 from bayesbench.cases.large import counts
+from bayesbench.nested import inner
 
 pytestmark = pytest.mark.slow
 
 
-def test_counts_over_a_long_chain_match_the_grid_filter():
-    truth = counts.exact(length=1100)
+@pytest.fixture(scope="module")
+def truth():
+    return counts.exact(length=1100)
+
+
+@pytest.mark.parametrize("elements", [inner.BATCH_ELEMENTS, 1], ids=["together", "one by one"])
+def test_counts_over_a_long_chain_match_the_grid_filter(truth, elements, monkeypatch):
+    """In a far longer chain, memory allows the draws of only one outer point at a time."""
+    monkeypatch.setattr(inner, "BATCH_ELEMENTS", elements)
     fit = bb.approximate(
         counts.model(length=1100), "nested", tolerance=0.02, variables=counts.VARIABLES
     )
