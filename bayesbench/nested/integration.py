@@ -95,13 +95,16 @@ class Stage:
 def integrated(inner: Inner, effort: Effort, rule: Rule | None = None) -> Answer | None:
     """By outer rules of rising effort, or by the given one. None if the budget allows no rule."""
     stage = _settled(_searched(Exact(inner)), effort)
+    plain = stage.marginal
     if rule is None and stage.sound:
         stage = _economised(stage, effort)
     if inner.schedules and stage.sound:
         stage, move = _corrected(stage, effort)
         if move > LARGE_MOVE and stage.sound:
             stage = replace(stage, search=outer.recentred(stage.marginal, stage.search))
-            if stage.marginal.source is not stage.marginal.exact:
+            if stage.marginal.source is not plain.source:
+                corrected = Marginal(plain.exact, None, stage.marginal.correction, plain.unseen)
+                stage = replace(stage, marginal=corrected)  # which frees the old surrogate
                 stage = _economised(stage, effort)
     answer = _outer_answer(stage, effort, rule)
     return answer and _completed(stage, answer, effort)
@@ -195,12 +198,11 @@ def _keep_first(marginal: Marginal, search: ModeSearch, tally: Tally) -> None:
 
 def _economised(stage: Stage, effort: Effort) -> Stage:
     """On a surrogate, where that saves work and passes its tests."""
-    old, search = stage.marginal, stage.search
-    stage = replace(stage, marginal=Marginal(old.exact, None, old.correction, old.unseen))
-    if old.inner.work < DEAR or not outer.has_one_mode(search):
+    marginal, search = stage.marginal, stage.search
+    if marginal.inner.work < DEAR or not outer.has_one_mode(search):
         return stage
     frame = search.modes[0].frame
-    if not (found := interpolated(stage.marginal, frame, effort.tolerance, effort.budget)):
+    if not (found := interpolated(marginal, frame, effort.tolerance, effort.budget)):
         return stage
     finding = Finding(Check.ORDER, found[1], how="between the surrogate and fresh points")
     return replace(stage, marginal=found[0]).noting(finding)

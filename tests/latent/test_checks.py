@@ -64,7 +64,7 @@ def test_other_starts_find_a_frequency_that_the_first_climb_misses():
         return stats.multivariate_normal(cov=design @ design.T + 0.16 * np.eye(30)).logpdf(y)
 
     grid = np.arange(0.1, 8, 0.005)
-    weights = special.softmax([*map(log_marginal, grid)] + stats.lognorm.logpdf(grid, 0.7))
+    weights = special.softmax(np.vectorize(log_marginal)(grid) + stats.lognorm.logpdf(grid, 0.7))
     mean, sd = weights @ grid, np.sqrt(np.cov(grid, aweights=weights, ddof=0))
     fit = bb.approximate(model, "nested", latent=["b"])
     assert fit.trusted, fit.reason
