@@ -71,12 +71,14 @@ class Units(NamedTuple):
         return (drawn - powers(twins, np.ones(twins.shape[:2]))).astype(np.float32)
 
     def memory(self, found: Simulation, own: slice) -> Array:
-        """Summed over outer points: the variances of draws and of twins, and an autocovariance."""
+        """Summed over outer points: the variances of draws and of twins, and the autocovariances
+        at the shortest and the longest lag. The first hides a slow part among fast ones."""
         draws, twins = self.scores(found.draws, own), self.scores(found.twins, own)
         centre = draws.mean(axis=(1, 2), keepdims=True)
         draws, twins = draws - centre, twins - centre
         # A twin knows nothing of earlier draws, so it would only add noise to the autocovariance.
-        pairs = (draws, draws), (twins, twins), (draws[:, 1:] - twins[:, 1:], draws[:, :-1])
+        lagged = ((draws[:, k:] - twins[:, k:], draws[:, :-k]) for k in (1, draws.shape[1] - 1))
+        pairs = (draws, draws), (twins, twins), *lagged
         return np.array([np.einsum("rtcs,rtcs->s", a, b) / a[0, ..., 0].size for a, b in pairs])
 
 
@@ -140,11 +142,13 @@ class Tally:
         """In sds: the Gaussian's worst error, times the share that outlives the transitions."""
         if self.schedule is None:
             return 0.0
-        variance, own, lagged = self.memory / len(self)
+        variance, own, near, far = self.memory / len(self)
         ages = self.schedule.temperatures / 2 + np.arange(1, self.schedule.draws + 1)
         with np.errstate(all="ignore"):
             errors = np.maximum(np.abs(self.excess[0]), np.abs(variance**0.5 - own**0.5))
-            left = (np.minimum(np.abs(lagged / variance), 0.99) ** ages[:, None]).mean(axis=0)
+            slowest = np.abs(far / variance) ** (1 / (self.schedule.draws - 1))
+            rates = np.maximum(np.abs(near / variance), slowest).clip(0, 0.99)
+            left = (rates ** ages[:, None]).mean(axis=0)
             biases = np.minimum(errors / variance**0.5, 1) * left / (1 - left)
         rounding = np.square(1e-10 * (1 + np.abs(self.units.origin) / self.units.scale))
         worst = biases.max(where=variance > rounding, initial=0)
@@ -197,7 +201,7 @@ def tallied(
 ) -> Tally | None:
     """`earlier` with simulations at these points. None if no point has a latent mode."""
     inner, scalars = exact.inner, exact.inner.target.layout.size
-    units, blocks, memory, correction = None, [], np.zeros((3, scalars)), None
+    units, blocks, memory, correction = None, [], np.zeros((4, scalars)), None
     gathered = defaultdict[str, list[Array]](list)
 
     def note(**parts: Array) -> None:

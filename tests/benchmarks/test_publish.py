@@ -85,6 +85,9 @@ def posteriordb_run(out):
     (out / "manifest.json").write_text(json.dumps(manifest))
 
 
+EARLIER = {"posteriordb": "fedcba9876543210"}
+
+
 def write_pages(root):
     (root / "README.md").write_text(README)
     (root / "docs").mkdir()
@@ -99,7 +102,7 @@ def made_up(tmp_path_factory):
         (root / "measured" / name).write_text(text)
     posteriordb_run(root / "measured/posteriordb")
     write_pages(root)
-    publish(root / "measured", root, "0123456789abcdef", {"posteriordb": "fedcba9876543210"})
+    publish(root / "measured", root, "0123456789abcdef", EARLIER)
     return root
 
 
@@ -277,7 +280,7 @@ def test_what_is_absent_is_said_to_be_and_the_rest_of_the_readme_stays(made_up):
 def test_publishing_again_replaces_what_was_published_and_nothing_else(made_up, tmp_path):
     root = shutil.copytree(made_up, tmp_path / "repository")
     (published := root / "results/published").joinpath("mine.txt").write_text("mine")
-    publish(root / "measured", root, "0123456789abcdef")
+    publish(root / "measured", root, "0123456789abcdef", EARLIER)
     assert page(root) == page(made_up)
     shutil.rmtree(root / "measured/posteriordb")
     publish(root / "measured", root, "")

@@ -30,7 +30,7 @@ def core(cholesky):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("side", "rounds", "kind", "width", "ties"),
-    [(5, 0, Dense, 0, 0), (18, 3, Dense, 2, 0), (18, 0, Cholmod, 3, 2), (28, 1, Cholmod, 1, 1)],
+    [(15, 0, Dense, 0, 0), (18, 3, Dense, 2, 0), (18, 0, Cholmod, 3, 2), (28, 1, Cholmod, 1, 1)],
 )
 def test_a_bordered_factor_under_constraints(side, rounds, kind, width, ties):
     rng, size = np.random.default_rng(side), side**2
