@@ -135,7 +135,9 @@ class Inner(ABC):
         """The doubles that one outer point holds, with so many latent points."""
 
     @abstractmethod
-    def _climbed(self, outer: Array, starts: Array, pinned: Array, *ends: float) -> list[Array]:
+    def _climbed(
+        self, outer: Array, starts: Array, pinned: Array, within: float, floor: float
+    ) -> list[Array]:
         """The fields of `Modes` after the first, and the iterations."""
 
     def climb(

@@ -118,13 +118,15 @@ class Field(Inner):
     def part_of(self, points: Array) -> Array:
         return self.plan.solve(points[:, self.split.blocks[0]].T).T
 
-    def _climbed(self, outer: Array, starts: Array, pinned: Array, *ends: float) -> list[Array]:
+    def _climbed(
+        self, outer: Array, starts: Array, pinned: Array, within: float, floor: float
+    ) -> list[Array]:
         def run(rows: Any, starts: Array, within: float, cautious: bool = False) -> list[Array]:
-            settings = np.tile([within, ends[1], cautious], (len(starts), 1))
+            settings = np.tile([within, floor, cautious], (len(starts), 1))
             given = outer[rows], starts, pinned[rows], settings
             return self._run(self.plan.kernels.climb, self._width, *given)
 
-        cholesky, within = self.plan.pattern.arrow.cholesky, ends[0]
+        cholesky = self.plan.pattern.arrow.cholesky
         if cholesky is None or not cholesky.raises:
             return run(slice(None), starts, within)
         # CHOLMOD raises where the density is not concave, so a cautious climb then goes first.

@@ -91,10 +91,12 @@ class Groups(Inner):
     def part_of(self, points: Array) -> Array:
         return points[:, self.split.blocks.ravel()]
 
-    def _climbed(self, outer: Array, starts: Array, pinned: Array, *ends: float) -> list[Array]:
+    def _climbed(
+        self, outer: Array, starts: Array, pinned: Array, within: float, floor: float
+    ) -> list[Array]:
         blocks = (part.reshape(-1, *self.split.blocks.shape) for part in (starts, pinned))
-        within, width = np.full(len(outer), ends[0]), self.target.cost * self._each
-        return self._run(self._kernels.climb, width, outer, *blocks, within)
+        settings, width = np.full(len(outer), within), self.target.cost * self._each
+        return self._run(self._kernels.climb, width, outer, *blocks, settings)
 
     def _values(self, outer: Array, latent: Array) -> Array:
         """(rows, points, groups + 1): each group's log density, then that of the other terms."""
